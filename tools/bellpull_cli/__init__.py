@@ -1,0 +1,1 @@
+"""The `bellpull` command line. Never deployed."""
