@@ -1,0 +1,1 @@
+"""Embedded AWS: `template.yaml` on the ministack emulator, with no Docker and no account."""

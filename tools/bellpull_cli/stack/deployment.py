@@ -1,0 +1,80 @@
+"""Deploys the real template on the emulator, with each function's role enforced."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import CannotRun
+from .emulator import Emulator, Log, emulator
+from .package import package
+from .schedules import schedules_running
+
+STACK_NAME = "bellpull"
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """The JSON values of the stack's three secrets."""
+
+    webhook: Mapping[str, str] = field(repr=False)
+    github: Mapping[str, str] = field(repr=False)
+    jenkins: Mapping[str, Mapping[str, str]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    aws: Emulator
+    webhook_path: str
+
+    def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
+        """Posts a webhook to API Gateway."""
+        return self.aws.request("POST", self.webhook_path, body, headers)
+
+
+@contextmanager
+def deployed(config: bytes, secrets: Secrets, *, log: Log, progress: Log) -> Iterator[Deployment]:
+    """The whole stack, warm and ticking. `config` is the content of bellpull.toml."""
+    progress("Starting embedded AWS")
+    with emulator(enforce_iam=True, log=log) as aws:
+        progress("Deploying template.yaml, with IAM enforced")
+        outputs = _create_stack(aws.client("cloudformation"), package(aws.client("s3"), config))
+        store = aws.client("secretsmanager").put_secret_value
+        store(SecretId=outputs["WebhookSecretId"], SecretString=json.dumps(secrets.webhook))
+        store(SecretId=outputs["GitHubSecretId"], SecretString=json.dumps(secrets.github))
+        store(SecretId=outputs["JenkinsSecretId"], SecretString=json.dumps(secrets.jenkins))
+
+        progress("Starting the parser, dispatcher, poller and reporter")
+        status, problem = aws.request("POST", "/_bellpull/warm")
+        if status != 200:
+            raise CannotRun(f"A function did not start: {problem.decode()}")
+        with schedules_running(aws):
+            url = urlsplit(outputs["WebhookUrl"])
+            yield Deployment(aws, f"/_aws/execute-api/{url.netloc.partition('.')[0]}{url.path}")
+
+
+def _create_stack(cloudformation: Any, document: dict[str, Any]) -> dict[str, str]:
+    """Returns its outputs."""
+    cloudformation.create_stack(
+        StackName=STACK_NAME,
+        TemplateBody=json.dumps(document),
+        Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
+    )
+    deadline = time.monotonic() + 60
+    while True:
+        (stack,) = cloudformation.describe_stacks(StackName=STACK_NAME)["Stacks"]
+        if stack["StackStatus"] == "CREATE_COMPLETE":
+            return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        if stack["StackStatus"] != "CREATE_IN_PROGRESS" or time.monotonic() > deadline:
+            break
+        time.sleep(0.05)
+    events = cloudformation.describe_stack_events(StackName=STACK_NAME)["StackEvents"]
+    causes = [
+        f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}"
+        for event in events
+        if event["ResourceStatus"] == "CREATE_FAILED"
+    ]
+    raise CannotRun("\n".join([f"template.yaml did not deploy ({stack['StackStatus']}).", *causes]))

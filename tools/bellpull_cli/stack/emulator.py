@@ -1,0 +1,173 @@
+"""Starts and stops ministack, sealed off from the user's AWS account and proxies."""
+
+import http.client
+import os
+import shutil
+import signal
+import site
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import botocore.session
+from botocore.config import Config
+
+from ..errors import CannotRun
+
+REGION = "us-east-1"
+# The emulator's root user, even when IAM is enforced.
+_DUMMY = "test"
+# All that the emulator and the functions get from the user's environment: how to run this Python,
+# which certificates to trust, and how much to log.
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "TZ", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "POWERTOOLS_LOG_LEVEL"),
+)
+
+Log = Callable[[str], object]
+
+
+class Emulator:
+    """A running ministack."""
+
+    def __init__(self, port: int, process: subprocess.Popen[str]) -> None:
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}"
+        self._process = process
+        self._session = _sealed_session()
+        self._lock = threading.Lock()
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that point a default boto3 client here."""
+        return _aws_environment(self.port)
+
+    def client(self, service: str) -> Any:
+        """A boto3 client that never retries, and may do anything."""
+        config = Config(
+            proxies={}, retries={"total_max_attempts": 1}, read_timeout=90, max_pool_connections=32
+        )
+        with self._lock:  # Clients are thread-safe; making them is not.
+            return self._session.create_client(
+                service,
+                region_name=REGION,
+                endpoint_url=self.url,
+                aws_access_key_id=_DUMMY,
+                aws_secret_access_key=_DUMMY,
+                config=config,
+            )
+
+    def request(
+        self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] | None = None
+    ) -> tuple[int, bytes]:
+        """Plain HTTP, which consults no proxy setting. Returns the status and the body."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
+            connection.request(method, path, body, dict(headers or {}))
+            response = connection.getresponse()
+            return response.status, response.read()
+
+
+def _to_stderr(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+@contextmanager
+def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Emulator]:
+    """An empty AWS on a free loopback port. `log` gets each line that it or a function writes."""
+    with ExitStack() as stack:
+        scratch = tempfile.mkdtemp(prefix="bellpull-")
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        # Binding here leaves no moment in which another process could take the port.
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+            process = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.launcher", str(listener.fileno()), scratch],
+                cwd=scratch,
+                env=_environment(port, scratch, enforce_iam),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                pass_fds=[listener.fileno()],
+                start_new_session=True,
+            )
+            relay = threading.Thread(target=_relay, args=(process.stdout, log), daemon=True)
+            relay.start()
+            stack.callback(_stop, process, relay)
+        aws = Emulator(port, process)
+        try:
+            aws.request("GET", "/_ministack/health")
+        except OSError as error:
+            raise CannotRun(f"The AWS emulator did not start: {error}") from error
+        yield aws
+
+
+def _relay(lines: Iterable[str], log: Log) -> None:
+    for line in lines:
+        log(line.rstrip("\n"))
+
+
+def _stop(process: subprocess.Popen[str], relay: threading.Thread) -> None:
+    assert process.stdin
+    assert process.stdout
+    process.stdin.close()
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    relay.join(2)
+    if not relay.is_alive():
+        process.stdout.close()
+
+
+def _aws_environment(port: int) -> dict[str, str]:
+    return {
+        "AWS_ACCESS_KEY_ID": _DUMMY,
+        "AWS_SECRET_ACCESS_KEY": _DUMMY,
+        "AWS_DEFAULT_REGION": REGION,
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "NO_PROXY": "*",
+    }
+
+
+def _environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **_aws_environment(port),
+        "HOME": scratch,  # Lambda has no ~/.netrc either.
+        "TMPDIR": scratch,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONUTF8": "1",
+        "AUTH": str(enforce_iam).lower(),
+        "BIND_HOST": "127.0.0.1",
+        "MINISTACK_HOST": "127.0.0.1",
+        "GATEWAY_PORT": str(port),
+        "IOT_MTLS_ENABLED": "0",
+        "SFTP_ENABLED": "0",
+        "DOCKER_HOST": f"unix://{scratch}/no-docker",
+        "LAMBDA_WARM_TTL_SECONDS": "86400",  # Keeps the spare workers through a quiet night.
+        "LOG_LEVEL": "ERROR",
+    }
+
+
+def _sealed_session() -> botocore.session.Session:
+    """Reads no AWS_* variable and no file. Even a stale AWS_PROFILE would break an ordinary session."""
+    settings: dict[str, Any] = {
+        name: (None, None, os.devnull if name in ("config_file", "credentials_file") else default, convert)
+        for name, (_, _, default, convert) in botocore.session.Session.SESSION_VARIABLES.items()
+    }
+    return botocore.session.Session(settings)

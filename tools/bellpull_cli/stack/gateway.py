@@ -1,0 +1,67 @@
+"""The stack's front door. It admits webhooks and health checks, and nothing else of the emulator."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+from wsgiref.types import WSGIApplication
+
+from flask import Flask, Response, jsonify, request
+
+from ..errors import CannotRun
+from ..hosting import hosted
+from .deployment import Deployment
+
+# API Gateway's own limit, which the emulator lacks.
+_MAX_BYTES = 10 * 1024 * 1024
+# The emulator routes by other headers, such as Host, Authorization and X-Amz-Target.
+_FORWARDED = ("content-type", "user-agent", "x-github-", "x-hub-")
+
+
+class Gateway:
+    """Answers 503 until it is given a deployment."""
+
+    def __init__(self) -> None:
+        self.deployment: Deployment | None = None
+        self.app = Flask(__name__, static_folder=None)
+        self.app.get("/healthz")(self._health)
+        self.app.post("/github")(self._webhook)
+
+    def _health(self) -> Response:
+        if self.deployment and self.deployment.aws.running:
+            return _answer(200, "Ready")
+        return _answer(503, "Not ready")
+
+    def _webhook(self) -> Response:
+        if not self.deployment:
+            return _answer(503, "Not ready")
+        # A chunked body declares no length, so the only way to know is to read it.
+        body = bytearray()
+        while chunk := request.stream.read(1 << 16):
+            body += chunk
+            if len(body) > _MAX_BYTES:
+                return _answer(413, "Request Too Long")
+        headers = {name: value for name, value in request.headers if name.lower().startswith(_FORWARDED)}
+        try:
+            status, answer = self.deployment.deliver(bytes(body), headers)
+        except (OSError, HTTPException):
+            return _answer(502, "Embedded AWS did not answer")
+        return Response(answer, status, mimetype="application/json")
+
+
+def _answer(status: int, message: str) -> Response:
+    response = jsonify(message=message)
+    response.status_code = status
+    return response
+
+
+@contextmanager
+def listening(app: WSGIApplication, host: str, port: int) -> Iterator[str]:
+    """`hosted`, on an address that the user chose and may have to change."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise CannotRun(f"Cannot listen on {host}:{port}: {cause}. Choose another port or host.") from error
+    with hosted(app, host, port) as url:
+        yield url

@@ -1,0 +1,46 @@
+"""Does for the emulator what `sam build` and `sam package` do for AWS."""
+
+import copy
+import io
+import zipfile
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from .template import ROOT, resources, template
+
+_BUCKET = "bellpull-artifacts"
+
+
+def package(s3: Any, config: bytes) -> dict[str, Any]:
+    """Uploads the code and the layers, and returns the template that points at them."""
+    # Functions run on this interpreter, so the core layer needs none of its dependencies.
+    contents = {
+        "functions/": _sources(ROOT / "functions", ""),
+        "layers/core/": _sources(Path(str(files("bellpull"))), "python/bellpull/"),
+        "layers/config/": {"python/bellpull_config/bellpull.toml": config},
+    }
+    s3.create_bucket(Bucket=_BUCKET)
+    for folder, members in contents.items():
+        s3.put_object(Bucket=_BUCKET, Key=f"{folder}artifact.zip", Body=_zip(members))
+
+    document = copy.deepcopy(template())
+    for kind, key in (("Function", "CodeUri"), ("LayerVersion", "ContentUri")):
+        for properties in resources(document, f"AWS::Serverless::{kind}").values():
+            properties[key] = f"s3://{_BUCKET}/{properties[key]}artifact.zip"
+    # CloudFormation reads `~1` as a slash; the emulator does not.
+    api = document["Globals"]["Api"]
+    api["BinaryMediaTypes"] = [each.replace("~1", "/") for each in api["BinaryMediaTypes"]]
+    return document
+
+
+def _sources(folder: Path, prefix: str) -> dict[str, bytes]:
+    return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.py")}
+
+
+def _zip(members: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
