@@ -1,0 +1,88 @@
+"""The `actions` of builds and queue items, where Jenkins keeps most of what matters."""
+
+from collections.abc import Iterator
+
+from bellpull_cli.standins.jenkins.builds import Build, Report
+from bellpull_cli.standins.jenkins.scheduler import QueueItem
+from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
+
+# Actions that export nothing still take a place in the list.
+_SILENT = record(None)
+
+_STRING: Shape[tuple[str, str]] = Shape(
+    "hudson.model.StringParameterValue",
+    {"name": lambda pair: pair[0], "value": lambda pair: pair[1]},
+    default_visibility=3,
+)
+_BOOLEAN: Shape[tuple[str, str]] = Shape(
+    "hudson.model.BooleanParameterValue",
+    {"name": lambda pair: pair[0], "value": lambda pair: pair[1] == "true"},
+    default_visibility=3,
+)
+
+
+def _values(owner: Build | QueueItem) -> Iterator[Bean]:
+    defaults = owner.job.defaults
+    for pair in owner.parameters.items():
+        yield Bean(_BOOLEAN if isinstance(defaults.get(pair[0]), bool) else _STRING, pair)
+
+
+def _causes(owner: Build | QueueItem) -> Iterator[Bean]:
+    if parent := owner.upstream:
+        name = parent.job.full_name
+        yield record(
+            "org.jenkinsci.plugins.workflow.support.steps.build.BuildUpstreamCause",
+            shortDescription=f'Started by upstream project "{name}" build number {parent.number:,}',
+            upstreamBuild=parent.number,
+            upstreamProject=name,
+            upstreamUrl=parent.job.path,
+        )
+    for user in owner.users:
+        yield record(
+            "hudson.model.Cause$UserIdCause",
+            shortDescription=f"Started by user {user}",
+            userId=user,
+            userName=user,
+        )
+
+
+_PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _values}, default_visibility=2)
+_CAUSES = Shape("hudson.model.CauseAction", {"causes": _causes}, default_visibility=2)
+_TESTS: Shape[Report] = Shape(
+    "hudson.tasks.junit.TestResultAction",
+    {
+        "failCount": lambda report: report.count("FAILED", "REGRESSION"),
+        "skipCount": lambda report: report.count("SKIPPED"),
+        "totalCount": lambda report: report.count(),
+        "urlName": lambda _: "testReport",
+    },
+    default_visibility=2,
+)
+
+
+def trigger_actions(owner: Build | QueueItem) -> Iterator[Bean]:
+    if owner.parameters:
+        yield _PARAMETERS(owner)
+    yield _SILENT
+    yield _CAUSES(owner)
+
+
+def build_actions(build: Build) -> Iterator[Bean]:
+    yield from trigger_actions(build)
+    if build.revision:
+        branch = record(None, SHA1=build.revision, name="detached")
+        yield record(
+            "hudson.plugins.git.util.BuildData",
+            lastBuiltRevision=record(None, SHA1=build.revision, branch=[branch]),
+            remoteUrls=[f"https://github.com/{build.parameters.get('BOT_REPO') or 'acme/engine'}.git"],
+            scmName="",
+        )
+    if build.aborted_by is not None:
+        cause = record(
+            "jenkins.model.CauseOfInterruption$UserInterruption",
+            shortDescription=f"Aborted by {build.aborted_by}",
+        )
+        yield record("jenkins.model.InterruptedBuildAction", causes=[cause])
+    if build.report and "junit" in build.job.jenkins.plugins:
+        yield _TESTS(build.report)
+    yield _SILENT

@@ -1,0 +1,119 @@
+"""Everything under a build's URL."""
+
+import html
+import mimetypes
+import re
+from urllib.parse import quote
+
+from werkzeug.exceptions import NotFound
+from werkzeug.wrappers import Request, Response
+
+from bellpull_cli.standins.jenkins import answers, exports, junit, logs
+from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.stages import Flow
+
+_PAGE_LOG_BYTES = 20_000
+
+
+def serve(build: Build, path: list[str], request: Request) -> Response:
+    jenkins = build.job.jenkins
+    pipeline = build.job.kind == "pipeline"
+    match path:
+        case ["api", "json"]:
+            return answers.api(exports.build_bean(build), request)
+        case ["stop" | "term" | "kill" as signal] if pipeline or signal == "stop":
+            return _signal(build, signal, request)
+        case ["testReport", "api", "json"] if build.report and "junit" in jenkins.plugins:
+            return answers.api(junit.REPORT(build.report), request)
+        case ["logText", "progressiveText"]:
+            return logs.progressive(build, request)
+        case ["consoleText"]:
+            return Response(logs.console(build).plain(), mimetype="text/plain")
+        case ["artifact", *parts] if "/".join(parts) in build.artifacts:
+            return _artifact(build, "/".join(parts), request)
+        case ["wfapi" | "execution", *_] if pipeline and "pipeline-stage-view" in jenkins.plugins:
+            return answers.json(_stage_view(build, path, request))
+        case [jenkins.graph_view_path, name] if pipeline and "pipeline-graph-view" in jenkins.plugins:
+            return _graph_view(Flow(build), name, request)
+    raise NotFound
+
+
+def _signal(build: Build, signal: str, request: Request) -> Response:
+    jenkins = build.job.jenkins
+    answers.require_post(request)
+    if build.end is None and "cancel" not in jenkins.permissions:
+        answers.deny(jenkins.user, "hudson.model.Item.Cancel")
+    build.signal(signal, jenkins.user)
+    if request.referrer:
+        return Response(status=302, headers={"Location": request.referrer})
+    return answers.located(request, 302, build.path)
+
+
+def _artifact(build: Build, path: str, request: Request) -> Response:
+    if store := build.job.jenkins.artifact_store:
+        location = f"{store.rstrip('/')}/{build.path}{quote(path)}"
+        return Response(status=302, headers={"Location": location})
+    content = build.artifacts[path]
+    mimetype = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    # The suffix form, `bytes=-N`, is not understood and gets the whole file.
+    wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", ""))
+    if wanted is None:
+        return Response(content, mimetype=mimetype)
+    start = int(wanted[1])
+    part = content[start : int(wanted[2]) + 1 if wanted[2] else None]
+    if not part:
+        return Response(status=416)
+    headers = {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"}
+    return Response(part, 206, headers, mimetype=mimetype)
+
+
+def _stage_view(build: Build, path: list[str], request: Request) -> object:
+    match path:
+        case ["wfapi"] | ["wfapi", "describe"]:
+            return Flow(build).describe(full=request.args.get("fullStages") == "true")
+        case ["wfapi", "artifacts"]:
+            return [
+                {
+                    "id": f"n{index}",
+                    "name": name.rpartition("/")[2],
+                    "path": name,
+                    "url": f"/{build.path}artifact/{quote(name)}",
+                    "size": len(content),
+                }
+                for index, (name, content) in enumerate(build.artifacts.items(), 1)
+            ]
+        case ["execution", "node", node_id, "wfapi", "describe"]:
+            return Flow(build).describe_node(node_id)
+        case ["execution", "node", node_id, "wfapi", "log"]:
+            return Flow(build).node_log(node_id)
+    raise NotFound
+
+
+def _graph_view(flow: Flow, name: str, request: Request) -> Response:
+    match name, request.args.get("nodeId"):
+        case "tree", _:
+            return answers.json(flow.graph())
+        case "allSteps", _:
+            return answers.json(flow.graph_steps(None))
+        case "steps", str(node_id):
+            return answers.json(flow.graph_steps(node_id))
+        case "log", str(node_id):
+            return Response(flow.graph_log(node_id).plain(), mimetype="text/plain")
+        case "steps" | "log", None:
+            return answers.json({"status": "error", "message": "Error getting 'nodeId'"})
+    raise NotFound
+
+
+def front_page(build: Build) -> Response:
+    """What a person sees on following a link to the build."""
+    text = logs.console(build)
+    tail = b"".join(text.plain(text.next_line(text.size - _PAGE_LOG_BYTES))).decode(errors="replace")
+    sections = {
+        "Parameters": "\n".join(f"{name} = {value}" for name, value in build.parameters.items()),
+        "Stages": "\n".join(f"{stage.state:9} {stage.name}" for stage in build.stages),
+        "Console output": tail,
+    }
+    body = f"<p>{'Building' if build.end is None else build.outcome}</p>" + "".join(
+        f"<h2>{title}</h2><pre>{html.escape(content)}</pre>" for title, content in sections.items() if content
+    )
+    return answers.page(f"{build.job.display_name} #{build.number}", body=body)

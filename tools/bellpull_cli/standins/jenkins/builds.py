@@ -1,0 +1,173 @@
+"""One build, and the ways it can end."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Stage, StageState
+
+if TYPE_CHECKING:
+    from bellpull_cli.standins.jenkins.jobs import Job
+    from bellpull_cli.standins.jenkins.scheduler import QueueItem
+
+# Best to worst, each with what it makes of a stage that was still running.
+_RESULTS: dict[str, StageState] = {
+    "SUCCESS": "success",
+    "UNSTABLE": "unstable",
+    "FAILURE": "failure",
+    "NOT_BUILT": "aborted",
+    "ABORTED": "aborted",
+}
+
+
+class Report:
+    """Published tests. They may be too many to hold, so they are counted once and only on demand."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        if iter(cases) is cases:
+            raise TypeError("tests are read many times, so they cannot be a one-shot iterator")
+        self.cases = cases
+        self._counts: Counter[str] | None = None
+
+    def count(self, *statuses: str) -> int:
+        """How many cases have one of these statuses, or any status if none is given."""
+        if self._counts is None:
+            self._counts = Counter(case.status for case in self.cases)
+        return sum(self._counts[status] for status in statuses or self._counts)
+
+
+class Build:
+    """Once it has ended, `progress`, `finish` and `abort` change nothing: a stop may have come first."""
+
+    def __init__(self, job: Job, number: int, item: QueueItem) -> None:
+        self._scheduler = job.jenkins.scheduler
+        self.job: Job = job
+        self.number: int = number
+        self.parameters: dict[str, str] = item.parameters
+        self.queue_id: int = item.id
+        self.users = item.users
+        self.upstream = item.upstream
+        self.children: list[Build] = []
+        self.started_at: float = self._scheduler.now
+        self.ignores: set[str] = set()
+        self.stop_takes: float = 0
+        self.signals: list[str] = []
+        self.stages: tuple[Stage, ...] = ()
+        self.node_ids: dict[tuple[str, str, int], int] = {}
+        self.report: Report | None = None
+        self.log: str | HugeLog = ""
+        self.artifacts: dict[str, bytes] = {}
+        self.revision: str | None = None
+        self.aborted_by: str | None = None
+        self.deleted = False
+        # `result` and `ended_at` as of the last look at the clock, for code that holds the lock.
+        self.outcome: str | None = None
+        self.end: float | None = None
+
+    def __repr__(self) -> str:
+        state = "building" if self.end is None else self.outcome
+        return f"<Build {self.job.full_name} #{self.number} {state}>"
+
+    @property
+    def path(self) -> str:
+        return f"{self.job.path}{self.number}/"
+
+    @property
+    def url(self) -> str:
+        return f"{self.job.url}{self.number}/"
+
+    @property
+    def building(self) -> bool:
+        return self.ended_at is None
+
+    @property
+    def result(self) -> str | None:
+        with self._scheduler:
+            return self.outcome
+
+    @property
+    def ended_at(self) -> float | None:
+        with self._scheduler:
+            return self.end
+
+    @property
+    def duration(self) -> int:
+        """In milliseconds, and zero until the end."""
+        return 0 if self.end is None else round((self.end - self.started_at) * 1000)
+
+    def progress(
+        self,
+        stages: Iterable[Stage] | None = None,
+        result: str | None = None,
+        *,
+        tests: Iterable[Case] = (),
+        log: str | HugeLog = "",
+        revision: str | None = None,
+    ) -> None:
+        """Replaces what is given and keeps the rest. A result can only worsen."""
+        if result is not None and result not in _RESULTS:
+            raise ValueError(f"Jenkins has no result {result!r}")
+        with self._scheduler:
+            if self.end is not None:
+                return
+            if tests:
+                self.report = Report(tests)
+            if stages is not None:
+                self.stages = tuple(stages)
+            if result is not None:
+                self.outcome = max(result, self.outcome or result, key=list(_RESULTS).index)
+            self.log = log or self.log
+            self.revision = revision or self.revision
+
+    def finish(
+        self,
+        result: str = "SUCCESS",
+        stages: Iterable[Stage] = (),
+        tests: Iterable[Case] = (),
+        log: str | HugeLog = "",
+        artifacts: Iterable[str] | Mapping[str, str | bytes] = (),
+        revision: str | None = None,
+    ) -> None:
+        """`artifacts` are relative paths, or a mapping from those to their content."""
+        with self._scheduler:
+            if self.end is not None:
+                return
+            self.progress(tuple(stages) or None, result, tests=tests, log=log, revision=revision)
+            for path in artifacts:
+                content = artifacts[path] if isinstance(artifacts, Mapping) else f"Content of {path}\n"
+                self.artifacts[path] = content.encode() if isinstance(content, str) else content
+            self.stages = tuple(stage.ended(_RESULTS[result]) for stage in self.stages)
+            self.end = self._scheduler.now
+            del self._scheduler.running[self], self.job.active[self.number]
+            if self.outcome in ("SUCCESS", "UNSTABLE"):
+                self.job.durations.append(self.duration)
+
+    def abort(self, by: str = "someone") -> None:
+        with self._scheduler:
+            if self.end is not None:
+                return
+            self.aborted_by = by
+            self.finish("ABORTED")
+            for child in self.children:
+                child.abort(by)
+
+    def delete(self) -> None:
+        """Discards the record. A build that still runs just vanishes."""
+        with self._scheduler:
+            self.finish("ABORTED")
+            self.deleted = True
+            self.job.history.pop(self.number, None)
+
+    def signal(self, name: str, by: str) -> None:
+        """Receives `stop`, `term` or `kill`."""
+        with self._scheduler:
+            self.signals.append(name)
+            if name == "kill":
+                # No clean-up runs, so the children carry on and nobody is named.
+                self.finish("ABORTED")
+            elif name not in self.ignores:
+                delay = self.stop_takes if name == "stop" else 0
+                self._scheduler.at(self._scheduler.now + delay, partial(self.abort, by))

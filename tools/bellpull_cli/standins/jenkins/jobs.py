@@ -1,0 +1,143 @@
+"""Jobs, and the folders that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote
+
+if TYPE_CHECKING:
+    from bellpull_cli.standins.jenkins.builds import Build
+    from bellpull_cli.standins.jenkins.scheduler import QueueItem
+    from bellpull_cli.standins.jenkins.server import Jenkins
+
+BOT_PARAMETERS = ("BOT_RUN_ID", "BOT_REPO", "BOT_PR", "BOT_SHA", "BOT_BASE_REF", "BOT_OPTIONS")
+
+Kind = Literal["pipeline", "freestyle", "multibranch"]
+
+_PERMALINK_RESULTS = {
+    "lastCompletedBuild": {"SUCCESS", "UNSTABLE", "FAILURE", "NOT_BUILT", "ABORTED"},
+    "lastFailedBuild": {"FAILURE"},
+    "lastStableBuild": {"SUCCESS"},
+    "lastSuccessfulBuild": {"SUCCESS", "UNSTABLE"},
+    "lastUnstableBuild": {"UNSTABLE"},
+    "lastUnsuccessfulBuild": {"UNSTABLE", "FAILURE", "NOT_BUILT", "ABORTED"},
+}
+PERMALINKS = ("firstBuild", "lastBuild", *_PERMALINK_RESULTS)
+
+
+class Item:
+    """A folder, unless it is a `Job`. The root is the one with no parent."""
+
+    def __init__(self, jenkins: Jenkins, parent: Item | None, name: str) -> None:
+        self.jenkins = jenkins
+        self.parent = parent
+        self.name = name
+        self.items: dict[str, Item] = {}
+        self.full_name: str = f"{parent.full_name}/{name}".lstrip("/") if parent else ""
+        self.path: str = f"{parent.path}job/{quote(name, safe='')}/" if parent else ""
+
+    @property
+    def url(self) -> str:
+        return f"{self.jenkins.root_url.rstrip('/')}/{self.path}"
+
+    @property
+    def display_name(self) -> str:
+        return self.full_name.replace("/", " » ")
+
+
+class Job(Item):
+    def __init__(
+        self,
+        jenkins: Jenkins,
+        parent: Item,
+        name: str,
+        *,
+        kind: Kind,
+        parameters: Iterable[str],
+        choices: Mapping[str, Sequence[str]],
+        defaults: Mapping[str, str | bool],
+        concurrent: bool,
+        next_build: int,
+    ) -> None:
+        super().__init__(jenkins, parent, name)
+        self.kind = kind
+        self.parameters = list(dict.fromkeys([*parameters, *choices, *defaults]))
+        self.choices = dict(choices)
+        self.defaults = dict(defaults)
+        self.concurrent = concurrent
+        self.next_build = next_build
+        self.quiet_period = 5.0
+        self.vetoed = False
+        self.queued: list[QueueItem] = []
+        self.history: dict[int, Build] = {}
+        self.active: dict[int, Build] = {}
+        self.durations: list[int] = []
+        self._disabled = False
+
+    def __repr__(self) -> str:
+        return f"<Job {self.full_name}>"
+
+    @property
+    def disabled(self) -> bool:
+        return self._disabled
+
+    @disabled.setter
+    def disabled(self, value: bool) -> None:
+        with self.jenkins.scheduler:
+            self._disabled = value
+            if value:
+                for item in list(self.queued):
+                    self.jenkins.scheduler.leave(item)
+
+    @property
+    def buildable(self) -> bool:
+        return not self._disabled and not (isinstance(self.parent, Job) and self.parent.disabled)
+
+    @property
+    def builds(self) -> list[Build]:
+        """Oldest first, without the deleted ones."""
+        with self.jenkins.scheduler:
+            return list(self.history.values())
+
+    @property
+    def estimated_duration(self) -> int:
+        recent = self.durations[-3:]
+        return sum(recent) // len(recent) if recent else -1
+
+    def start(self, parameters: Mapping[str, str] | None = None, upstream: Build | None = None) -> Build:
+        """Someone else's build, or a child of `upstream`. It waits for nothing."""
+        with self.jenkins.scheduler:
+            return self.jenkins.scheduler.start_now(self, self.bind(parameters or {}), upstream)
+
+    def default(self, name: str) -> str | bool:
+        return self.defaults.get(name, self.choices[name][0] if name in self.choices else "")
+
+    def bind(self, given: Mapping[str, str]) -> dict[str, str]:
+        """The values a build receives: undeclared names vanish, and omitted ones take their default."""
+        values = {}
+        for name in self.parameters:
+            default = self.default(name)
+            value = given.get(name, str(default))
+            if isinstance(default, bool):
+                value = "true" if value.lower() == "true" else "false"
+            if name in self.choices and value not in self.choices[name]:
+                raise ValueError(f"Illegal choice for parameter {name}: {value}")
+            values[name] = value
+        return values
+
+    def newest_first(self) -> Iterator[Build]:
+        return reversed(self.history.values())
+
+    def find(self, token: str) -> Build | None:
+        """The build that a path segment names: a number or a permalink."""
+        if token.isdecimal():
+            return self.history.get(int(token))
+        if token == "firstBuild":
+            return next(iter(self.history.values()), None)
+        if token == "lastBuild":
+            return next(self.newest_first(), None)
+        if wanted := _PERMALINK_RESULTS.get(token):
+            ended = (build for build in self.newest_first() if build.end is not None)
+            return next((build for build in ended if build.outcome in wanted), None)
+        return None

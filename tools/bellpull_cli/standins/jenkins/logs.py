@@ -1,0 +1,135 @@
+"""Logs that can be read from any offset without being held, and the ways Jenkins serves them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from werkzeug.exceptions import InternalServerError
+from werkzeug.wrappers import Request, Response
+
+from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.outcomes import HugeLog, Stage
+from bellpull_cli.standins.jenkins.tree import dumps
+
+NOTE = "\x1b[8mha:////4Lq0c3RhbmQtaW4gY29uc29sZSBub3Rl\x1b[0m"
+
+_NOTES = re.compile(rb"\x1b\[8mha:.*?\x1b\[0m")
+_FILLER = (b"compiling, linking and testing, at length ".ljust(63, b".") + b"\n") * 1024
+_LINES_WHILE_RUNNING = 10_000
+_BOUNDARY = "6b1c0f0e-5d0b-4f4e-9a57-stand-in"
+
+
+class Text:
+    def __init__(self, pieces: Iterable[str | HugeLog]) -> None:
+        # A number stands for that many bytes of filler.
+        self._parts: list[bytes | int] = []
+        for piece in pieces:
+            if isinstance(piece, HugeLog):
+                tail = piece.tail.encode()
+                self._parts += [max(0, piece.size - len(tail)), tail]
+            else:
+                self._parts.append(piece.encode())
+        self.size = sum(part if isinstance(part, int) else len(part) for part in self._parts)
+
+    def raw(self, start: int = 0) -> Iterator[bytes]:
+        for part in self._parts:
+            size = part if isinstance(part, int) else len(part)
+            if start < size:
+                yield from _filler(size - start) if isinstance(part, int) else [part[start:]]
+            start = max(0, start - size)
+
+    def plain(self, start: int = 0) -> Iterator[bytes]:
+        return (_NOTES.sub(b"", chunk) if b"\x1b" in chunk else chunk for chunk in self.raw(start))
+
+    def next_line(self, offset: int) -> int:
+        """The first start of a line at or after `offset`, or `offset` if there is none."""
+        if offset <= 0:
+            return 0
+        position = offset
+        for chunk in self.raw(offset - 1):
+            if (found := chunk.find(b"\n")) >= 0:
+                return position + found
+            position += len(chunk)
+        return offset
+
+
+def _filler(size: int) -> Iterator[bytes]:
+    # Aligned to its end, so that the tail starts on a line of its own.
+    blocks, rest = divmod(size, len(_FILLER))
+    if rest:
+        yield _FILLER[-rest:]
+    for _ in range(blocks):
+        yield _FILLER
+
+
+def lines(log: str | HugeLog) -> list[str | HugeLog]:
+    """The log, closed with a line end if it lacks one."""
+    end = log.tail if isinstance(log, HugeLog) else log
+    return [log, "\n"] if end and not end.endswith("\n") else [log]
+
+
+def _stage_output(stages: Iterable[Stage]) -> Iterator[str | HugeLog]:
+    for stage in stages:
+        yield f"{NOTE}[Pipeline] {{ ({stage.name})\n"
+        yield from lines(stage.log)
+        yield from _stage_output(stage.children)
+
+
+def console(build: Build) -> Text:
+    if parent := build.upstream:
+        cause = f'upstream project "{NOTE}{parent.job.full_name}" build number {NOTE}{parent.number}'
+    else:
+        cause = f"user {NOTE}{build.users[0]}"
+    pieces: list[str | HugeLog] = [f"Started by {cause}\n"]
+    pieces += (f"Starting building: {NOTE}{c.job.display_name} #{c.number}\n" for c in build.children)
+    pieces += _stage_output(build.stages)
+    pieces += lines(build.log)
+    if build.aborted_by is not None:
+        pieces.append(f"Aborted by {NOTE}{build.aborted_by}\n")
+    if build.end is not None:
+        pieces.append(f"Finished: {build.outcome}\n")
+    return Text(pieces)
+
+
+def progressive(build: Build, request: Request) -> Response:
+    text, running = console(build), build.end is None
+    start = int(request.args.get("start", "0"))
+    if start > text.size:
+        # Jenkins takes it that the log was rolled over.
+        start = 0
+    version = tuple(map(int, build.job.jenkins.version.split(".")))
+    if version >= (2, 534) and request.headers.get("Accept", "").startswith("multipart/form-data"):
+        return _multipart(text, text.next_line(text.size + start) if start < 0 else start, running)
+    if start < 0:
+        raise InternalServerError
+    chunks = _capped(text.raw(start)) if running else text.raw(start)
+    body = (chunk.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for chunk in chunks)
+    headers = {"X-Text-Size": str(text.size)} | ({"X-More-Data": "true"} if running else {})
+    return Response(body, headers=headers, mimetype="text/plain")
+
+
+def _capped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    room = _LINES_WHILE_RUNNING
+    for chunk in chunks:
+        count = chunk.count(b"\n")
+        if count >= room:
+            yield b"\n".join(chunk.split(b"\n", room)[:room]) + b"\n"
+            return
+        room -= count
+        yield chunk
+
+
+def _multipart(text: Text, start: int, running: bool) -> Response:
+    def opening(name: str, content_type: str) -> bytes:
+        return (
+            f"--{_BOUNDARY}\r\nContent-Disposition: form-data;name={name}\r\n"
+            f"Content-Type: {content_type};charset=utf-8\r\n\r\n"
+        ).encode()
+
+    meta = dumps({"completed": not running, "start": start, "end": text.size})
+    body = chain(
+        [opening("text", "text/plain")],
+        text.plain(start),
+        [b"\r\n", opening("meta", "application/json"), f"{meta}\r\n--{_BOUNDARY}--".encode()],
+    )
+    return Response(body, content_type=f"multipart/form-data;boundary={_BOUNDARY};charset=utf-8")

@@ -1,0 +1,74 @@
+"""Getting into the queue, looking at it, and getting out."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from werkzeug.exceptions import BadRequest, Conflict, NotFound
+from werkzeug.wrappers import Request, Response
+
+from bellpull_cli.standins.jenkins import answers, exports
+from bellpull_cli.standins.jenkins.jobs import Job
+from bellpull_cli.standins.jenkins.scheduler import QueueItem
+
+if TYPE_CHECKING:
+    from bellpull_cli.standins.jenkins.server import Jenkins
+
+
+def trigger(job: Job, request: Request, with_parameters: bool) -> Response:
+    """Checks in Jenkins's order: permission, method, buildable, parameterised, values."""
+    jenkins = job.jenkins
+    if "build" not in jenkins.permissions:
+        answers.deny(jenkins.user, "hudson.model.Item.Build")
+    answers.require_post(request)
+    if not job.buildable:
+        raise Conflict(f"{job.full_name} is not buildable")
+    if with_parameters != bool(job.parameters):
+        raise BadRequest(f"{job.full_name} is not parameterized" if with_parameters else "Nothing submitted")
+    given = request.values
+    if any(len(given.getlist(name)) > 1 for name in job.parameters):
+        raise ValueError("Illegal number of parameter values")
+    parameters = job.bind(given)
+    delay = _delay(given["delay"]) if "delay" in given else job.quiet_period
+    if job.vetoed:
+        return answers.located(request, 302, job.path)
+    item, created = jenkins.scheduler.submit(job, parameters, jenkins.user, delay)
+    return answers.located(request, 201 if created or not with_parameters else 303, f"queue/item/{item.id}/")
+
+
+def _delay(text: str) -> int:
+    match = re.fullmatch(r"(\d+)(secs?)?", text)
+    if match is None:
+        raise ValueError(f"Invalid time duration value: {text}")
+    # A bare number is milliseconds.
+    return int(match[1]) if match[2] else int(match[1]) // 1000
+
+
+def serve(jenkins: Jenkins, path: list[str], request: Request) -> Response:
+    match path:
+        case ["api", "json"]:
+            return answers.api(exports.QUEUE(jenkins), request)
+        case ["item", item_id, "api", "json"]:
+            return answers.api(exports.queue_item_bean(_find(jenkins, item_id)), request)
+        case ["cancelItem"]:
+            answers.require_post(request)
+            return _cancel(jenkins, _find(jenkins, request.values.get("id", "")))
+    raise NotFound
+
+
+def _find(jenkins: Jenkins, item_id: str) -> QueueItem:
+    if item_id.isdecimal() and "read" in jenkins.permissions:
+        scheduler = jenkins.scheduler
+        if item := scheduler.live.get(int(item_id)) or scheduler.left.get(int(item_id)):
+            return item
+    raise NotFound
+
+
+def _cancel(jenkins: Jenkins, item: QueueItem) -> Response:
+    if "cancel" not in jenkins.permissions:
+        return answers.page(f"Item for id ({item.id}) is not cancellable", 422)
+    if item.left_at is not None:
+        return answers.page(f"Could not cancel run for id {item.id}", 500)
+    jenkins.cancel(item)
+    return Response(status=204)

@@ -1,0 +1,120 @@
+"""The remote control: what a test or the demo can do to this Jenkins."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from wsgiref.types import WSGIApplication
+
+from bellpull_cli.standins.faults import Faults
+from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.jobs import BOT_PARAMETERS, Item, Job, Kind
+from bellpull_cli.standins.jenkins.scheduler import QueueItem, Scheduler
+from bellpull_cli.standins.jenkins.web import Web
+
+
+class Jenkins:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self.user = "bellpull"
+        self.token = "stand-in-api-token"
+        self.password = "stand-in-password"
+        # It resolves nowhere, so a client that follows a `url` field fails at once.
+        self.root_url = "http://jenkins.invalid/"
+        self.version = "2.579"
+        self.plugins: set[str] = {"pipeline-stage-view", "pipeline-graph-view", "junit"}
+        self.graph_view_path = "stages"
+        self.permissions = {"read", "build", "cancel"}
+        self.artifact_store: str | None = None
+        self.on_start: Callable[[Build], object] | None = None
+        self.up = True
+        self.session = 1
+        self.scheduler: Scheduler = Scheduler(clock, self._started)
+        self.root = Item(self, None, "")
+        self.faults = Faults(Web(self))
+        self.app: WSGIApplication = self.faults
+
+    def add_job(
+        self,
+        name: str,
+        parameters: Iterable[str] = BOT_PARAMETERS,
+        kind: Kind = "pipeline",
+        concurrent: bool = True,
+        next_build: int = 1,
+        choices: Mapping[str, Sequence[str]] | None = None,
+        defaults: Mapping[str, str | bool] | None = None,
+    ) -> Job:
+        """Creates the folders too, and replaces a job of that name. A boolean default makes a checkbox."""
+        *folders, short_name = name.strip("/").split("/")
+        with self.scheduler:
+            parent = self.root
+            for folder in folders:
+                parent = parent.items.setdefault(folder, Item(self, parent, folder))
+            job = parent.items[short_name] = Job(
+                self,
+                parent,
+                short_name,
+                kind=kind,
+                parameters=parameters,
+                choices=choices or {},
+                defaults=defaults or {},
+                concurrent=concurrent,
+                next_build=next_build,
+            )
+            return job
+
+    @property
+    def executors(self) -> int | None:
+        """How many builds may run at once. None is unlimited."""
+        return self.scheduler.executors
+
+    @executors.setter
+    def executors(self, count: int | None) -> None:
+        with self.scheduler:
+            self.scheduler.executors = count
+
+    @property
+    def queue(self) -> list[QueueItem]:
+        with self.scheduler:
+            return list(self.scheduler.live.values())
+
+    @property
+    def builds(self) -> list[Build]:
+        """Every build ever made, in order, deleted ones included."""
+        with self.scheduler:
+            return list(self.scheduler.builds)
+
+    @property
+    def running(self) -> list[Build]:
+        with self.scheduler:
+            return list(self.scheduler.running)
+
+    def cancel(self, item: QueueItem) -> None:
+        """A person cancels the item, unless it has already left the queue."""
+        with self.scheduler:
+            if item.left_at is None:
+                self.scheduler.leave(item)
+
+    def quiet_down(self, quiet: bool = True) -> None:
+        """Triggers are still accepted, but nothing starts."""
+        with self.scheduler:
+            self.scheduler.quieting_down = quiet
+
+    def go_down(self) -> None:
+        """Every request gets a 503. Builds carry on behind it."""
+        self.up = False
+
+    def come_up(self) -> None:
+        self.up = True
+
+    def restart(self, crash: bool = False) -> None:
+        """Forgets left items and ends freestyle builds. A crash also loses the queue and reuses its ids."""
+        with self.scheduler:
+            self.scheduler.restart(crash)
+            self.session += 1
+            self.up = True
+
+    def settle(self) -> None:
+        with self.scheduler:
+            pass
+
+    def _started(self, build: Build) -> None:
+        if self.on_start:
+            self.on_start(build)
