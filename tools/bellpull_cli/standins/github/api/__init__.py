@@ -1,0 +1,1 @@
+"""The HTTP side. Each module of endpoints ends with its table of routes."""

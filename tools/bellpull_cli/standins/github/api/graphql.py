@@ -1,0 +1,86 @@
+"""The one part of the GraphQL API that REST lacks: hiding comments. Failures are 200s with `errors`."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ..errors import Json
+from .calls import Call, Route
+from .conversations import may_change
+
+if TYPE_CHECKING:
+    from graphql import GraphQLError, GraphQLSchema
+
+_SCHEMA = """
+enum ReportedContentClassifiers { ABUSE DUPLICATE OFF_TOPIC OUTDATED RESOLVED SPAM }
+input MinimizeCommentInput {
+  subjectId: ID!, classifier: ReportedContentClassifiers!, clientMutationId: String
+}
+type Minimizable { isMinimized: Boolean!, minimizedReason: String, viewerCanMinimize: Boolean! }
+type MinimizeCommentPayload { clientMutationId: String, minimizedComment: Minimizable }
+type Mutation { minimizeComment(input: MinimizeCommentInput!): MinimizeCommentPayload }
+type User { login: String! }
+type Query { viewer: User! }
+"""
+
+
+class _Failure(Exception):
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@cache
+def _schema() -> GraphQLSchema:
+    # Imported late: it is slow to load, and most processes never get here.
+    from graphql import build_schema
+
+    return build_schema(_SCHEMA)
+
+
+def execute(call: Call) -> Json:
+    from graphql import graphql_sync
+
+    query, variables = call.body.get("query"), call.body.get("variables") or {}
+    if not isinstance(query, str) or not isinstance(variables, dict):
+        return {"errors": [{"message": "A query attribute must be specified and must be a string."}]}
+    root = {
+        "viewer": {"login": call.caller.login},
+        "minimizeComment": lambda _, input: _minimize(call, input),
+    }
+    operation = call.body.get("operationName")
+    result = graphql_sync(_schema(), query, root, variable_values=variables, operation_name=operation)
+    answer: Json = {} if result.data is None else {"data": result.data}
+    if result.errors:
+        answer["errors"] = [_error(error) for error in result.errors]
+    return answer
+
+
+def _minimize(call: Call, fields: Json) -> Json:
+    node_id = fields["subjectId"]
+    serial = node_id.removeprefix("IC_")
+    comment_id = int(serial) if node_id.startswith("IC_") and serial.isdecimal() else 0
+    repo = next((repo for repo in call.github.repos.values() if comment_id in repo.comments), None)
+    if repo is None or not call.reaches(repo):
+        raise _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
+    comment = repo.comments[comment_id]
+    if not may_change(call, comment):
+        raise _Failure("FORBIDDEN", f"{call.caller.login} may not execute `MinimizeComment`")
+    comment.minimized = True
+    reason = fields["classifier"].lower().replace("_", "-")
+    return {
+        "clientMutationId": fields.get("clientMutationId"),
+        "minimizedComment": {"isMinimized": True, "minimizedReason": reason, "viewerCanMinimize": True},
+    }
+
+
+def _error(error: GraphQLError) -> Json:
+    cause = error.original_error
+    return {**error.formatted, **({"type": cause.kind} if isinstance(cause, _Failure) else {})}
+
+
+ROUTES = (
+    Route("POST", "/graphql", execute, resource="graphql"),
+    Route("POST", "/api/graphql", execute, resource="graphql"),
+)

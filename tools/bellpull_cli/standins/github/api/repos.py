@@ -1,0 +1,82 @@
+"""Endpoints about a repository's settings, and about who has access."""
+
+from urllib.parse import quote
+
+from ..errors import Json, Refusal, not_found
+from ..payloads import commits, owners
+from ..repos import Repo
+from .calls import REPO, Call, Route, found
+
+
+def get_repo(call: Call, repo: Repo) -> Json:
+    # These describe a user's role, so an installation sees them all false.
+    access = ("none", "none") if call.caller.installation else repo.access(call.caller.login)
+    more = {"permissions": owners.permissions(*access), "network_count": 0, "subscribers_count": 0}
+    return owners.repository(repo) | more
+
+
+def list_hooks(call: Call, repo: Repo) -> list[Json]:
+    if not call.caller.installation and repo.access(call.caller.login)[1] != "admin":
+        raise not_found()
+    return [owners.hook(repo, hook) for hook in call.page(repo.hooks)]
+
+
+def get_branch(call: Call, repo: Repo, branch: str) -> Json:
+    if branch not in repo.branches:
+        raise Refusal(404, "Branch not found")
+    url, classic = f"{repo.api_url}/branches/{quote(branch)}", branch in repo.protections
+    contexts = repo.protections.get(branch, [])
+    required = {
+        "enforcement_level": "non_admins" if classic else "off",
+        "contexts": contexts,
+        "checks": [{"context": context, "app_id": None} for context in contexts],
+    }
+    return {
+        "name": branch,
+        "commit": commits.commit(repo, repo.branches[branch]),
+        "protected": classic or branch in repo.rulesets,
+        "protection": {"enabled": classic, "required_status_checks": required},
+        "protection_url": f"{url}/protection",
+        "_links": {"self": url, "html": f"{repo.html_url}/tree/{quote(branch)}"},
+    }
+
+
+def list_rules(call: Call, repo: Repo, branch: str) -> list[Json]:
+    if branch not in repo.rulesets:
+        return []
+    parameters = {
+        "required_status_checks": [{"context": context} for context in repo.rulesets[branch]],
+        "strict_required_status_checks_policy": False,
+    }
+    source = {"ruleset_id": 1, "ruleset_source_type": "Repository", "ruleset_source": repo.full_name}
+    return [{"type": "required_status_checks", "parameters": parameters, **source}]
+
+
+def get_permission(call: Call, repo: Repo, login: str) -> Json:
+    if not call.can_push(repo):
+        raise Refusal(403, "Must have push access to view collaborator permission.")
+    if login.lower() == "copilot" or login.lower() in call.github.accounts.organisations:
+        raise Refusal(404, f"{login} is not a user")
+    role, level = repo.access(login)
+    more = {"role_name": role, "permissions": owners.permissions(role, level)}
+    return {"permission": level, "role_name": role, "user": owners.user(call.github, login) | more}
+
+
+def get_membership(call: Call, org: str, slug: str, login: str) -> Json:
+    # A team that the caller may not see looks just like one without this member.
+    installation = call.caller.installation
+    if installation and not (installation.owner.lower() == org.lower() and call.may("read", "members")):
+        raise not_found()
+    state = found(call.github.accounts.membership(org, slug, login))
+    url = f"{call.github.api_url}/orgs/{org}/teams/{slug}/memberships/{quote(login)}"
+    return {"state": state, "role": "member", "url": url}
+
+
+ROUTES = (
+    Route("GET", REPO, get_repo),
+    Route("GET", f"{REPO}/hooks", list_hooks, "repository_hooks"),
+    Route("GET", f"{REPO}/branches/<path:branch>", get_branch, "contents"),
+    Route("GET", f"{REPO}/rules/branches/<path:branch>", list_rules),
+    Route("GET", f"{REPO}/collaborators/<login>/permission", get_permission),
+    Route("GET", "/orgs/<org>/teams/<slug>/memberships/<login>", get_membership),
+)

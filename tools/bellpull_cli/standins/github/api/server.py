@@ -1,0 +1,155 @@
+"""What every request goes through: routing, authentication, limits, redirects and ETags."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from email.utils import formatdate
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException
+
+from ..errors import Refusal, not_found
+from ..limits import Exhausted
+from ..repos import Repo
+from ..world import ENTERPRISE_PREFIX
+from . import apps, check_runs, commits, conversations, graphql, repos, statuses
+from .calls import REPO, Call, Route, found
+
+if TYPE_CHECKING:
+    from ..service import GitHub
+
+API_VERSIONS = ("2022-11-28", "2026-03-10")
+_INSTANCE = "standin.github"
+
+
+def serve(github: GitHub, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    environ = {**environ, _INSTANCE: github}
+    if environ["PATH_INFO"].startswith(f"{ENTERPRISE_PREFIX}/"):
+        environ["SCRIPT_NAME"] = environ.get("SCRIPT_NAME", "") + ENTERPRISE_PREFIX
+        environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(ENTERPRISE_PREFIX)
+    return _application()(environ, start_response)
+
+
+@cache
+def _application() -> Flask:
+    """Compiling routes is slow, so all instances share one application and arrive in the environ."""
+    app = Flask(__name__, static_folder=None)
+    # A bug here, or in a webhook's receiver, must not pass for one of GitHub's own 500s.
+    app.config["PROPAGATE_EXCEPTIONS"] = True
+    app.url_map.merge_slashes = False
+    for module in (apps, check_runs, commits, conversations, graphql, repos, statuses):
+        for route in module.ROUTES:
+            for root in ("/repos/<owner>/<name>", "/repositories/<int:repo_id>")[: 1 + (REPO in route.path)]:
+                path = route.path.replace(REPO, root)
+                view = partial(_handle, route)
+                app.add_url_rule(path, f"{route.method} {path}", view, methods=[route.method])
+    app.register_error_handler(HTTPException, _no_route)
+    return app
+
+
+def _no_route(error: HTTPException) -> Response:
+    return _response(Call(request.environ[_INSTANCE], request), 404, _encode(not_found().body))
+
+
+def _handle(route: Route, /, **arguments: Any) -> Response:
+    call = Call(request.environ[_INSTANCE], request)
+    request.get_data()  # A slow sender must not hold the lock.
+    prefix = ENTERPRISE_PREFIX if request.script_root.endswith(ENTERPRISE_PREFIX) else ""
+    with call.github.locked(prefix):
+        try:
+            _authenticate(call, route)
+        except Refusal as refusal:
+            return _response(call, *_refuse(call, refusal))
+        if route.auth == "token":
+            return _response(call, *_metered(call, route, arguments))
+        return _response(call, *_answer(call, route, arguments))
+
+
+def _authenticate(call: Call, route: Route) -> None:
+    headers = call.request.headers
+    if not headers.get("User-Agent"):
+        raise Refusal(403, "Request forbidden by administrative rules. Send a User-Agent header.")
+    if headers.get("X-GitHub-Api-Version", API_VERSIONS[0]) not in API_VERSIONS:
+        raise Refusal(400, "Bad Request", errors="The requested API version is not supported.")
+    if route.auth == "none":
+        return
+    call.caller = call.github.accounts.authenticate(headers.get("Authorization"))
+    if route.auth == "jwt" and not call.caller.is_app_itself:
+        raise Refusal(401, "A JSON web token could not be decoded")
+    if route.auth == "token" and call.caller.is_app_itself:
+        raise Refusal(401, "Bad credentials")
+
+
+def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+    github, limits, caller = call.github, call.github.limits, call.caller
+    try:
+        if route.resource:
+            limits.admit(caller, route.resource, route.creates_content)
+    except Refusal as refusal:
+        status, body = _refuse(call, refusal)
+        if route.resource == "graphql" and isinstance(refusal, Exhausted):
+            status, body = 200, _encode({"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]})
+    else:
+        status, body = _answer(call, route, arguments)
+        if route.resource and status != 304:
+            limits.count_request(caller, route.resource)
+        if route.creates_content and status < 300:
+            limits.count_write(caller)
+            github.writes.append((github.clock(), route.method, call.request.path))
+    call.headers |= limits.headers(caller, route.resource or "core")
+    return status, body
+
+
+def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+    try:
+        if REPO in route.path:
+            arguments["repo"] = _repo(call, arguments)
+        if route.permission:
+            call.need("read" if route.method == "GET" else "write", route.permission)
+        body = _encode(route.view(call, **arguments))
+    except Refusal as refusal:
+        return _refuse(call, refusal)
+    if route.method != "GET":
+        return 201 if route.method == "POST" and route.resource != "graphql" else 200, body
+    tag = f'"{hashlib.sha256(body).hexdigest()}"'
+    call.headers["ETag"] = f"W/{tag}"
+    return (304, b"") if tag in call.request.headers.get("If-None-Match", "") else (200, body)
+
+
+def _repo(call: Call, arguments: dict[str, Any]) -> Repo:
+    """Takes the repository's part out of the path's arguments."""
+    if "repo_id" in arguments:
+        repo, moved = found(call.github.repos.get(arguments.pop("repo_id"))), False
+    else:
+        name = f"{arguments.pop('owner')}/{arguments.pop('name')}"
+        repo = found(call.github.find_repo(name))
+        moved = name.lower() != repo.full_name.lower()
+    if not call.reaches(repo):
+        raise not_found()
+    if moved:
+        path = "/".join(["repositories", str(repo.id), *call.request.path.split("/")[4:]])
+        query = call.request.query_string.decode()
+        url = call.request.root_url + quote(path) + (f"?{query}" if query else "")
+        status = 301 if call.request.method == "GET" else 307
+        raise Refusal(status, "Moved Permanently", {"Location": url}, url=url)
+    return repo
+
+
+def _refuse(call: Call, refusal: Refusal) -> tuple[int, bytes]:
+    call.headers |= refusal.headers
+    return refusal.status, _encode(refusal.body)
+
+
+def _encode(payload: object) -> bytes:
+    return json.dumps(payload, separators=(",", ":")).encode()
+
+
+def _response(call: Call, status: int, body: bytes) -> Response:
+    headers = {"Date": formatdate(call.github.now(), usegmt=True), **call.headers}
+    return Response(body, status, headers, content_type="application/json; charset=utf-8")

@@ -1,0 +1,86 @@
+"""Commits with real file contents. Each has one parent; a repository shares them with its forks."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .diffs import Change, Content, blob_sha, diff, merge
+
+Files = Mapping[str, Content | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Commit:
+    sha: str
+    tree: str
+    parent: "Commit | None" = field(repr=False)
+    depth: int
+    files: Mapping[str, Content] = field(repr=False)
+    message: str
+    author: str
+    date: int
+
+
+def merge_base(one: Commit, other: Commit) -> Commit:
+    while one is not other:
+        if one.depth < other.depth:
+            one, other = other, one
+        assert one.parent, "all of a repository's commits have the same root"
+        one = one.parent
+    return one
+
+
+def commits_between(base: Commit, head: Commit) -> list[Commit]:
+    """What `head` has and `base` lacks, oldest first."""
+    fork_point, commits = merge_base(base, head), []
+    while head is not fork_point and head.parent:
+        commits.append(head)
+        head = head.parent
+    return commits[::-1]
+
+
+def replay(head: Commit, onto: Commit) -> Files:
+    """The edits that put `head`'s own changes on top of `onto`. A conflict is a `ValueError`."""
+    old = merge_base(onto, head).files
+    return {
+        path: merge(path, old.get(path), onto.files.get(path), head.files.get(path))
+        for path in sorted({*old, *head.files})
+        if old.get(path) != head.files.get(path)
+    }
+
+
+class History:
+    def __init__(self, salt: int) -> None:
+        self.commits: dict[str, Commit] = {}
+        self._salt = salt
+        self._diffs: dict[tuple[Commit, Commit], list[Change]] = {}
+
+    def __getitem__(self, sha: str) -> Commit:
+        return self.commits[sha]
+
+    def commit(self, parent: Commit | None, edits: Files, message: str, author: str, date: int) -> Commit:
+        edited = {**(parent.files if parent else {}), **edits}
+        files = {path: content for path, content in edited.items() if content is not None}
+        tree = _sha1([(path, blob_sha(files[path])) for path in sorted(files)])
+        sha = _sha1((self._salt, len(self.commits), tree))
+        depth = parent.depth + 1 if parent else 0
+        self.commits[sha] = Commit(sha, tree, parent, depth, files, message, author, date)
+        return self.commits[sha]
+
+    def find(self, sha: str) -> Commit | None:
+        """By full or abbreviated SHA."""
+        sha = sha.lower()
+        if sha in self.commits or not 7 <= len(sha) < 40:
+            return self.commits.get(sha)
+        return next((commit for full, commit in self.commits.items() if full.startswith(sha)), None)
+
+    def changes(self, base: Commit, head: Commit) -> list[Change]:
+        """The three-dot diff: from the merge base to `head`."""
+        key = (merge_base(base, head), head)
+        if key not in self._diffs:
+            self._diffs[key] = diff(key[0].files, head.files)
+        return self._diffs[key]
+
+
+def _sha1(value: object) -> str:
+    return hashlib.sha1(repr(value).encode()).hexdigest()

@@ -1,0 +1,28 @@
+"""Times, ids and links."""
+
+import time
+import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+
+# For times that nothing depends on, such as an account's creation.
+LONG_AGO = "2020-01-01T00:00:00Z"
+
+
+@lru_cache(maxsize=1024)
+def stamp(seconds: int | None) -> str | None:
+    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def id_of(name: str) -> int:
+    """A stable id for something that exists as soon as it is named."""
+    return zlib.crc32(name.lower().encode())
+
+
+def links(url: str, paths: Mapping[str, str]) -> dict[str, str]:
+    return {"url": url} | {f"{name}_url": url + path for name, path in paths.items()}
+
+
+def plain(names: str, suffix: str = "") -> dict[str, str]:
+    """Rows of a link table whose path is the link's name."""
+    return {name: f"/{name}{suffix}" for name in names.split()}

@@ -1,0 +1,219 @@
+"""A repository: its people, branches, pull requests, statuses and check runs."""
+
+from collections.abc import Iterable
+
+from .accounts import BOT, App
+from .checks import CheckRun, Status
+from .errors import Json
+from .git import Commit, Files, History
+from .issues import Comment, Issue
+from .payloads import checks, commits, conversations, owners
+from .pulls import Pull
+from .world import World
+
+LEVELS = {
+    "admin": "admin",
+    "maintain": "write",
+    "write": "write",
+    "triage": "read",
+    "read": "read",
+    "none": "none",
+}
+
+
+class Repo:
+    default_branch = "main"
+
+    def __init__(self, world: World, full_name: str) -> None:
+        self.world = world
+        self.id = world.next_id()
+        self.full_name = full_name
+        self.former_names: set[str] = set()
+        self.history = History(self.id)
+        root = self.commit(None, {"README.md": f"# {self.name}\n"}, "Initial commit", "octocat")
+        self.branches = {self.default_branch: root}
+        self.protections: dict[str, list[str]] = {}
+        self.rulesets: dict[str, list[str]] = {}
+        self.hooks: list[Json] = []
+        self.issues: dict[int, Issue] = {}
+        self.pulls: dict[int, Pull] = {}
+        self.comments: dict[int, Comment] = {}
+        self.status_log: list[Status] = []
+        self.check_runs: list[CheckRun] = []
+        self._statuses: dict[str, list[Status]] = {}
+        self._suites: dict[tuple[int, str], int] = {}
+        self._roles = {BOT: ("write", "write")}
+
+    def __repr__(self) -> str:
+        return f"<Repo {self.full_name}>"
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.full_name.partition("/")[2]
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.world.api_url}/repos/{self.full_name}"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.world.web_url}/{self.full_name}"
+
+    # People and settings
+
+    def grant(self, login: str, role: str, base: str | None = None) -> None:
+        """A custom role needs the `base` role that it extends."""
+        with self.world.locked():
+            self._roles[login.lower()] = (role, LEVELS[base or role])
+
+    def access(self, login: str) -> tuple[str, str]:
+        """The role's name and its level: `admin`, `write`, `read` or `none`."""
+        return self._roles.get(login.lower(), ("read", "read"))
+
+    def can_push(self, login: str) -> bool:
+        return self.access(login)[1] in ("admin", "write")
+
+    def rename(self, new_full_name: str) -> None:
+        with self.world.locked():
+            changes = {"repository": {"name": {"from": self.name}}}
+            self.former_names.add(self.full_name.lower())
+            self.full_name = new_full_name
+            self.world.accounts.organisations.add(self.owner.lower())
+            self.announce("repository", "octocat", action="renamed", changes=changes)
+
+    def protect(self, branch: str, contexts: Iterable[str], ruleset: bool = False) -> None:
+        """Requires statuses, by classic protection or by a ruleset. Each shows at its own endpoint only."""
+        with self.world.locked():
+            self.tip(branch)
+            (self.rulesets if ruleset else self.protections)[branch] = list(contexts)
+
+    def add_hook(self, url: str, events: Iterable[str], content_type: str = "form") -> None:
+        """Adds to the list of hooks that admins see. Nothing is sent to `url`."""
+        with self.world.locked():
+            config = {"url": url, "content_type": content_type, "insecure_ssl": "0", "secret": "********"}
+            self.hooks.append(
+                {"id": self.world.next_id(), "active": True, "events": list(events), "config": config}
+            )
+
+    # Commits
+
+    def tip(self, branch: str) -> Commit:
+        """A branch that was never named starts where the default branch is now."""
+        return self.branches.setdefault(branch, self.branches[self.default_branch])
+
+    def resolve(self, ref: str) -> Commit | None:
+        branch = ref.removeprefix("refs/").removeprefix("heads/")
+        return self.branches.get(branch) or self.history.find(ref)
+
+    def commit(
+        self, parent: Commit | None, files: Files, message: str, author: str, date: int | None = None
+    ) -> Commit:
+        return self.history.commit(parent, files, message, author, self.world.now() if date is None else date)
+
+    def some_edit(self, branch: str) -> Files:
+        """An edit that was never made before, and conflicts with no other branch's."""
+        return {f"src/{branch}.txt": f"revision {len(self.history.commits)}\n"}
+
+    def advance(self, branch: str = "main", files: Files | None = None, by: str = "octocat") -> str:
+        with self.world.locked():
+            edits = self.some_edit(branch) if files is None else files
+            commit = self.branches[branch] = self.commit(self.tip(branch), edits, f"Advance {branch}", by)
+            self.announce("push", by, **commits.push(self, branch, commit))
+            return commit.sha
+
+    # Conversations
+
+    def open_pull(
+        self,
+        author: str,
+        base: str = "main",
+        fork_owner: str | None = None,
+        draft: bool = False,
+        body: str = "",
+        title: str = "Improve the engine",
+        files: Files | None = None,
+        head: str | None = None,
+    ) -> Pull:
+        with self.world.locked():
+            if head is None:
+                edits = self.some_edit(f"topic-{len(self.issues) + 1}") if files is None else files
+                head = self.commit(self.tip(base), edits, title, author).sha
+            pull = Pull(self, author, title, body, base, head, fork_owner, draft)
+            self.issues[pull.number] = self.pulls[pull.number] = pull
+            pull.announce("opened")
+            return pull
+
+    def open_issue(self, author: str, title: str = "Something is wrong", body: str = "") -> Issue:
+        with self.world.locked():
+            issue = Issue(self, author, title, body)
+            self.issues[issue.number] = issue
+            self.announce("issues", author, action="opened", issue=conversations.issue(issue))
+            return issue
+
+    # Statuses and check runs
+
+    def set_status(
+        self,
+        sha: str,
+        state: str,
+        context: str = "ci/jenkins",
+        description: str | None = None,
+        target_url: str | None = None,
+        by: str = "other-ci",
+    ) -> Status:
+        with self.world.locked():
+            now = self.world.now()
+            status = Status(self.world.next_id(), sha, state, context, description, target_url, now, by)
+            self._statuses.setdefault(sha, []).append(status)
+            self.status_log.append(status)
+            return status
+
+    def statuses(self, sha: str) -> list[Status]:
+        """Oldest first."""
+        with self.world.locked():
+            return list(self._statuses.get(sha, ()))
+
+    def status(self, sha: str, context: str = "ci/jenkins") -> Status | None:
+        """The one that counts: the newest."""
+        newest_first = reversed(self.statuses(sha))
+        return next((status for status in newest_first if status.context.lower() == context.lower()), None)
+
+    def suite_id(self, app: App, sha: str) -> int:
+        if (app.id, sha) not in self._suites:
+            self._suites[app.id, sha] = self.world.next_id()
+        return self._suites[app.id, sha]
+
+    def press(self, check_run: CheckRun, login: str, identifier: str) -> None:
+        self._ask_app(check_run, login, "requested_action", requested_action={"identifier": identifier})
+
+    def rerequest(self, check_run: CheckRun, login: str) -> None:
+        self._ask_app(check_run, login, "rerequested")
+
+    def rerequest_suite(self, sha: str, login: str) -> None:
+        with self.world.locked():
+            installation = self.world.accounts.installation(self.owner)
+            if installation is None:
+                raise ValueError(f"no App is installed on {self.full_name}, so it has no check suite")
+            suite = checks.suite(self, installation.app, sha)
+            self.announce("check_suite", login, installation.app, action="rerequested", check_suite=suite)
+
+    def _ask_app(self, run: CheckRun, login: str, action: str, **more: object) -> None:
+        with self.world.locked():
+            payload = checks.run(self, run) | {"check_suite": checks.suite(self, run.app, run.head_sha)}
+            self.announce("check_run", login, run.app, action=action, check_run=payload, **more)
+
+    def announce(self, event: str, sender: str, app: App | None = None, /, **fields: object) -> None:
+        """Sends a webhook. Call with the lock held."""
+        payload: Json = {
+            **fields,
+            "repository": owners.repository(self),
+            "organization": owners.organisation(self.world, self.owner),
+            "sender": owners.user(self.world, sender),
+        }
+        if installation := self.world.accounts.installation(self.owner, app):
+            payload["installation"] = {"id": installation.id, "node_id": f"II_{installation.id}"}
+        self.world.emit(event, payload)

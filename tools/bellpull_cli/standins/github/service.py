@@ -1,0 +1,96 @@
+"""The stand-in as a whole, and the controls that belong to no repository."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from bellpull_cli.standins.faults import Faults
+
+from .accounts import BOT, Caller, Team
+from .api.server import serve
+from .errors import Json
+from .limits import Limits
+from .repos import Repo
+from .world import World
+
+
+class GitHub(World):
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(clock)
+        self.repos: dict[int, Repo] = {}
+        self.limits = Limits(clock)
+        self.writes: list[tuple[float, str, str]] = []
+        self.token = self.add_token(BOT)
+        self.app = self.faults = Faults(self._serve)
+
+    def add_token(self, login: str) -> str:
+        with self.locked():
+            return self.accounts.add_token(Caller(login))
+
+    def add_app(self, public_key_pem: str | bytes, slug: str = "bellpull") -> int:
+        with self.locked():
+            pem = public_key_pem.decode() if isinstance(public_key_pem, bytes) else public_key_pem
+            return self.accounts.add_app(pem, slug).id
+
+    def install(
+        self,
+        owner: str,
+        app_id: int | None = None,
+        permissions: Mapping[str, str] | None = None,
+        events: Iterable[str] | None = None,
+    ) -> int:
+        """Installs an App (the newest, by default) on all of `owner`'s repositories."""
+        with self.locked():
+            app = self.accounts.apps[app_id or max(self.accounts.apps)]
+            granted = dict(app.permissions if permissions is None else permissions)
+            subscribed = list(app.events if events is None else events)
+            return self.accounts.install(app, owner, {"metadata": "read", **granted}, subscribed).id
+
+    def expire_tokens(self) -> None:
+        """Ends every installation token at once. Users' tokens stay."""
+        with self.locked():
+            tokens = self.accounts.tokens
+            self.accounts.tokens = {token: caller for token, caller in tokens.items() if not caller.app}
+
+    def offer_manifest(self, manifest: Json) -> str:
+        """Someone accepts an App's manifest in the browser. Returns the code that GitHub redirects with."""
+        with self.locked():
+            return self.accounts.offer_manifest(manifest)
+
+    def add_team(
+        self,
+        org: str,
+        slug: str,
+        members: Iterable[str],
+        pending: Iterable[str] = (),
+        parent: str | None = None,
+    ) -> None:
+        with self.locked():
+            team = Team(set(map(str.lower, members)), set(map(str.lower, pending)), parent and parent.lower())
+            self.accounts.teams[org.lower(), slug.lower()] = team
+            self.accounts.organisations.add(org.lower())
+
+    def add_repo(self, full_name: str) -> Repo:
+        """A public repository of an organisation."""
+        with self.locked():
+            repo = Repo(self, full_name)
+            self.repos[repo.id] = repo
+            self.accounts.organisations.add(repo.owner.lower())
+            return repo
+
+    def find_repo(self, full_name: str) -> Repo | None:
+        """By its name, or else by one that it once had."""
+        name, repos = full_name.lower(), list(self.repos.values())
+        current = next((repo for repo in repos if repo.full_name.lower() == name), None)
+        return current or next((repo for repo in repos if name in repo.former_names), None)
+
+    def rate_limit(self, seconds: float, secondary: bool = False) -> None:
+        """Refuses every token's requests, reads included, for this long."""
+        with self.locked():
+            if secondary:
+                self.limits.secondary_until = self.clock() + seconds
+            else:
+                self.limits.primary_until = self.clock() + seconds
+
+    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        return serve(self, environ, start_response)
