@@ -1,0 +1,48 @@
+# Needs only Python 3.11 or newer: every target sets up what it uses in .venv.
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
+
+.PHONY: help demo demo-web test lint lock screenshot
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.runtime ## Play a pull request on embedded AWS
+	@$(BIN)/bellpull demo
+
+demo-web: .venv/.runtime ## The same stack, with a page where you type the comments
+	@$(BIN)/bellpull demo --web
+
+test: .venv/.development ## Run the tests; ARGS go to pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: .venv/.development ## Check style, types, imports and the template
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	PYTHONPATH=functions $(BIN)/lint-imports
+	$(BIN)/cfn-lint template.yaml
+
+lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
+	$(COMPILE) $(ARGS) --python-version 3.11 pyproject.toml --group dev --output-file requirements-dev.txt
+	$(COMPILE) --python-version 3.13 layers/core/requirements.in --constraints requirements-dev.txt \
+		--output-file layers/core/requirements.txt
+
+screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium)
+	BELLPULL_SCREENSHOT=docs/demo.png $(BIN)/pytest tests/stack/test_web.py -k visitor_runs
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml requirements-dev.txt | $(BIN)/python
+	@echo "Installing Bellpull into .venv"
+	@$(INSTALL) --constraint requirements-dev.txt --editable .
+	@touch $@
+
+.venv/.development: .venv/.runtime
+	@echo "Installing the development tools into .venv"
+	@$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
