@@ -1,0 +1,1 @@
+"""Records a request, authorises it, pins its commit and makes the first attempt on Jenkins."""

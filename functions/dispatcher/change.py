@@ -1,0 +1,124 @@
+"""Everything that one decision writes, in one transaction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bellpull.messages import PullChanged
+from bellpull.replies import answers
+from bellpull.runs.commit import Commit
+from bellpull.runs.line import MAX_LINE, Line
+from bellpull.runs.record import Record
+from bellpull.runs.request import Request
+from bellpull.runs.run import Cancel, CancelCause, Run
+from bellpull.runs.seen import Pull
+from bellpull.runs.subject import ALL_PIPELINES, Mark, Subject
+
+from .case import Case, Refused
+
+
+@dataclass(frozen=True)
+class Saved:
+    request: Request
+    cancelled: list[Request] = field(default_factory=list)
+    commits: list[Commit] = field(default_factory=list)
+
+
+class Change:
+    def __init__(self, case: Case, subject: Subject) -> None:
+        self.case = case
+        self.request = case.request
+        self.now = case.services.clock()
+        found = (case.store.get(Request, case.request.sibling(id)) for id in subject.live)
+        self.live = {request.id: request for request in found if request}
+        self.subject = subject.absorbing(list(self.live.values()))
+        self._cancelled: set[str] = set()
+        self._commits: dict[str, Commit] = {}
+        self._lines: list[Line] = []
+
+    def refresh(self, pull: Pull) -> None:
+        """Takes in a fresh read: kills what it outdates, and has the statuses it bears on worked out again."""
+        before, event, repo = self.subject, self.request.trigger, self.case.repo
+        self.subject = before.refreshed(pull, event if isinstance(event, PullChanged) else None)
+        self.request = self.request.but(sha=pull.head, base=pull.base, url=pull.url)
+        if repo.kill_on_push:
+            self._cancel(Cancel(cause="push", at=self.now), lambda one, _: one.sha != pull.head)
+            self._cancel(Cancel(cause="retarget", at=self.now), lambda one, _: one.base != pull.base)
+        if repo.kill_on_close and not pull.open:
+            self._cancel(Cancel(cause="close", at=self.now), lambda one, _: True)
+        if (before.head.sha, before.base, before.open) != (pull.head, pull.base, pull.open):
+            for sha in dict.fromkeys(filter(None, (before.head.sha, pull.head))):
+                commit = self.case.store.load(Commit(repo=self.request.repo, sha=sha))
+                if any(claim.subject == self.subject.name for claim in commit.claims):
+                    self._commits[sha] = commit.but(stale=True, retry=None)
+
+    def dissolve(self) -> None:
+        """The merge group is gone, even if the news that it exists has yet to come."""
+        self.subject = self.subject.but(open=False)
+        self._cancel(Cancel(cause="merge-queue", at=self.now), lambda one, _: True)
+
+    def note(self, line: str) -> None:
+        self.request = self.request.but(notes=(*self.request.notes, line))
+
+    def start(self, cause: CancelCause, runs: list[Run], superseding: list[str]) -> None:
+        """Numbers the request and accepts it, in place of the earlier runs of those pipelines."""
+        if not self.request.automatic or any(run.progress != "untouched" for run in runs):
+            self.request = self.request.but(number=self.case.number())
+        self._supersede(cause, superseding)
+        self.accept(runs)
+        if cause != "kill" or self.request.trigger.at > self.subject.head.changed_at:
+            self.subject = self.subject.but(auto="done")
+
+    def _supersede(self, cause: CancelCause, pipelines: list[str]) -> None:
+        """Cancels what ranks before the request: now, or through the mark when it turns up."""
+        request = self.request
+        cancel = Cancel(cause=cause, at=self.now, by=request.trigger.actor, number=request.number)
+
+        def outranked(earlier: Request, run: Run) -> bool:
+            return earlier.rank <= request.rank and (ALL_PIPELINES in pipelines or run.pipeline in pipelines)
+
+        # Also those that are still being stopped for another reason.
+        awaits = [
+            (earlier.id, run.pipeline)
+            for earlier in self.live.values()
+            for run in earlier.runs
+            if outranked(earlier, run)
+            and (run.phase != "ended" if request.verb == "run" else not run.verdict)
+        ]
+        self.request = request.but(awaits=tuple(awaits))
+        self._cancel(cancel, outranked)
+        self.subject = self.subject.marked(pipelines, Mark(rank=request.rank, sha=request.sha, cancel=cancel))
+
+    def accept(self, runs: list[Run]) -> None:
+        for index, run in enumerate(runs):
+            if not run.outcome and (cancel := self.subject.cancel_for(run.pipeline, self.request.rank)):
+                runs[index] = run.but(cancel=cancel)
+        checks = self.case.services.github.is_app
+        self.request = request = self.request.but(state="accepted", runs=tuple(runs), with_checks=checks)
+        if runs:
+            commit = self._commits.get(request.sha) or self.case.store.load(
+                Commit(repo=request.repo, sha=request.sha)
+            )
+            self._commits[request.sha] = commit.claimed_by(request)
+        self.subject = self.subject.following(request)
+        for run in runs:
+            if run.plan.max_concurrent and not run.outcome:
+                line = self.case.store.load(Line.of(request, run))
+                if len(line.tickets) >= MAX_LINE and not request.automatic:
+                    raise Refused(answers.line_full(run.pipeline))
+                self._lines.append(line.joined_by(run, request.rank, request.priority))
+
+    def save(self) -> Saved:
+        request = self.request if self.request.state != "received" else self.request.but(state="ignored")
+        cancelled = [self.live[id] for id in sorted(self._cancelled)]
+        others: list[Record] = [self.subject, *cancelled, *self._commits.values(), *self._lines]
+        saved = self.case.store.save(request.but(retry=None).noting(self.now, request.state), *others)
+        return Saved(
+            saved, [one.but(version=one.version + 1) for one in cancelled], list(self._commits.values())
+        )
+
+    def _cancel(self, cancel: Cancel, applies: Callable[[Request, Run], bool]) -> None:
+        for id, earlier in self.live.items():
+            for run in earlier.runs:
+                if not run.verdict and not run.cancel and applies(earlier, run):
+                    self.live[id] = self.live[id].with_run(run.but(cancel=cancel), self.now)
+                    self._cancelled.add(id)

@@ -1,0 +1,135 @@
+"""What each command does."""
+
+from collections.abc import Callable
+
+from bellpull.commands.grammar import COMMIT, Command
+from bellpull.replies import answers
+from bellpull.replies.help import help_text
+from bellpull.runs.operations import Pause
+from bellpull.runs.record import HOUR
+from bellpull.runs.report import Report
+from bellpull.runs.reuse import Ledger
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Pull
+from bellpull.runs.subject import ALL_PIPELINES, Grant, Subject
+
+from .access import authorise, pin
+from .case import Case, Refused
+from .change import Change, Saved
+from .outsiders import save_answer
+from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
+from .reuse_pipeline import reused_runs
+from .status import describe
+
+
+def decide_command(case: Case) -> Saved:
+    request, command, subject = case.request, case.request.command, case.subject()
+    try:
+        if not command:
+            raise Refused(request.answer)
+        if question := _QUESTIONS.get(command.verb):
+            return save_answer(case, subject, request.answering(question(case, subject)))
+        return _carry_out(case, command, subject)
+    except Refused as refusal:
+        return save_answer(case, subject, request.answering(str(refusal), refused=True))
+
+
+def _carry_out(case: Case, command: Command, subject: Subject) -> Saved:
+    granted = authorise(case, command, subject)
+    pull = case.pull(subject)
+    change = Change(case, subject)
+    change.refresh(pull)
+    if case.repo.grammar.verbs[command.verb].flag(COMMIT.name):
+        pin(case, command, pull, change.subject, granted)
+    if command.verb == "run" and (message := case.store.load(Pause()).message):
+        numbered = change.request.but(number=case.number())
+        return save_answer(case, subject, numbered.answering(answers.paused(numbered, message), refused=True))
+    _ACTIONS[command.verb](change, command, pull)
+    if granted and command.verb == "run" and (grant := change.subject.grant):
+        change.subject = change.subject.but(grant=grant.but(runs_left=grant.runs_left - 1))
+        change.note(answers.note_grant(grant.runs_left - 1))
+    return change.save()
+
+
+def _run(change: Change, command: Command, pull: Pull) -> None:
+    flags = change.case.repo.grammar.flags_of(command)
+    change.request = change.request.but(
+        keeps_stages=all(flag.whole_stages or not flag.makes_partial(value) for flag, value in flags),
+        priority=any(flag.priority for flag, _ in flags),
+    )
+    runs = plan_runs(change, applicable(change, command.pipelines), pull.base, by_paths=not command.pipelines)
+    if not runs or (command.partial and all(run.outcome for run in runs)):
+        raise Refused(answers.nothing_to_run())
+    change.request = with_variables(change, runs, pull_variables(pull))
+    _note_reuse(change, command, runs)
+    for earlier in change.live.values() if command.partial else ():
+        doomed = {run.pipeline for run in earlier.runs if not run.verdict and not run.cancel}
+        if (
+            earlier.rank < change.request.rank
+            and not earlier.partial
+            and doomed & {run.pipeline for run in runs}
+        ):
+            change.note(answers.note_kills_full_run(earlier.label, earlier.number))
+    change.start("run", runs, [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES])
+
+
+def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:
+    request, store, wanted = change.request, change.case.store, command.options.get("reuse_test")
+    if type(wanted) is int:
+        reports = [store.load(Report.of(request, run, wanted)) for run in runs]
+        if not any(report.version for report in reports):
+            raise Refused(answers.no_such_build(wanted))
+        if not any((report.sha, report.base) == (request.sha, request.base) for report in reports):
+            change.note(answers.note_other_commit(wanted))
+    elif wanted:
+        under_way = any(
+            earlier.sha == request.sha and not earlier.concluded for earlier in change.live.values()
+        )
+        if not under_way and not any(store.load(Ledger.of(request, run)).offer for run in runs):
+            change.note(answers.note_no_earlier_build())
+
+
+def _kill(change: Change, command: Command, pull: Pull) -> None:
+    change.start("kill", [], list(command.pipelines) or [ALL_PIPELINES])
+
+
+def _skip(change: Change, command: Command, pull: Pull) -> None:
+    runs = [settled_run(change, name, plan, "skipped") for name, plan in applicable(change).items()]
+    change.start("skip", runs, [ALL_PIPELINES])
+
+
+def _reuse_pipeline(change: Change, command: Command, pull: Pull) -> None:
+    change.start("reuse-pipeline", reused_runs(change), [ALL_PIPELINES])
+
+
+def _allow(change: Change, command: Command, pull: Pull) -> None:
+    repo, rank = change.case.repo, change.request.rank
+    grant = Grant(
+        rank=rank, login=pull.author, runs_left=repo.allow_runs, until=rank[0] + repo.allow_hours * HOUR
+    )
+    _replace_grant(change, grant, answers.allowed(grant, repo.prefix))
+
+
+def _revoke(change: Change, command: Command, pull: Pull) -> None:
+    _replace_grant(change, Grant(rank=change.request.rank, login=pull.author), answers.revoked(pull.author))
+
+
+def _replace_grant(change: Change, grant: Grant, answer: str) -> None:
+    if change.subject.grant and change.subject.grant.rank > grant.rank:
+        raise Refused(answers.overtaken())
+    change.subject = change.subject.but(grant=grant)
+    change.request = change.request.answering(answer).but(variables={"author": grant.login})
+
+
+_QUESTIONS: dict[str, Callable[[Case, Subject], str]] = {
+    "help": lambda case, subject: help_text(case.repo.grammar),
+    "status": describe,
+}
+_ACTIONS: dict[str, Callable[[Change, Command, Pull], None]] = {
+    "run": _run,
+    "kill": _kill,
+    "skip": _skip,
+    "reuse-pipeline": _reuse_pipeline,
+    "allow": _allow,
+    "revoke": _revoke,
+}

@@ -1,0 +1,96 @@
+"""What happens without a command: pushes, closes and retargets, automatic runs, and the merge queue."""
+
+from contextlib import suppress
+
+from bellpull.commands.grammar import Command
+from bellpull.messages import GroupChanged, PullChanged
+from bellpull.runs.operations import Pause
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Fault, Pull
+from bellpull.runs.subject import ALL_PIPELINES, Head
+
+from .access import has_label, meets, rule_for
+from .case import Case, Refused
+from .change import Change, Saved
+from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
+
+
+def decide_push(case: Case, event: PullChanged) -> Saved:
+    subject = case.subject()
+    pull = case.pull(subject)
+    change = Change(case, subject)
+    change.refresh(pull)
+    if case.repo.auto_run and change.subject.awaits_auto_run:
+        change.subject = change.subject.but(auto="done")
+        with suppress(Refused):  # No pipeline is for this base.
+            _auto_run(change, pull)
+    return change.save()
+
+
+def _auto_run(change: Change, pull: Pull) -> None:
+    case, subject = change.case, change.subject
+    # Commands about earlier heads are older than this head, even within the same second.
+    earlier = (mark.rank for mark in subject.marks.values() if mark.sha != pull.head)
+    change.request = change.request.but(
+        command=Command(verb="run"), rank=max([change.request.rank, *earlier])
+    )
+    plans = applicable(change)
+    pause = _pause(case)
+    if not pause and _is_trusted(case, pull, subject.head):
+        runs = plan_runs(change, plans, pull.base)
+        with suppress(Refused):  # A branch name that Jenkins would expand is left to a maintainer.
+            change.request = with_variables(change, runs, pull_variables(pull))
+            delay = change.now + case.repo.auto_run_delay_seconds
+            change.start("run", [run.but(not_before=delay) for run in runs], [ALL_PIPELINES])
+            return
+    change.subject = subject.but(auto="held")
+    change.accept(
+        [
+            settled_run(change, name, plan, "held", fault=pause)
+            for name, plan in plans.items()
+            if plan.required
+        ]
+    )
+
+
+def _is_trusted(case: Case, pull: Pull, head: Head) -> bool:
+    rule = rule_for(case, "run")
+    if not has_label(pull, rule) or not meets(case, pull.author, rule):
+        return False
+    if head.pusher:
+        return meets(case, head.pusher, rule)
+    # The webhook that names the pusher is lost or late. Only writers can push to the repository itself.
+    return not pull.in_fork and (not rule.names_people or rule.role in ("read", "triage", "write"))
+
+
+def _pause(case: Case) -> Fault | None:
+    message = case.store.load(Pause()).message
+    return Fault(cause="paused", detail=message) if message else None
+
+
+def decide_group(case: Case, event: GroupChanged) -> Saved:
+    """The queue admits only what branch protection let in, so nobody's access is in question."""
+    change = Change(case, case.subject())
+    url = f"{event.repo_url}/pull/{event.pull}" if event.pull else event.repo_url
+    change.request = change.request.but(sha=event.sha, base=event.base, url=url)
+    change.subject = change.subject.but(head=Head(sha=event.sha), base=event.base)
+    if event.destroyed:
+        change.dissolve()
+    elif change.subject.open:
+        change.request = change.request.but(command=Command(verb="run"))
+        with suppress(Refused):  # No pipeline is for this base.
+            change.start("run", _group_runs(change, event), [ALL_PIPELINES])
+    return change.save()
+
+
+def _group_runs(change: Change, event: GroupChanged) -> list[Run]:
+    plans = {name: plan for name, plan in applicable(change).items() if plan.required}
+    if pause := _pause(change.case):
+        return [settled_run(change, name, plan, "lost", fault=pause) for name, plan in plans.items()]
+    runs = plan_runs(change, plans, event.base_sha)
+    clone_url = f"{event.repo_url}.git"
+    source = {"author": event.actor or "", "title": "Merge queue", "head_ref": event.ref}
+    change.request = with_variables(
+        change, runs, source | {"clone_url": clone_url, "head_clone_url": clone_url}
+    )
+    return runs

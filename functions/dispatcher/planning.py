@@ -1,0 +1,109 @@
+"""Which pipelines apply, and the frozen runs that they become."""
+
+from typing import Any
+
+from wcmatch import glob
+
+from bellpull.commands.printing import printed
+from bellpull.config import Pipeline
+from bellpull.replies import answers
+from bellpull.runs.parameters import flattened
+from bellpull.runs.request import Request
+from bellpull.runs.run import Outcome, Run
+from bellpull.runs.seen import Pull
+from bellpull.templates import fill, name_variables, variables_in
+
+from .case import Refused
+from .change import Change
+
+_GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
+
+
+def _matches(name: str, globs: tuple[str, ...]) -> bool:
+    return glob.globmatch(name, [one + "**" if one.endswith("/") else one for one in globs], flags=_GLOB)
+
+
+def applicable(change: Change, named: tuple[str, ...] = ()) -> dict[str, Pipeline]:
+    """The pipelines for the request's base branch, with their names filled in."""
+    request, plans = change.request, {}
+    for name, pipeline in change.case.repo.pipelines.items():
+        if (not named or name in named) and (
+            not pipeline.branches or _matches(request.base, pipeline.branches)
+        ):
+            values = name_variables(request.repo.name, request.base, name)
+            plans[name] = pipeline.but(
+                job=fill(pipeline.job, values),
+                context=fill(pipeline.context, values),
+                child_jobs=tuple(fill(job, values) for job in pipeline.child_jobs),
+                base_job=fill(pipeline.base_job, values) if pipeline.base_job else None,
+            )
+    if not plans or len(plans) < len(named):
+        raise Refused(answers.no_pipeline(request.base, [name for name in named if name not in plans]))
+    return plans
+
+
+def is_touched(change: Change, plan: Pipeline, since: str) -> bool:
+    """The comparison names the commit, unlike the pull request's list of files, which follows the head."""
+    if not plan.paths:
+        return True
+    changed = change.case.compare(since, change.request.sha)
+    return not changed.complete or any(_matches(path, plan.paths) for path in changed.paths)
+
+
+def settled_run(change: Change, name: str, plan: Pipeline, kind: Any, **outcome: Any) -> Run:
+    """A run that needs no build."""
+    run = Run(pipeline=name, plan=plan, sha=change.request.sha, since=change.now)
+    return run.but(phase="ended", outcome=Outcome(kind=kind, at=change.now, **outcome))
+
+
+def plan_runs(change: Change, plans: dict[str, Pipeline], since: str, by_paths: bool = True) -> list[Run]:
+    request, runs = change.request, []
+    for name, plan in plans.items():
+        if not by_paths or is_touched(change, plan, since):
+            run_id = f"{request.repo.id}-{request.id}-{name}"
+            runs.append(Run(pipeline=name, plan=plan, sha=request.sha, ids=(run_id,), since=change.now))
+        elif plan.required:
+            runs.append(settled_run(change, name, plan, "untouched"))
+    return runs
+
+
+def pull_variables(pull: Pull) -> dict[str, str]:
+    return {
+        "author": pull.author,
+        "title": pull.title,
+        "head_ref": pull.head_ref,
+        "clone_url": pull.clone_url,
+        "head_clone_url": pull.head_clone_url,
+    }
+
+
+def with_variables(change: Change, runs: list[Run], source: dict[str, str]) -> Request:
+    """Freezes the values that the runs' parameter templates use. `{number}` is added when it is known."""
+    request, repo = change.request, change.case.repo
+    assert request.command
+    api_url = change.case.services.config.github.api_url
+    values = name_variables(request.repo.name, request.base, "") | source
+    values |= {
+        "sha": request.sha,
+        "pr": str(request.pull or ""),
+        "actor": request.trigger.actor or "",
+        "command": printed(request.command, repo.prefix),
+        "pr_url": request.url,
+        "pr_api_url": f"{api_url}/repos/{request.repo.name}/pulls/{request.pull}" if request.pull else "",
+    }
+    for flag in repo.flags.values():
+        given = flattened(request.command.options.get(flag.key, False if flag.value == "switch" else ""))
+        values[f"flag.{flag.key}"] = str(given).lower() if isinstance(given, bool) else str(given)
+
+    templates = (template for run in runs for template in run.plan.parameters.values())
+    used = {
+        "pr_api_url",
+        *(name for template in templates for name in variables_in(template)),
+    } & values.keys()
+    # Jenkins expands `$NAME` from its own environment, secrets included. Prose can take a look-alike.
+    for name in sorted(used):
+        if "$" in values[name] and (name == "head_ref" or name.startswith("flag.")):
+            raise Refused(answers.dollar_in(values[name]))
+        if name in ("title", "command"):
+            values[name] = values[name].replace("$", "＄")
+    return request.but(variables={name: values[name] for name in sorted(used)})

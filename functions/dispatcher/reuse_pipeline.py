@@ -1,0 +1,83 @@
+"""`reuse-pipeline`: finds the earlier pass, and the evidence that it still applies."""
+
+import re
+
+from bellpull.github.shapes import ChangedFile
+from bellpull.replies import answers
+from bellpull.runs.record import HOUR
+from bellpull.runs.run import Evidence, Result, Run
+
+from .case import Case, Refused
+from .change import Change
+from .planning import applicable, is_touched, settled_run
+
+_LISTED_FILES = 20
+
+
+def reused_runs(change: Change) -> list[Run]:
+    request, runs = change.request, []
+    plans = applicable(change)
+    for name, plan in plans.items():
+        named = name if len(plans) > 1 else None
+        result = change.subject.results.get(f"{name} {request.base}")
+        if not is_touched(change, plan, request.base):
+            runs += [settled_run(change, name, plan, "untouched")] if plan.required else []
+        elif result and result.passed:
+            evidence = _accepted_evidence(change, result)
+            runs.append(settled_run(change, name, plan, "reused", reused=result, evidence=evidence))
+        elif plan.required or len(plans) == 1:
+            failed = result and answers.last_run_failed(named, result, request)
+            raise Refused(failed or answers.nothing_to_reuse(named, request.base, request.prefix))
+    if not any(run.progress == "reused" for run in runs):
+        raise Refused(answers.nothing_to_reuse(None, request.base, request.prefix))
+    return runs
+
+
+def _accepted_evidence(change: Change, result: Result) -> Evidence:
+    limits, request = change.case.repo.reuse_pipeline, change.request
+    if limits.max_age_hours and change.now - result.at > limits.max_age_hours * HOUR:
+        raise Refused(
+            answers.pass_too_old(change.now - result.at, limits.max_age_hours * HOUR, request.prefix)
+        )
+    evidence = _evidence(change.case, result.sha, request.sha, request.base)
+    if limits.same_change_only and evidence.kind not in ("same-tree", "same-patch"):
+        raise Refused(answers.change_differs(result, evidence, request.prefix))
+    return evidence
+
+
+def _evidence(case: Case, passed: str, head: str, base: str) -> Evidence:
+    if passed == head or ((tree := case.github.tree(head)) and tree == case.github.tree(passed)):
+        return Evidence(kind="same-tree")
+    then, now = case.compare(base, passed), case.compare(base, head)
+    if not (then.complete and now.complete):
+        return Evidence(kind="unknown")
+    before, after = ({file.filename: file for file in one.files or ()} for one in (then, now))
+    same = {name: _same_change(before.get(name), after.get(name)) for name in sorted(before | after)}
+    if None in same.values():
+        return Evidence(kind="unknown")
+    if differing := [name for name, alike in same.items() if not alike]:
+        more = max(len(differing) - _LISTED_FILES, 0)
+        return Evidence(kind="differs", files=tuple(differing[:_LISTED_FILES]), more_files=more)
+    # Other trees from the same patch on the same base: a change that patches do not show, such as a mode.
+    same_base = then.merge_base_commit and then.merge_base_commit == now.merge_base_commit
+    return Evidence(kind="unknown" if same_base else "same-patch")
+
+
+def _same_change(before: ChangedFile | None, after: ChangedFile | None) -> bool | None:
+    if (
+        not before
+        or not after
+        or (before.status, before.previous_filename) != (after.status, after.previous_filename)
+    ):
+        return False
+    if before.patch is None or after.patch is None:
+        pure_rename = (
+            before.status == "renamed" and before.changes == after.changes == 0 and before.sha == after.sha
+        )
+        return True if pure_rename else None
+    return _unplaced(before.patch) == _unplaced(after.patch)
+
+
+def _unplaced(patch: str) -> str:
+    """A rebase moves hunks, and that alone is no change."""
+    return re.sub(r"^@@ .*$", "@@", patch, flags=re.MULTILINE)

@@ -1,0 +1,49 @@
+"""`status`: gathers where things stand. Jenkins is asked once, and what it does not tell is left out."""
+
+from contextlib import suppress
+
+from bellpull.http import ServiceError
+from bellpull.jenkins.stages import Stages
+from bellpull.lookups import standings
+from bellpull.replies.standing import Snapshot, status_answer
+from bellpull.runs.commit import Commit
+from bellpull.runs.line import Line
+from bellpull.runs.operations import Outage
+from bellpull.runs.request import Request
+from bellpull.runs.run import Run
+from bellpull.runs.status import deciding
+from bellpull.runs.subject import Subject
+
+from .case import Case, Refused
+from .change import Change
+from .planning import applicable
+
+
+def describe(case: Case, subject: Subject) -> str:
+    # Never saved: a question changes nothing.
+    change = Change(case, subject)
+    change.refresh(case.pull(subject))
+    commit = case.store.load(Commit(repo=case.request.repo, sha=change.request.sha))
+    contexts = []
+    with suppress(Refused):
+        contexts = [plan.context for plan in applicable(change).values()]
+    snapshots = [
+        _snapshot(case, request, request.run(pipeline))
+        for pipeline, (_, id) in subject.newest.items()
+        if (request := case.store.get(Request, case.request.sibling(id)))
+    ]
+    deciders = {context: deciding(standings(case.services, commit, context)) for context in contexts}
+    return status_answer(snapshots, deciders, change.request, change.now)
+
+
+def _snapshot(case: Case, request: Request, run: Run) -> Snapshot:
+    if run.phase == "waiting" and run.plan.max_concurrent:
+        return Snapshot(request, run, place=case.store.load(Line.of(request, run)).place(run))
+    if run.phase in ("queued", "building") and not case.store.load(Outage(job=run.job)).retry:
+        jenkins = case.services.jenkins(run.job.server)
+        with suppress(ServiceError):
+            if run.build:
+                return Snapshot(request, run, stages=Stages(jenkins, run.job.path, run.build.number).read())
+            item = jenkins.queue_item(run.queue_id or 0)
+            return Snapshot(request, run, queue_reason=item.why if item and item.run_id == run.id else None)
+    return Snapshot(request, run)

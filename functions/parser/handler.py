@@ -1,0 +1,28 @@
+"""Lambda entry point: API Gateway's `POST /github`."""
+
+import time
+from functools import cache
+from typing import Any
+
+from bellpull import config_file
+from bellpull.aws import Aws
+from bellpull.queues import Queues
+from bellpull.secrets import StoredSecrets
+
+from .receive import Receiver, Roster
+
+
+@cache
+def _receiver() -> Receiver:
+    # GitHub waits ten seconds, cold start included.
+    aws = Aws(seconds=2)
+    return Receiver(
+        roster=Roster.of(config_file.read(config_file.deployed())),
+        secrets=StoredSecrets(aws.client("secretsmanager"), time.time),
+        queues=Queues(aws.client("sqs")),
+        clock=time.time,
+    )
+
+
+def handle(event: dict[str, Any], context: object) -> dict[str, Any]:
+    return _receiver().receive(event)

@@ -1,0 +1,206 @@
+"""The parts of GitHub's payloads that are read, and the message that each becomes."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from bellpull.markers import is_marked
+from bellpull.messages import Commented, Event, GroupChanged, Pressed, PullChanged, RepoRef
+from bellpull.value import Value
+
+Sha = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+
+
+class Delivery(NamedTuple):
+    id: str
+    #: For the events to which GitHub gives no time.
+    received_at: float
+
+
+class _User(Value):
+    login: str
+    type: str = "User"
+
+
+class _Repository(Value):
+    id: int
+    full_name: str
+    html_url: str = ""
+
+
+class Webhook(Value):
+    actions: ClassVar[tuple[str, ...]]
+    action: str
+    repository: _Repository
+    sender: _User | None = None
+
+    @classmethod
+    def matters(cls, payload: dict[str, Any]) -> bool:
+        """Asked before validation, since GitHub keeps adding actions, with payloads of their own."""
+        return not isinstance(payload.get("action"), str) or payload["action"] in cls.actions
+
+    @property
+    def repo(self) -> RepoRef:
+        return RepoRef(id=self.repository.id, name=self.repository.full_name)
+
+    @property
+    def actor(self) -> str | None:
+        return self.sender.login if self.sender else None
+
+    def message(self, delivery: Delivery) -> Event | None:
+        raise NotImplementedError
+
+
+class _Issue(Value):
+    number: int
+    pull_request: dict[str, Any] | None = None
+
+
+class _Comment(Value):
+    id: int
+    body: str | None
+    user: _User | None = None
+    html_url: str = ""
+    created_at: datetime
+
+
+class IssueComment(Webhook):
+    actions = ("created",)
+    issue: _Issue
+    comment: _Comment
+
+    def message(self, delivery: Delivery) -> Event | None:
+        comment = self.comment
+        if self.issue.pull_request is None or not comment.user or not comment.body or is_marked(comment.body):
+            return None
+        return Commented(
+            repo=self.repo,
+            at=comment.created_at.timestamp(),
+            actor=comment.user.login,
+            pull=self.issue.number,
+            comment_id=comment.id,
+            by_bot=comment.user.type == "Bot",
+            # JSON can spell half a surrogate pair, which UTF-8 cannot.
+            body=comment.body.encode(errors="replace").decode(),
+            url=comment.html_url,
+        )
+
+
+class _Branch(Value):
+    sha: Sha
+    ref: str
+
+
+class _Pull(Value):
+    number: int
+    head: _Branch
+    base: _Branch
+    updated_at: datetime
+
+
+class PullRequest(Webhook):
+    # Gitea says `synchronized`.
+    actions = ("opened", "synchronize", "synchronized", "reopened", "ready_for_review", "closed", "edited")
+    pull_request: _Pull
+    changes: dict[str, Any] | None = None
+
+    def message(self, delivery: Delivery) -> Event | None:
+        if self.action == "edited" and not {"base", "ref"} & (self.changes or {}).keys():
+            return None
+        pull = self.pull_request
+        action: Any = self.action.replace("synchronized", "synchronize")
+        return PullChanged(
+            repo=self.repo,
+            at=pull.updated_at.timestamp(),
+            actor=self.actor,
+            pull=pull.number,
+            action=action,
+            head=pull.head.sha,
+            base=pull.base.ref,
+            delivery=delivery.id,
+        )
+
+
+class _Check(Value):
+    head_sha: Sha
+    external_id: str | None = None
+
+
+class _Button(Value):
+    identifier: str = ""
+
+
+class CheckRun(Webhook):
+    actions = ("rerequested", "requested_action")
+    check_run: _Check
+    requested_action: _Button = _Button.model_construct()
+
+    def message(self, delivery: Delivery) -> Event | None:
+        button = self.requested_action.identifier if self.action == "requested_action" else "rerun"
+        ours = re.fullmatch(r"pull/[0-9]{1,12} \S{1,99} \S{1,99}", self.check_run.external_id or "")
+        if not ours or button not in ("rerun", "rerun-everything"):
+            return None
+        return Pressed(
+            repo=self.repo,
+            at=delivery.received_at,
+            actor=self.actor,
+            delivery=delivery.id,
+            sha=self.check_run.head_sha,
+            check=ours[0],
+            everything=button == "rerun-everything",
+        )
+
+
+class CheckSuite(Webhook):
+    actions = ("rerequested",)
+    check_suite: _Check
+
+    def message(self, delivery: Delivery) -> Event | None:
+        return Pressed(
+            repo=self.repo,
+            at=delivery.received_at,
+            actor=self.actor,
+            delivery=delivery.id,
+            sha=self.check_suite.head_sha,
+            everything=False,
+        )
+
+
+class _Group(Value):
+    head_sha: Sha
+    head_ref: str
+    base_sha: Sha
+    base_ref: str
+
+
+class MergeGroup(Webhook):
+    actions = ("checks_requested", "destroyed")
+    merge_group: _Group
+
+    def message(self, delivery: Delivery) -> Event | None:
+        group = self.merge_group
+        # Only the name of the group's branch tells which pull request it ends with.
+        pull = re.search(r"/pr-([0-9]{1,12})-[0-9a-f]+$", group.head_ref)
+        return GroupChanged(
+            repo=self.repo,
+            at=delivery.received_at,
+            actor=self.actor,
+            sha=group.head_sha,
+            ref=group.head_ref.removeprefix("refs/heads/"),
+            base=group.base_ref.removeprefix("refs/heads/"),
+            base_sha=group.base_sha,
+            pull=int(pull[1]) if pull else None,
+            destroyed=self.action == "destroyed",
+            repo_url=self.repository.html_url,
+        )
+
+
+WEBHOOKS: dict[str, type[Webhook]] = {
+    "issue_comment": IssueComment,
+    "pull_request": PullRequest,
+    "check_run": CheckRun,
+    "check_suite": CheckSuite,
+    "merge_group": MergeGroup,
+}

@@ -1,0 +1,1 @@
+"""Moves every unfinished record forward, reads finished builds, and finds what webhooks missed."""

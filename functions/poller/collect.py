@@ -1,0 +1,147 @@
+"""Turns a finished build into its report, and ends the run. Has an invocation of its own, apart from ticks."""
+
+from contextlib import suppress
+
+from bellpull.config import Repo
+from bellpull.messages import Collect
+from bellpull.progress import Superseded, record, tell
+from bellpull.replies.redaction import Redactor
+from bellpull.runs import step
+from bellpull.runs.history import Failure
+from bellpull.runs.report import Report
+from bellpull.runs.request import Request
+from bellpull.runs.reuse import Ledger, outcomes, reusable
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Build
+from bellpull.services import Services
+from bellpull.store import until_no_conflict
+from bellpull.telemetry import about, contained
+
+from .blame import Blame
+from .labels import MAX_WATCHED, Historian, failure_names
+from .reading import BuildReader
+
+
+def collect(services: Services, message: Collect) -> None:
+    request = services.store.get(Request, message.key)
+    if not request:
+        return
+    run = request.run(message.pipeline)
+    if run.phase != "collecting" or not run.build:
+        return
+    # If this fails, the tick asks once more and then ends the run without details.
+    with about(request.id), contained("Collecting"), suppress(Superseded):
+        collection = _Collection(services, request, run, run.build)
+        collection.read()
+        tell(services, [until_no_conflict(collection.save)])
+
+
+class _Collection:
+    def __init__(self, services: Services, request: Request, run: Run, build: Build) -> None:
+        self.services = services
+        self.request = request
+        self.run = run
+        self.build = build
+        self.kind = run.outcome.kind if run.outcome else ""
+        self.repo = services.settings(request.repo) or Repo(details="none")
+        self.reader = BuildReader(services.jenkins(run.job.server), run, build, services.clock)
+        self.ledger = services.store.load(Ledger.of(request, run))
+        self.report = Report.of(request, run, build.number).but(
+            run_id=run.id, sha=request.sha, base=request.base
+        )
+        self.stages: dict[str, bool] | None = None
+        self.failing = self.ledger.failing
+        self.infrastructure_only = False
+
+    def read(self) -> None:
+        if self.kind == "lost" and not self.run.interrupted:
+            return  # Gone, or of another commit: nothing in it can be trusted.
+        judged = self.kind in ("passed", "failed")
+        asked = frozenset(name.removeprefix("test:") for name in self.failing if name.startswith("test:"))
+        parts = self.reader.parts(asked if judged else None)
+        for part in parts:
+            # A hard kill of the parent leaves its children running.
+            if self.run.interrupted and not part.finished:
+                self.reader.stop(part)
+        if not self.reader.gaps & {"stages", "children"} and self._built_this_commit():
+            self.stages = outcomes(stage for part in parts for stage in part.stages)
+        if not judged:
+            return
+        blame = Blame(self.reader, self.repo, self._redactor(), parts, self.run.plan.rerun_stage)
+        self._read_retries(blame)
+        if self.kind == "failed":
+            counted = self.report.but(failed_test_count=self.build.failed_tests)
+            self.report, self.infrastructure_only = blame.describe(counted)
+        self.report = self.report.but(gaps=tuple(sorted(self.reader.gaps)))
+        with contained("Labelling"):
+            self._label(blame)
+
+    def save(self) -> Request:
+        services, request = self.services, self.services.store.load(self.request)
+        run = request.run(self.run.pipeline)
+        if (run.phase, run.id) != ("collecting", self.run.id):
+            raise Superseded
+        ledger = services.store.load(self.ledger).but(failing=self.failing)
+        report = self.report.but(version=services.store.load(self.report).version)
+        if self.stages is None:
+            ledger = ledger.doubting(request.rank)
+        else:
+            stages, pattern = self.stages if request.keeps_stages else {}, run.plan.reusable_stages
+            ledger = ledger.adding(request.rank, self.build.number, stages, pattern)
+            report = report.but(reusable=reusable((name for name, ok in stages.items() if ok), pattern))
+        after = step.collected(run, self.infrastructure_only, services.clock())
+        return record(services, request, run, after, ledger, report)
+
+    def _built_this_commit(self) -> bool:
+        finished = self.build.result is not None
+        return finished and (not self.run.plan.verify_commit or self.run.sha in self.build.revisions)
+
+    def _read_retries(self, blame: Blame) -> None:
+        retried = [part for part in blame.parts if part.tests.retried]
+        url = f"{retried[0].url}testReport/" if retried else None
+        for part in blame.parts:
+            if any((stage.name, stage.state) == (blame.rerun_stage, "unstable") for stage in part.stages):
+                url = self.reader.rerun_report(part)
+                break
+        names = [blame.name(name) for part in retried for name in part.tests.retried][:50]
+        shown = tuple(dict.fromkeys(names)) if self.repo.details != "none" else ()
+        self.report = self.report.but(rerun_url=url, retried_tests=shown)
+
+    def _label(self, blame: Blame) -> None:
+        """Flaky is: failed and passed on one commit, in either order."""
+        url, failed = self.build.url, failure_names(self.report)
+        here = Failure(at=self.services.clock(), pull=self.request.pull, sha=self.request.sha, url=url)
+        historian = Historian(self.services.store, self.request.repo.id, here)
+        passed = {f"test:{name}" for part in blame.parts for name in part.tests.passed}
+        passed |= {
+            f"stage:{name}" for name, ok in (self.stages or {}).items() if ok and self.request.keeps_stages
+        }
+        passed -= set(failed)
+        for name in sorted(passed & self.failing.keys()):
+            historian.note_flake(name, self.failing[name], url)
+        for name in self.report.retried_tests:
+            historian.note_flake(f"test:{name}", self.report.rerun_url or url, url)
+        if failed and (earlier := self.ledger.build):
+            tests = frozenset(
+                name[5:] for name in failed if name.startswith("test:") and name not in self.failing
+            )
+            before = {f"test:{name}" for name in (self.reader.passed_in(earlier, tests) if tests else ())}
+            before |= {f"stage:{name}" for name in self.ledger.passed}
+            earlier_url = self.services.jenkins(self.run.job.server).link(self.run.job.path, earlier)
+            for name in sorted(before.intersection(failed)):
+                historian.note_flake(name, url, earlier_url)
+        still = {name: where for name, where in self.failing.items() if name not in passed}
+        self.failing = dict(list((dict.fromkeys(failed, url) | still).items())[:MAX_WATCHED])
+        if failed:
+            self.report = historian.labelled(self.report, blame.explained, self.reader.failing_on_base())
+
+    def _redactor(self) -> Redactor:
+        secrets = self.services.secrets
+        logins = [entry for entry in secrets.get("jenkins").values() if isinstance(entry, dict)]
+        own = [str(value) for key, value in secrets.get("github").items() if key != "app_id"]
+        own += [
+            form
+            for one in logins
+            for form in (f"{one.get('user')}:{one.get('token')}", str(one.get("token")))
+        ]
+        return Redactor([*own, *self.services.github.tokens()], self.repo.redact)

@@ -1,0 +1,131 @@
+"""Reads a finished build and its children. What cannot be read, or not in time, is noted and left out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TypeVar
+from urllib.parse import quote
+
+from bellpull.http import ServiceError
+from bellpull.jenkins import shapes
+from bellpull.jenkins.api import PAGE, Jenkins, job_path
+from bellpull.jenkins.junit import Tests, read_tests
+from bellpull.jenkins.stages import Stages
+from bellpull.runs.report import Gap
+from bellpull.runs.reuse import Stage
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Build
+from bellpull.telemetry import logger
+
+#: No further read is begun after this.
+READ_SECONDS = 20
+
+T = TypeVar("T")
+
+
+@dataclass
+class Part:
+    """The run's own build, or one of its children."""
+
+    job: str
+    number: int
+    url: str
+    finished: bool = True
+    stages: list[Stage] = field(default_factory=list)
+    tests: Tests = field(default_factory=Tests)
+
+
+class BuildReader:
+    def __init__(self, jenkins: Jenkins, run: Run, build: Build, clock: Callable[[], float]) -> None:
+        self._jenkins = jenkins
+        self._run = run
+        self._build = build
+        self._clock = clock
+        self._deadline = clock() + READ_SECONDS
+        self.gaps: set[Gap] = set()
+
+    def parts(self, asked: frozenset[str] | None) -> list[Part]:
+        """With their stages; and unless `asked` is None, their tests, noting which of those names passed."""
+        parts = [Part(self._run.plan.job, self._build.number, self._build.url)]
+        parts += self._attempt("children", self._children) or []
+        for part in parts:
+            self._read_stages(part)
+        for part in parts if asked is not None else ():
+            part.tests = self._tests(part.job, part.number, asked or frozenset(), "tests")
+        return parts
+
+    def log(self, part: Part, stage: Stage) -> str | None:
+        return self._attempt("logs", lambda: Stages(self._jenkins, part.job, part.number).log(stage))
+
+    def console(self, part: Part) -> str | None:
+        return self._attempt("logs", Stages(self._jenkins, part.job, part.number).console_tail)
+
+    def rerun_report(self, part: Part) -> str:
+        """Its address, or else the build's."""
+        path, tree = f"{job_path(part.job)}/{part.number}/api/json", "artifacts[relativePath]"
+        found = self._attempt(None, lambda: self._jenkins.get(path, shapes.Artifacts, tree=tree))
+        paths = (one.relative_path for one in (found.artifacts if found else ()))
+        report = next((path for path in paths if path.endswith(self._run.plan.rerun_artifact)), None)
+        return f"{part.url}artifact/{quote(report)}" if report else part.url
+
+    def passed_in(self, number: int, names: frozenset[str]) -> set[str]:
+        return self._tests(self._run.plan.job, number, names, None).passed
+
+    def failing_on_base(self) -> dict[str, str]:
+        """`test:NAME` and `stage:NAME` in the base branch's newest finished build, with its address."""
+        job = self._run.plan.base_job
+        build = self._attempt(None, lambda: self._jenkins.build(job, "lastCompletedBuild")) if job else None
+        if not job or not build or build.result == "SUCCESS":
+            return {}
+        stages = self._attempt(None, Stages(self._jenkins, job, build.number).read) or []
+        names = [f"stage:{stage.name}" for stage in stages if stage.state == "failed"]
+        names += [f"test:{test.name}" for test in self._tests(job, build.number, frozenset(), None).failures]
+        return dict.fromkeys(names, self._jenkins.link(job, build.number))
+
+    def stop(self, part: Part) -> None:
+        self._attempt(None, lambda: self._jenkins.signal(part.job, part.number, "stop"))
+
+    def _read_stages(self, part: Part) -> None:
+        # Tried twice, because without the stages, hours of passed ones must be run again.
+        read = Stages(self._jenkins, part.job, part.number).read
+        stages = self._attempt(None, read)
+        part.stages = (self._attempt("stages", read) or []) if stages is None else stages
+        if not part.finished:
+            part.stages = [Stage(stage.id, stage.name, "running") for stage in part.stages]
+
+    def _tests(self, job: str, number: int, asked: frozenset[str], gap: Gap | None) -> Tests:
+        tests = self._attempt(gap, lambda: read_tests(self._jenkins, job, number, asked)) or Tests()
+        if gap and tests.cut:
+            self.gaps.add("tests-cut")
+        return tests
+
+    def _children(self) -> list[Part]:
+        """Jenkins exports a child's parent but not a parent's children, so the named jobs are searched."""
+        candidates = [(job, build) for job in self._run.plan.child_jobs for build in self._builds_since(job)]
+        family, parts = {(self._run.plan.job, self._build.number)}, []
+        # Oldest first, so that a child is known before its own children.
+        for job, build in sorted(candidates, key=lambda pair: pair[1].timestamp):
+            if build.upstream & family:
+                family.add((job, build.number))
+                parts.append(
+                    Part(job, build.number, self._jenkins.link(job, build.number), bool(build.final_result))
+                )
+        return parts
+
+    def _builds_since(self, job: str) -> Iterator[shapes.Build]:
+        for page in count():
+            builds = self._jenkins.page_of_builds(job, page)
+            yield from builds
+            if len(builds) < PAGE or builds[-1].timestamp / 1000 < self._build.started_at:
+                return
+            if self._clock() > self._deadline:
+                raise ServiceError("Out of time")
+
+    def _attempt(self, gap: Gap | None, read: Callable[[], T]) -> T | None:
+        try:
+            if self._clock() <= self._deadline:
+                return read()
+        except ServiceError as error:
+            logger.warning("A build's details could not be read", extra={"error": str(error)})
+        self.gaps.update([gap] if gap else [])
+        return None

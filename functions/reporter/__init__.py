@@ -1,0 +1,1 @@
+"""Makes GitHub show what the records say. Never calls Jenkins."""

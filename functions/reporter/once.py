@@ -1,0 +1,92 @@
+"""Makes a write happen once, though GitHub has no idempotency key and its answer can be lost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bellpull.http import Rejected, ServiceError, Unknown
+from bellpull.runs.record import LEASE, Retry, is_due
+from bellpull.runs.request import Post, Request
+from bellpull.telemetry import logger
+
+from .budget import Priority
+from .desk import Desk
+
+
+class _Overtaken(Exception):
+    """Another invocation has dealt with the post."""
+
+
+@dataclass(frozen=True)
+class Write:
+    name: str
+    priority: Priority
+    #: Both give GitHub's id and node id. `find` is None for a write that does no harm twice.
+    send: Callable[[Request], tuple[int, str | None]]
+    find: Callable[[Request], tuple[int, str | None] | None] | None
+
+
+def write_once(desk: Desk, request: Request, write: Write) -> Request:
+    post = request.post(write.name)
+    if post.settled or not is_due(post.retry, desk.clock()):
+        return request
+    try:
+        if post.state == "unknown":
+            request = _record(desk, request, write, _after_looking(desk, request, write))
+            post = request.post(write.name)
+        if post.state != "due" or not desk.spend(write.priority):
+            return request
+        request = _record(desk, request, write, post.but(state="unknown", sent_at=desk.clock()))
+        return _record(desk, request, write, _after_sending(desk, request, write))
+    except _Overtaken:
+        return desk.store.load(request)
+
+
+def _after_looking(desk: Desk, request: Request, write: Write) -> Post:
+    """Absence counts only in a look begun when the sender must be dead."""
+    post, began = request.post(write.name), desk.clock()
+    try:
+        found = write.find(request) if write.find else None
+    except ServiceError as error:
+        return _failed(desk, post, error)
+    if found:
+        return Post(state="done", id=found[0], node_id=found[1])
+    if began > post.sent_at + LEASE or not write.find:
+        return post.but(state="due")
+    retry = Retry.after(post.retry, began)
+    return post.but(retry=retry.but(at=min(retry.at, post.sent_at + LEASE)))
+
+
+def _after_sending(desk: Desk, request: Request, write: Write) -> Post:
+    post = request.post(write.name)
+    try:
+        id, node_id = write.send(request)
+    except ServiceError as error:
+        if _is_final(error, write):
+            logger.warning("GitHub will not take the post", extra={"post": write.name, "error": str(error)})
+            return Post(state="dropped")
+        return _failed(desk, post if isinstance(error, Unknown) else post.but(state="due"), error)
+    logger.info("Posted", extra={"post": write.name})
+    return Post(state="done", id=id, node_id=node_id)
+
+
+def _is_final(error: ServiceError, write: Write) -> bool:
+    """A locked pull request, or an App without the Checks permission, is not worth three days of retries."""
+    if not isinstance(error, Rejected):
+        return False
+    no_checks = write.name.startswith("check") and error.status in (403, 404)
+    return no_checks or error.status in (410, 422) or "is locked" in str(error)
+
+
+def _failed(desk: Desk, post: Post, error: ServiceError) -> Post:
+    retry = desk.back_off(post.retry, error)
+    return post.but(retry=retry) if retry else Post(state="dropped")
+
+
+def _record(desk: Desk, request: Request, write: Write, post: Post) -> Request:
+    def change(latest: Request) -> Request:
+        if latest.post(write.name) != request.post(write.name):
+            raise _Overtaken
+        latest = latest.but(posts=latest.posts | {write.name: post})
+        return latest.noting(desk.clock(), f"{write.name}: {post.state}") if post.settled else latest
+
+    return desk.store.update(request, change)

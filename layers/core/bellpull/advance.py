@@ -1,0 +1,211 @@
+"""Moves runs forward: look, decide, record the intention, act, record the outcome."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from bellpull import messages
+from bellpull.http import ServiceError, Unavailable, Unknown
+from bellpull.jenkins import Refusal, fault_of
+from bellpull.jenkins.api import Starting
+from bellpull.jenkins.survey import QueueLook, survey
+from bellpull.lookups import reuse_for
+from bellpull.progress import Superseded, conclude_unread, record, settle_kill, tell
+from bellpull.runs import step
+from bellpull.runs.line import Line
+from bellpull.runs.operations import Outage
+from bellpull.runs.parameters import parameters
+from bellpull.runs.record import Retry, is_due
+from bellpull.runs.request import Request
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Fault, Job, Sighting
+from bellpull.services import Services
+from bellpull.store import Conflict
+from bellpull.telemetry import about, contained, logger, measure
+
+#: A run that was acted on is looked at again at once: stop, see it stopped, start its successor.
+_ROUNDS = 3
+#: No new work is begun after this, so that a trigger is sent well within its lease.
+WORK_SECONDS = 30
+_MAX_BACK_OFF = 20
+
+Tracked = tuple[Request, Run]
+
+
+def advance(services: Services, requests: Iterable[Request]) -> set[messages.Key]:
+    """Each job has a thread, so that its fault delays no other. Returns the requests that were changed."""
+    oldest_first = sorted(requests, key=lambda request: request.rank)
+    jobs: dict[Job, list[Tracked]] = defaultdict(list)
+    for request in oldest_first:
+        for run in request.runs:
+            if not run.settled:
+                jobs[run.job].append((request, run))
+    queues = {job.server: QueueLook(services.jenkins(job.server), services.clock) for job in jobs}
+    deadline = services.clock() + WORK_SECONDS
+    changed: set[messages.Key] = set()
+
+    def work(job: Job) -> None:
+        with contained(f"Advancing {job.path}"):
+            moved = _JobPass(services, job, deadline).run(jobs[job], queues[job.server])
+            tell(services, moved)
+            changed.update(request.key for request in moved)
+
+    services.side_by_side(partial(work, job) for job in jobs)
+    for request in oldest_first:
+        if request.state == "accepted" and request.verb == "kill" and not request.concluded:
+            with about(request.id), contained("Settling a kill"):
+                changed.update([request.key] if settle_kill(services, request) else [])
+    return changed
+
+
+@dataclass
+class _JobPass:
+    services: Services
+    job: Job
+    deadline: float
+
+    def __post_init__(self) -> None:
+        self.jenkins = self.services.jenkins(self.job.server)
+        self.outage = self.services.store.load(Outage(job=self.job))
+        self.down = not is_due(self.outage.retry, self.services.clock())
+        self.answered = False
+        self.starts = 0
+        self.lines: dict[messages.Key, Line] = {}
+        self.changed: dict[messages.Key, Request] = {}
+
+    def run(self, tracked: list[Tracked], queue: QueueLook) -> list[Request]:
+        was_down = self.down
+        # Builds that end make room for those that wait, so they go first.
+        tracked = sorted(tracked, key=lambda pair: (pair[1].phase == "waiting", not pair[0].priority))
+        for _ in range(_ROUNDS):
+            sightings = self._look([run for _, run in tracked if run.needs_look], queue)
+            tracked = [again for pair in tracked if (again := self._move(*pair, sightings(pair[1])))]
+            if not tracked or self.down:
+                break
+            queue = QueueLook(self.jenkins, self.services.clock)
+        if self.down:
+            measure("JenkinsUnreachable", server=self.job.server, job=self.job.path)
+        if not was_down and (self.down or self.answered):
+            retry = Retry.after(self.outage.retry, self.services.clock(), most=_MAX_BACK_OFF)
+            self.services.store.update(self.outage, lambda one: one.but(retry=retry if self.down else None))
+        return list(self.changed.values())
+
+    def _look(self, runs: list[Run], queue: QueueLook) -> Callable[[Run], Sighting | Fault | None]:
+        if self.down:
+            return lambda run: Fault(cause="unreachable")
+        try:
+            found = survey(self.jenkins, self.job.path, runs, queue) if runs else {}
+        except ServiceError as error:
+            fault = self._fault(error)
+            return lambda run: fault
+        self.answered = self.answered or bool(runs)
+        return lambda run: found.get(run.id)
+
+    def _fault(self, error: ServiceError) -> Fault:
+        logger.warning("Jenkins failed", extra={"job": self.job.path, "error": str(error)})
+        self.down = self.down or isinstance(error, Unavailable)
+        return fault_of(error)
+
+    def _move(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
+        """Returns the run if it is worth another look straight away."""
+        if self.services.clock() > self.deadline:
+            return None
+        with about(request.id), contained("Advancing a run"):
+            try:
+                return self._step(request, run, seen)
+            except (Superseded, Conflict):
+                logger.debug("Someone else moved the run; the next tick sees it")
+        return None
+
+    def _step(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
+        after, actions = step.step(run, seen, self.services.clock())
+        # The copy may come from the index. The write proves that it is current, before anything is stopped.
+        if after != run or any(isinstance(action, step.Stop) for action in actions):
+            request = self._record(request, run, after)
+        again = False
+        for action in actions:
+            before, run = request, request.run(run.pipeline)
+            match action:
+                case step.Start():
+                    request = self._start(request, run)
+                case step.Stop():
+                    request = self._stop(request, run, action)
+                case step.Collect(give_up=True):
+                    request = self.changed[request.key] = conclude_unread(self.services, request, run)
+                case step.Collect():
+                    self.services.queues.send(
+                        "details", messages.Collect(key=request.key, pipeline=run.pipeline)
+                    )
+            again = again or request is not before or isinstance(action, step.Stop)
+        run = request.run(run.pipeline)
+        return (request, run) if again and run.needs_look else None
+
+    def _start(self, request: Request, run: Run) -> Request:
+        if run.plan.max_concurrent and not self._line(request, run).admits(run, run.plan.max_concurrent):
+            return self._record_if_changed(request, run, run.but(wait_reason=step.IN_LINE))
+        ready, reuse = reuse_for(self.services, request, run)
+        if not ready:
+            return request
+        values = parameters(request, run, reuse)
+        try:
+            if self.down:
+                raise Unavailable("The job stopped answering during this pass")
+            if self.starts >= self.jenkins.server.starts_per_tick:
+                return request
+            floor = self.jenkins.check(self.job.path, values)
+        except ServiceError as error:
+            return self._record_if_changed(
+                request, run, step.step(run, self._fault(error), self.services.clock())[0]
+            )
+        self.answered = True
+        self.starts += 1
+        request = self._record(request, run, step.leased(run, floor, reuse, self.services.clock()))
+        return self._trigger(request, request.run(run.pipeline), values)
+
+    def _trigger(self, request: Request, run: Run, values: dict[str, str]) -> Request:
+        clock = self.services.clock
+        try:
+            after = step.triggered(run, self.jenkins.trigger(self.job.path, values))
+            if run.attempts == 1 and not run.retried:
+                measure("SecondsToTrigger", clock() - request.received_at)
+        except Refusal as refusal:
+            after = step.failed(run.but(phase="waiting"), refusal.fault, clock())
+        except Unknown as error:
+            logger.warning("The trigger's outcome is unknown", extra={"error": str(error)})
+            return request
+        except Unavailable as error:
+            self._fault(error)
+            after = step.not_delivered(run, clock(), in_doubt=isinstance(error, Starting))
+        return self._record(request, run, after)
+
+    def _stop(self, request: Request, run: Run, stop: step.Stop) -> Request:
+        try:
+            for queue_id in stop.queue_ids:
+                self.jenkins.cancel(queue_id)
+            for number in stop.builds:
+                self.jenkins.signal(self.job.path, number, stop.signal)
+        except Refusal as refusal:
+            fault = refusal.fault.but(cause="no-cancel") if refusal.status in (403, 422) else refusal.fault
+            return self._record_if_changed(request, run, step.failed(run, fault, self.services.clock()))
+        except Unavailable as error:
+            self._fault(error)
+            return request
+        return (
+            self._record(request, run, step.signalled(run, self.services.clock())) if stop.builds else request
+        )
+
+    def _line(self, request: Request, run: Run) -> Line:
+        blank = Line.of(request, run)
+        if blank.key not in self.lines:
+            self.lines[blank.key] = self.services.store.load(blank)
+        return self.lines[blank.key]
+
+    def _record_if_changed(self, request: Request, before: Run, after: Run) -> Request:
+        return request if after == before else self._record(request, before, after)
+
+    def _record(self, request: Request, before: Run, after: Run) -> Request:
+        if before.phase != after.phase:
+            self.lines.clear()
+        request = self.changed[request.key] = record(self.services, request, before, after)
+        return request

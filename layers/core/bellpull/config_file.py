@@ -1,0 +1,55 @@
+"""Reads the configuration file's text. Apart from `config`, so that the parser's cold start stays short."""
+
+import codecs
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+
+class ConfigError(Exception):
+    """Its text names the file, the key and the fix."""
+
+
+def deployed(name: str = "bellpull.toml") -> Path:
+    """A file of the configuration layer."""
+    return Path(str(resources.files("bellpull_config").joinpath(name)))
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 as Windows saves it. Raises `UnicodeDecodeError`."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    return data.decode("utf-8-sig")
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}: line {line} is not UTF-8 or UTF-16. Save the file as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}. {_hint(str(error), text)}") from None
+
+
+def _hint(error: str, text: str) -> str:
+    number = error.partition("at line ")[2].partition(",")[0]
+    line = text.split("\n")[int(number) - 1] if number.isdigit() else text.rstrip().rpartition("\n")[2]
+    if any(quote in line for quote in "“”‘’"):
+        return 'Replace the curly quotes with straight ones (").'
+    if any(space in line for space in "\u00a0\u200b\u202f\ufeff"):
+        return "That line has an invisible or non-breaking space; retype it."
+    if line.lstrip().startswith("[repos.") and '"' not in line:
+        return 'Quote the name: [repos."owner/name"].'
+    if "\\" in line:
+        return "Put text with backslashes in single quotes."
+    return "Text needs quotes, and each key and table may appear once."

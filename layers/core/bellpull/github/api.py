@@ -1,0 +1,180 @@
+"""Authentication, redirects and rate limits of GitHub's API."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from bellpull.github import shapes
+from bellpull.http import Answer, Http, Rejected, Unavailable, Unknown
+from bellpull.secrets import Secrets
+from bellpull.telemetry import measure
+
+#: GitHub ends a request after ten seconds itself.
+_TIMEOUT = 11
+_TOKEN_MARGIN = 300
+_LOW_QUOTA = 0.1
+
+
+class RateLimited(Unavailable):
+    pass
+
+
+@dataclass(frozen=True)
+class _Token:
+    value: str
+    good_until: float
+
+
+class GitHub:
+    def __init__(self, api_url: str, secrets: Secrets, http: Http, clock: Callable[[], float]) -> None:
+        self.api_url = api_url
+        self.clock = clock
+        self._secrets = secrets
+        self._http = http
+        self._tokens: dict[str, _Token] = {}
+        self._limited_until: dict[str, float] = {}
+
+    @property
+    def is_app(self) -> bool:
+        return "app_id" in self._secrets.get("github")
+
+    @property
+    def graphql_url(self) -> str:
+        return self.api_url.removesuffix("/v3") + "/graphql"
+
+    def account(self, repo: str) -> str:
+        """Whose quota a call spends. An App has one installation, and one quota, for each owner."""
+        return f"app/{repo.partition('/')[0].lower()}" if self.is_app else "token"
+
+    def tokens(self) -> list[str]:
+        """The installation tokens in use, to be kept out of what is published."""
+        return [token.value for token in self._tokens.values()]
+
+    def login(self) -> str:
+        """The account that the bot's comments come from."""
+        if self.is_app:
+            return self.call_as_app("GET", "/app").parsed(shapes.App).slug + "[bot]"
+        return self.call("", "GET", "/user").parsed(shapes.User).login
+
+    def call(self, repo: str, method: str, url: str, **arguments: Any) -> Answer:
+        """With credentials that reach `repo`."""
+        account = self.account(repo)
+        if self.clock() < (until := self._limited_until.get(account, 0)):
+            raise RateLimited("GitHub's rate limit has not lifted yet", until)
+        try:
+            return self._authenticated(lambda: self._send(method, url, self._token(repo), arguments))
+        except RateLimited as limit:
+            self._limited_until[account] = limit.until
+            raise
+
+    def call_as_app(self, method: str, url: str, **arguments: Any) -> Answer:
+        return self._authenticated(lambda: self._send(method, url, self._jwt(), arguments))
+
+    def _authenticated(self, send: Callable[[], Answer]) -> Answer:
+        """A 401 had no effect, so even a write can be sent again, with fresh credentials."""
+        try:
+            return send()
+        except Rejected as error:
+            if error.status != 401:
+                raise
+        self._tokens.clear()
+        self._secrets.get("github", fresh=True)
+        try:
+            return send()
+        except Rejected as error:
+            if error.status == 401:
+                measure("CredentialsRefused", by="github")
+            raise
+
+    def _token(self, repo: str) -> str:
+        if not self.is_app:
+            if token := str(self._secrets.get("github").get("token", "")).strip():
+                return token
+            raise Rejected("The GitHub secret holds neither a token nor an App's id and key", 401)
+        account = self.account(repo)
+        cached = self._tokens.get(account)
+        if not cached or cached.good_until < self.clock():
+            cached = self._tokens[account] = self._installation_token(repo)
+        return cached.value
+
+    def _installation_token(self, repo: str) -> _Token:
+        jwt = self._jwt()
+        try:
+            installation = self._send("GET", f"/repos/{repo}/installation", jwt, {}).parsed(
+                shapes.Installation
+            )
+            path = f"/app/installations/{installation.id}/access_tokens"
+            token = self._send("POST", path, jwt, {}).parsed(shapes.AccessToken)
+        except Unknown as error:
+            raise Unavailable(str(error)) from None
+        except Rejected as error:
+            # Not to be mistaken for an answer to the call that needed the token: a 404 there means "no".
+            raise Rejected(f"The App has no token for {repo}. Is it installed there? {error}", 401) from None
+        return _Token(token.token, token.expires_at.timestamp() - _TOKEN_MARGIN)
+
+    def _jwt(self) -> str:
+        import jwt  # Slow to import, and of no use with a token.
+
+        secret, now = self._secrets.get("github"), int(self.clock())
+        claims = {"iss": str(secret.get("app_id")), "iat": now - 60, "exp": now + 540}
+        try:
+            return jwt.encode(claims, secret["private_key"], algorithm="RS256")
+        except (KeyError, ValueError, TypeError, AttributeError, jwt.PyJWTError):
+            raise Rejected("The GitHub secret's private_key is not an RSA key in PEM form", 401) from None
+
+    def _send(self, method: str, url: str, token: str, arguments: dict[str, Any]) -> Answer:
+        url = self.api_url + url if url.startswith("/") else url
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+        arguments = arguments | {"headers": headers | arguments.get("headers", {})}
+        for _ in range(3):
+            if urlsplit(url)[:2] != urlsplit(self.api_url)[:2]:
+                raise Unavailable(f"GitHub pointed at another host, {urlsplit(url).hostname}")
+            answer = self._http.call(method, url, _TIMEOUT, **arguments)
+            if answer.status not in (301, 302, 307, 308):
+                return self._checked(answer, f"{method} {urlsplit(url).path}")
+            # A renamed repository. The same request goes to the new address.
+            url = urljoin(url, answer.headers.get("Location", ""))
+            if urlsplit(url).query:
+                arguments.pop("params", None)
+        raise Unavailable(f"{method} {url}: too many redirects")
+
+    def _checked(self, answer: Answer, call: str) -> Answer:
+        remaining, limit = (answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit"))
+        if remaining.isdigit() and limit.isdigit() and int(remaining) < int(limit) * _LOW_QUOTA:
+            measure("GitHubQuotaLow")
+        if answer.status < 400:
+            return answer
+        message = f"{call}: {answer.status} {_explanation(answer)}"
+        if answer.status >= 500 or answer.status == 408:
+            raise Unknown(message)
+        wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
+        limited = wait or remaining == "0" or "rate limit" in message.lower()
+        if answer.status != 429 and not (answer.status == 403 and limited):
+            raise Rejected(message, answer.status)
+        measure("GitHubQuotaLow")
+        if wait.isdigit():
+            raise RateLimited(message, self.clock() + int(wait))
+        raise RateLimited(message, int(reset) if remaining == "0" and reset.isdigit() else self.clock() + 60)
+
+    def time_of(self, answer: Answer) -> float:
+        """By GitHub's clock, where it tells."""
+        try:
+            return parsedate_to_datetime(
+                answer.headers.get("Date", "").partition("GMT")[0] + "GMT"
+            ).timestamp()
+        except ValueError:
+            return self.clock()
+
+
+def _explanation(answer: Answer) -> str:
+    try:
+        body = json.loads(answer.body)
+        details = [
+            one.get("message", "") if isinstance(one, dict) else one for one in body.get("errors") or []
+        ]
+        return " ".join(map(str, [body["message"], *details]))[:300].strip()
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return ""

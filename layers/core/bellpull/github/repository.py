@@ -1,0 +1,172 @@
+"""The calls that Bellpull makes about one repository."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from bellpull.github import shapes
+from bellpull.github.api import GitHub
+from bellpull.http import Answer, Rejected
+from bellpull.messages import RepoRef
+from bellpull.runs.commit import Status
+from bellpull.runs.seen import Pull
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    """Empty if the ETag still held. Later pages are fetched as `items` is read."""
+
+    items: Iterator[T]
+    etag: str | None
+
+
+class Repository:
+    def __init__(self, github: GitHub, name: str) -> None:
+        self._github = github
+        self.name = name
+
+    def identity(self) -> RepoRef:
+        repo = self.call("GET", "").parsed(shapes.Repo)
+        return RepoRef(id=repo.id, name=repo.full_name)
+
+    def pull(self, number: int) -> Pull:
+        answer = self.call("GET", f"/pulls/{number}")
+        return answer.parsed(shapes.PullRequest).as_seen(self._github.time_of(answer))
+
+    def pulls_newest_first(self, etag: str | None) -> Listing[shapes.PullRequest]:
+        query = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
+        return self._list("/pulls", shapes.Page[shapes.PullRequest], query, etag)
+
+    def force_pushes(self, number: int) -> list[tuple[float, str | None]]:
+        """When, and to which commit where GitHub tells; oldest first."""
+        events = self._list(f"/issues/{number}/timeline", shapes.Page[shapes.TimelineEvent], {}).items
+        return [
+            (event.created_at.timestamp() if event.created_at else float("inf"), event.commit_id)
+            for event in events
+            if event.event == "head_ref_force_pushed"
+        ]
+
+    def role(self, login: str) -> str:
+        """A custom role counts as the level that it is based on."""
+        try:
+            answer = self.call("GET", f"/collaborators/{quote(login)}/permission")
+        except Rejected as error:
+            if error.status == 404:
+                return "none"
+            raise
+        granted = answer.parsed(shapes.Permission)
+        if granted.role_name in ("triage", "maintain"):
+            return str(granted.role_name)
+        return "admin" if granted.permission == "owner" else granted.permission
+
+    def in_team(self, team: str, login: str) -> bool:
+        """`team` is `org/slug`, or a slug of the repository's owner."""
+        org, _, slug = team.lstrip("@").rpartition("/")
+        path = f"/orgs/{org or self.name.partition('/')[0]}/teams/{slug}/memberships/{quote(login)}"
+        try:
+            return self._github.call(self.name, "GET", path).parsed(shapes.Membership).state == "active"
+        except Rejected as error:
+            if error.status == 404:
+                return False
+            raise
+
+    def compare(self, base: str, head: str) -> shapes.Comparison:
+        """What `head` changes since its merge base. It lists no files if GitHub cannot compare the two."""
+        answer = self._unless_gone(f"/compare/{quote(base)}...{head}", params={"per_page": 1})
+        return answer.parsed(shapes.Comparison) if answer else shapes.Comparison()
+
+    def tree(self, sha: str) -> str | None:
+        answer = self._unless_gone(f"/git/commits/{sha}")
+        tree = answer.parsed(shapes.GitCommit).tree if answer else None
+        return tree.sha if tree else None
+
+    def comments(
+        self, since: float, pull: int | None = None, etag: str | None = None
+    ) -> Listing[shapes.Comment]:
+        """Those updated since then, on one pull request or in the whole repository."""
+        query = {"since": datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
+        path = f"/issues/{pull}/comments" if pull else "/issues/comments"
+        return self._list(path, shapes.Page[shapes.Comment], query, etag)
+
+    def comment(self, pull: int, body: str) -> shapes.Comment:
+        return self.call("POST", f"/issues/{pull}/comments", json={"body": body}).parsed(shapes.Comment)
+
+    def minimize(self, node_ids: list[str]) -> None:
+        """One request for them all."""
+        ids = {f"id{index}": node_id for index, node_id in enumerate(node_ids)}
+        declarations = ", ".join(f"${name}: ID!" for name in ids)
+        mutations = " ".join(
+            f"{name}: minimizeComment(input: {{subjectId: ${name}, classifier: OUTDATED}}) {{ clientMutationId }}"
+            for name in ids
+        )
+        body = {"query": f"mutation({declarations}) {{ {mutations} }}", "variables": ids}
+        self._github.call(self.name, "POST", self._github.graphql_url, json=body)
+
+    def set_status(self, sha: str, context: str, status: Status) -> None:
+        body = {"context": context, "state": status.state, "description": status.description}
+        self.call("POST", f"/statuses/{sha}", json=body | ({"target_url": status.url} if status.url else {}))
+
+    def shows(self, sha: str, context: str, status: Status) -> bool:
+        for answer in self._pages(f"/commits/{sha}/status", {}):
+            for shown in answer.parsed(shapes.CombinedStatus).statuses or ():
+                if shown.context.lower() == context.lower():
+                    return (shown.state or shown.status, shown.description) == (
+                        status.state,
+                        status.description,
+                    )
+        return False
+
+    def create_check(self, check: dict[str, Any]) -> int:
+        return self.call("POST", "/check-runs", json=check).parsed(shapes.CheckRun).id
+
+    def update_check(self, id: int, check: dict[str, Any]) -> None:
+        self.call("PATCH", f"/check-runs/{id}", json={key: check[key] for key in check.keys() - {"head_sha"}})
+
+    def find_check(self, check: dict[str, Any]) -> int | None:
+        query = {"check_name": check["name"], "filter": "all"}
+        for answer in self._pages(f"/commits/{check['head_sha']}/check-runs", query):
+            for found in answer.parsed(shapes.CheckRuns).check_runs:
+                if found.external_id == check["external_id"]:
+                    return found.id
+        return None
+
+    def call(self, method: str, path: str, **arguments: Any) -> Answer:
+        return self._github.call(self.name, method, f"/repos/{self.name}{path}", **arguments)
+
+    def _unless_gone(self, path: str, **arguments: Any) -> Answer | None:
+        try:
+            return self.call("GET", path, **arguments)
+        except Rejected as error:
+            if error.status in (404, 422):
+                return None
+            raise
+
+    def _list(
+        self, path: str, page: type[shapes.Page[T]], query: dict[str, Any], etag: str | None = None
+    ) -> Listing[T]:
+        pages = self._pages(path, query, etag)
+        first = next(pages)
+
+        def items() -> Iterator[T]:
+            if first.status != 304:
+                yield from first.parsed(page).root
+                yield from (item for answer in pages for item in answer.parsed(page).root)
+
+        # An ETag covers one page, and new comments come last.
+        whole = "next" not in first.links or "direction" in query
+        return Listing(items(), first.headers.get("ETag", etag) if whole else None)
+
+    def _pages(self, path: str, query: dict[str, Any], etag: str | None = None) -> Iterator[Answer]:
+        headers = {"If-None-Match": etag} if etag else {}
+        answer = self.call("GET", path, params={"per_page": 100} | query, headers=headers)
+        yield answer
+        while "next" in answer.links:
+            # Only the query is taken: behind a proxy, the link's host may not be the one we call.
+            answer = self.call(
+                "GET", path, params=dict(parse_qsl(urlsplit(answer.links["next"]["url"]).query))
+            )
+            yield answer

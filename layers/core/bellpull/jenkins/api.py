@@ -1,0 +1,172 @@
+"""Starts, follows and stops builds on one Jenkins server."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+from bellpull.config import Server
+from bellpull.http import MAX_ANSWER_BYTES, Answer, Http, Rejected, ServiceError, Shape, Unavailable, Unknown
+from bellpull.jenkins import shapes
+from bellpull.runs.seen import Build, Cause, Fault, QueueItem
+from bellpull.secrets import Secrets
+from bellpull.telemetry import measure
+
+PAGE = 100
+_CAUSES: dict[int, Cause] = {
+    400: "parameters",
+    401: "credentials",
+    403: "permission",
+    404: "no-job",
+    409: "disabled",
+}
+
+
+class Refusal(Rejected):
+    """A fault that will not pass by itself."""
+
+    def __init__(self, cause: Cause, detail: str = "", status: int = 0) -> None:
+        super().__init__(f"Jenkins: {cause} {detail}".strip(), status)
+        self.fault = Fault(cause=cause, detail=detail)
+
+
+class Starting(Unavailable):
+    """503: Jenkins is starting. A proxy may say the same of a request that it did pass on."""
+
+
+def fault_of(error: ServiceError) -> Fault:
+    return error.fault if isinstance(error, Refusal) else Fault(cause="unreachable")
+
+
+def job_path(job: str) -> str:
+    return "".join(f"/job/{quote(name, safe='')}" for name in job.split("/"))
+
+
+class Jenkins:
+    """Addresses are always built here. Those that Jenkins returns may name a host that is not its own."""
+
+    def __init__(self, name: str, server: Server | None, secrets: Secrets, http: Http) -> None:
+        self._name = name
+        self._server = server
+        self._secrets = secrets
+        self._http = http
+
+    @property
+    def server(self) -> Server:
+        if not self._server:
+            raise Refusal("no-server", self._name)
+        return self._server
+
+    def link(self, job: str, number: int) -> str:
+        return f"{self.server.public_url or self.server.url}{job_path(job)}/{number}/"
+
+    def job(self, job: str) -> shapes.Job:
+        return self.get(f"{job_path(job)}/api/json", shapes.Job, tree=shapes.JOB_TREE)
+
+    def check(self, job: str, parameters: dict[str, str]) -> int:
+        """Refuses a job that would not build these parameters. Returns its next build number."""
+        found = self.job(job)
+        if found.multibranch:
+            raise Refusal("multibranch")
+        if found.buildable is None:
+            raise Refusal("no-job")
+        if not found.buildable:
+            raise Refusal("disabled")
+        # Jenkins would drop an undeclared parameter in silence, and test something else.
+        if missing := [name for name in parameters if name not in found.parameters]:
+            raise Refusal("parameters", ", ".join(missing))
+        for name, value in parameters.items():
+            if (choices := found.parameters[name].choices) and value not in choices:
+                raise Refusal("choice", f"{name}={value}")
+        return found.next_build_number
+
+    def trigger(self, job: str, parameters: dict[str, str]) -> int:
+        """Returns the queue item's id."""
+        path = f"{job_path(job)}/buildWithParameters"
+        with self.open("POST", path, params={"delay": "0sec"}, data=parameters) as answer:
+            if item := re.search(r"/queue/item/(\d+)", answer.headers.get("Location", "")):
+                return int(item[1])
+        if answer.status == 302:
+            raise Refusal("vetoed")
+        raise Unknown(f"POST {path}: {answer.status} with no queue item")
+
+    def queue(self) -> list[QueueItem]:
+        found = self.get("/queue/api/json", shapes.Queue, tree=f"items[{shapes.ITEM_TREE}]")
+        return [item.as_seen() for item in found.items]
+
+    def queue_item(self, id: int) -> QueueItem | None:
+        item = self.find(f"/queue/item/{id}/api/json", shapes.Item, tree=shapes.ITEM_TREE)
+        return item.as_seen() if item else None
+
+    def page_of_builds(self, job: str, page: int) -> list[shapes.Build]:
+        """Newest first. `builds` stops at the newest hundred."""
+        field = "allBuilds" if page else "builds"
+        tree = f"{field}[{shapes.BUILD_TREE}]{{{page * PAGE},{(page + 1) * PAGE}}}"
+        found = self.get(f"{job_path(job)}/api/json", shapes.Builds, tree=tree)
+        return found.all_builds if page else found.builds
+
+    def build(self, job: str, number: int | str) -> shapes.Build | None:
+        """`number` may be a permalink, such as `lastCompletedBuild`."""
+        return self.find(f"{job_path(job)}/{number}/api/json", shapes.Build, tree=shapes.BUILD_TREE)
+
+    def as_seen(self, job: str, builds: Iterable[shapes.Build]) -> list[Build]:
+        return [build.as_seen(self.link(job, build.number)) for build in builds]
+
+    def cancel(self, queue_id: int) -> None:
+        """The answer proves nothing, and 500 only means that the item has left. Look again."""
+        with self.open("POST", "/queue/cancelItem", tolerate=(404, 500), params={"id": queue_id}):
+            pass
+
+    def signal(self, job: str, number: int, signal: str) -> None:
+        """The answer proves nothing here either, and a freestyle build has no `term` or `kill`."""
+        with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)):
+            pass
+
+    def get(self, path: str, shape: type[Shape], **query: Any) -> Shape:
+        with self.open("GET", path, params=query) as answer:
+            answer.body = answer.read(MAX_ANSWER_BYTES)
+        return answer.parsed(shape)
+
+    def find(self, path: str, shape: type[Shape], **query: Any) -> Shape | None:
+        try:
+            return self.get(path, shape, **query)
+        except Refusal as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+
+    @contextmanager
+    def open(
+        self, method: str, path: str, tolerate: tuple[int, ...] = (), **arguments: Any
+    ) -> Iterator[Answer]:
+        url, timeout = self.server.url + path, self.server.timeout_seconds
+        for fresh in (False, True):
+            with self._http.open(method, url, timeout, auth=self._credentials(fresh), **arguments) as answer:
+                if answer.status == 401 and not fresh:
+                    continue
+                if answer.status not in tolerate:
+                    _raise_for(answer.status, method, path)
+                yield answer
+                return
+
+    def _credentials(self, fresh: bool) -> tuple[bytes, bytes]:
+        entry = self._secrets.get("jenkins", fresh).get(self._name)
+        entry = entry if isinstance(entry, dict) else {}
+        return str(entry.get("user", "")).strip().encode(), str(entry.get("token", "")).strip().encode()
+
+
+def _raise_for(status: int, method: str, path: str) -> None:
+    message = f"{method} {path}: {status}"
+    if status == 503:
+        raise Starting(message)
+    if status == 429:
+        raise Unavailable(message)
+    if status >= 500 or status == 408:
+        raise Unknown(message)
+    if status in (401, 403):
+        measure("CredentialsRefused", by="jenkins")
+    # A read that is redirected has met a login page, or `http` where `https` is wanted.
+    if status >= 400 or (status >= 300 and method == "GET"):
+        cause: Cause = "redirected" if status < 400 else _CAUSES.get(status, "permission")
+        raise Refusal(cause, status=status)

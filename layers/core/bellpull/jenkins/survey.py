@@ -1,0 +1,81 @@
+"""Finds what Jenkins has for many runs of one job, in few requests."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+
+from bellpull.http import ServiceError
+from bellpull.jenkins.api import PAGE, Jenkins
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Build, QueueItem, Sighting
+
+
+class QueueLook:
+    """A server's queue, read at most once however many of its jobs ask."""
+
+    def __init__(self, jenkins: Jenkins, clock: Callable[[], float]) -> None:
+        self._jenkins = jenkins
+        self.began = clock()
+        self._lock = threading.Lock()
+        self._found: list[QueueItem] | ServiceError | None = None
+
+    def items(self) -> list[QueueItem]:
+        with self._lock:
+            if self._found is None:
+                try:
+                    self._found = self._jenkins.queue()
+                except ServiceError as error:
+                    self._found = error
+        if isinstance(self._found, ServiceError):
+            raise self._found
+        return self._found
+
+
+def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dict[str, Sighting]:
+    """By run id. The queue is read before the builds, so nothing can slip from one to the other unseen."""
+    unplaced = [run for run in runs if run.phase != "building" or run.watch_until]
+    items: dict[str | None, list[QueueItem]] = defaultdict(list)
+    for item in queue.items() if unplaced else ():
+        items[item.run_id].append(item)
+
+    sought = [run for run in unplaced if run.watch_until or not items[run.id]]
+    wanted = {run.build.number for run in runs if run.build and not run.outcome}
+    builds: dict[str | None, list[Build]] = defaultdict(list)
+    for build in _builds(jenkins, job, wanted, sought):
+        builds[build.run_id].append(build)
+
+    def sighting(run: Run) -> Sighting:
+        found = [build for id in run.ids for build in builds[id]]
+        cancelled = False
+        if run.phase == "queued" and run.queue_id and not items[run.id] and not builds[run.id]:
+            # After a crash Jenkins gives out old queue ids again, so the item must prove to be ours.
+            left = jenkins.queue_item(run.queue_id)
+            cancelled = left is not None and left.run_id == run.id and left.cancelled
+        queued = tuple(item for id in run.ids for item in items[id])
+        return Sighting(queue.began, queued, tuple(found), cancelled)
+
+    return {run.id: sighting(run) for run in runs}
+
+
+def _builds(jenkins: Jenkins, job: str, wanted: set[int], sought: list[Run]) -> list[Build]:
+    """Pages back while that is cheaper than asking one by one, or a run's build may lie further back."""
+    found: dict[int, Build] = {}
+    for page in count() if sought or len(wanted) > 1 else ():
+        builds = jenkins.as_seen(job, jenkins.page_of_builds(job, page))
+        news = {build.number: build for build in builds if build.number not in found}
+        found |= news
+        if len(builds) < PAGE or not news:
+            break
+        oldest, ids = min(found), {build.run_id for build in found.values()}
+        searching = any(run.floor < oldest and (run.watch_until or run.id not in ids) for run in sought)
+        if not searching and not _worth_paging(sorted(wanted - found.keys(), reverse=True), oldest):
+            break
+    stragglers = filter(None, (jenkins.build(job, number) for number in sorted(wanted - found.keys())))
+    return [*found.values(), *jenkins.as_seen(job, stragglers)]
+
+
+def _worth_paging(missing: list[int], oldest: int) -> bool:
+    """Whether some number of further pages would hold more of the missing builds than they cost."""
+    older = (number for number in missing if number < oldest)
+    return any(held > (oldest - number - 1) // PAGE + 1 for held, number in enumerate(older, 1))

@@ -1,0 +1,148 @@
+"""Single replies: refusals, mistakes and grants. And the notes under an acknowledgement."""
+
+from datetime import UTC, datetime
+
+from bellpull.commands.errors import CommandError
+from bellpull.commands.flags import Rule
+from bellpull.replies.help import who
+from bellpull.replies.lines import closing_line
+from bellpull.replies.markup import block, code, counted, duration, link, paragraphs
+from bellpull.replies.verdicts import evidence_text
+from bellpull.runs.request import Request
+from bellpull.runs.run import Evidence, Result
+from bellpull.runs.subject import Grant
+
+
+def _refused(reason: str, paste: str | None = None) -> str:
+    return paragraphs(f"🚫 {reason}", block(paste) if paste else None)
+
+
+def misread(error: CommandError) -> str:
+    return _refused(error.wording(code) + (" Try:" if error.fix else ""), error.fix)
+
+
+def not_permitted(login: str, what: str, rule: Rule, contact: str | None) -> str:
+    ask = f"Ask {contact}." if contact else "Ask a maintainer."
+    return _refused(f"{code(login)} may not use {code(what)} here: it needs {who(rule)}. {ask}")
+
+
+def needs_label(what: str, label: str) -> str:
+    return _refused(f"{code(what)} needs the label {code(label)} on this pull request.")
+
+
+def closed() -> str:
+    return _refused("This pull request is closed. Reopen it first.")
+
+
+def not_the_head(given: str, head: str, paste: str) -> str:
+    return _refused(
+        f"`{given[:7]}` is not the head; `{head[:7]}` is. If you have looked at it, comment:", paste
+    )
+
+
+def unproven(head: str, paste: str) -> str:
+    reason = f"Bellpull cannot prove that `{head[:7]}` was the head of this fork when you wrote."
+    return _refused(f"{reason} If you have looked at it, comment:", paste)
+
+
+def commit_required(paste: str) -> str:
+    return _refused("This repository requires `--commit`. If you have looked at the head, comment:", paste)
+
+
+def changed_since(what: str, paste: str) -> str:
+    return _refused(f"The {what} changed after your comment. If you still mean it, comment:", paste)
+
+
+def no_pipeline(base: str, named: list[str]) -> str:
+    which = f"{', '.join(map(code, named))} does not apply" if named else "No pipeline applies"
+    return _refused(f"{which} to the base branch {code(base)}.")
+
+
+def nothing_to_run() -> str:
+    return _refused("No changed file matches a pipeline's paths. To run one anyway, name it.")
+
+
+def dollar_in(variable: str) -> str:
+    return _refused(f"Jenkins would expand the `$` in {code(variable)} as a variable. Leave it out.")
+
+
+def line_full(pipeline: str) -> str:
+    return _refused(f"Too many runs are waiting for {code(pipeline)}. Try again later.")
+
+
+def unknown_check(prefix: str) -> str:
+    return _refused("The run behind this check is no longer on record. Comment:", f"{prefix} run")
+
+
+def no_such_build(number: int) -> str:
+    return _refused(f"Pipeline {number} is not a finished build of this pull request. Check `--reuse-test`.")
+
+
+def _of(pipeline: str | None) -> str:
+    return f" of {code(pipeline)}" if pipeline else ""
+
+
+def nothing_to_reuse(pipeline: str | None, base: str, prefix: str) -> str:
+    reason = f"No full run{_of(pipeline)} has reached a result on this pull request against {code(base)}."
+    return _refused(f"{reason} Partial runs, skips and aborted runs do not count. Comment:", f"{prefix} run")
+
+
+def last_run_failed(pipeline: str | None, result: Result, request: Request) -> str:
+    earlier = link(f"{request.label} #{result.number}", result.url)
+    return _refused(
+        f"The newest full run{_of(pipeline)}, {earlier}, failed. Comment:", f"{request.prefix} run"
+    )
+
+
+def pass_too_old(age: float, limit: float, prefix: str) -> str:
+    reason = (
+        f"The last pass is {duration(age)} old, and this repository reuses none older than {duration(limit)}."
+    )
+    return _refused(f"{reason} Comment:", f"{prefix} run")
+
+
+def change_differs(result: Result, evidence: Evidence, prefix: str) -> str:
+    reason = "This repository reuses a pass only for the same tree or the same patch."
+    return paragraphs(_refused(reason), evidence_text(result, evidence), block(f"{prefix} run"))
+
+
+def undecided() -> str:
+    return _refused(
+        "GitHub failed for a day when asked about this command, so nothing was done. Post it again."
+    )
+
+
+def paused(request: Request, message: str) -> str:
+    return f"{closing_line(request, 'DISABLED')}\nCI is paused: {code(message)}"
+
+
+def allowed(grant: Grant, prefix: str) -> str:
+    until = datetime.fromtimestamp(grant.until, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    return (
+        f"✅ {code(grant.login)} may use `{prefix} run` on this pull request {counted(grant.runs_left, 'time')},"
+        f" until {until}. To end that sooner, use `{prefix} revoke`."
+    )
+
+
+def revoked(login: str) -> str:
+    return f"✅ {code(login)} is no longer allowed to run CI here by `allow`. Running builds go on."
+
+
+def overtaken() -> str:
+    return _refused("A later `allow` or `revoke` has already replaced this one.")
+
+
+def note_kills_full_run(label: str, number: int | None) -> str:
+    return f"This partial run kills the full run {label} {number}, whose status becomes `error`."
+
+
+def note_no_earlier_build() -> str:
+    return "Nothing is reused: there is no earlier build of this commit."
+
+
+def note_other_commit(number: int) -> str:
+    return f"Nothing is reused: pipeline {number} tested another commit or base."
+
+
+def note_grant(runs_left: int) -> str:
+    return f"Your allowance has {counted(runs_left, 'run')} left."

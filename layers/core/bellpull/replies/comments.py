@@ -1,0 +1,90 @@
+"""The two comments of a numbered command."""
+
+from bellpull.config import Repo
+from bellpull.replies import lines
+from bellpull.replies.failures import details, retried_tests
+from bellpull.replies.markup import MAX_BODY_BYTES, code, paragraphs
+from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
+from bellpull.runs.report import Report
+from bellpull.runs.request import Request
+from bellpull.runs.run import Run
+
+
+def acknowledgement(request: Request) -> str:
+    return paragraphs(lines.triggered_line(request), *request.notes)
+
+
+def closing(request: Request, reports: dict[str, Report], repo: Repo, status_refused: bool = False) -> str:
+    """`reports` is by pipeline."""
+    if request.verb == "kill":
+        body = _kill(request)
+    elif request.verb == "skip":
+        body = _skip(request)
+    elif request.verb == "reuse-pipeline":
+        body = _reuse(request)
+    else:
+        body = _run(request, reports, repo)
+    return paragraphs(
+        body,
+        "⚠️ GitHub takes no more statuses for this commit. Push a new one." if status_refused else None,
+        acknowledgement(request) if request.post("ack").state == "merged" else None,
+    )
+
+
+def _kill(request: Request) -> str:
+    if request.killed == "unconfirmed":
+        problem = "Jenkins has not shown every build as ended. Bellpull keeps trying; check Jenkins."
+        return f"{lines.closing_line(request, 'FAILURE')}\n{problem}"
+    outcome = lines.killed_line(request) if request.killed == "killed" else "Nothing was running."
+    return f"{lines.closing_line(request, 'SUCCESS')}\n{outcome}"
+
+
+def _skip(request: Request) -> str:
+    assert request.command
+    who, why = code(request.trigger.actor or ""), code(str(request.command.options["comment"]))
+    return paragraphs(
+        f"{lines.closing_line(request, 'SUCCESS')}\n{lines.skipping_line(request)}",
+        f"Skipped by {who}: {why}",
+    )
+
+
+def _reuse(request: Request) -> str:
+    exact, evidence = [lines.closing_line(request, "SUCCESS")], []
+    for run in request.runs:
+        if run.outcome and run.outcome.reused and run.outcome.evidence:
+            exact.append(lines.reusing_line(request, run.outcome.reused))
+            evidence.append(evidence_text(run.outcome.reused, run.outcome.evidence))
+        else:
+            evidence.append(verdict(request, run, None) or "")
+    return paragraphs("\n".join(dict.fromkeys(exact)), *dict.fromkeys(evidence))
+
+
+def _run(request: Request, reports: dict[str, Report], repo: Repo) -> str:
+    kinds = {run.progress for run in request.runs}
+    state: lines.CommandState = (
+        "FAILURE" if "lost" in kinds else "ABORTED" if "aborted" in kinds else "SUCCESS"
+    )
+    exact = [lines.closing_line(request, state)]
+    for run in request.runs:
+        report = reports.get(run.pipeline)
+        if run.build and run.progress != "aborted":
+            exact.append(lines.pipeline_line(request, run, run.build))
+        if run.progress == "passed" and report and report.rerun_url:
+            exact.append(lines.retried_line(report.rerun_url))
+    head = "\n".join([*exact, *filter(None, (cause(request, run) for run in request.runs))])
+    room = (MAX_BODY_BYTES - len(head.encode())) // len(request.runs)
+    return paragraphs(
+        head, *(run_report(request, run, reports.get(run.pipeline), repo, room) for run in request.runs)
+    )
+
+
+def run_report(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:
+    """The verdict, what failed, and the next step, in at most `room` bytes."""
+    top = verdict(request, run, report)
+    retried = retried_tests(report) if report and run.progress in ("passed", "failed") else None
+    step = next_step(request, run, report)
+    if len(paragraphs(retried, step).encode()) > room // 2:
+        retried, step = None, None
+    room -= len(paragraphs(top, retried, step).encode()) + 10
+    failures = details(report, room) if run.progress == "failed" and repo.details != "none" else None
+    return paragraphs(top, failures, retried, step)

@@ -1,0 +1,102 @@
+"""Why a run has no result, and what to do about it."""
+
+from typing import NamedTuple
+
+from bellpull.replies.markup import code
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Cause, Fault
+
+
+class _Wording(NamedTuple):
+    #: For a status description.
+    brief: str
+    explanation: str
+
+
+_WORDINGS: dict[Cause, _Wording] = {
+    "unreachable": _Wording(
+        "Jenkins did not answer", "Jenkins did not answer. Check its address and the network."
+    ),
+    "credentials": _Wording(
+        "Jenkins refused the bot's credentials",
+        "Jenkins refused Bellpull's credentials (401). An operator must store a valid user and API token"
+        " for the server {server}.",
+    ),
+    "permission": _Wording(
+        "the bot lacks a Jenkins permission",
+        "Bellpull's Jenkins user lacks a permission on {job} (403). Grant it Read, Build and Cancel.",
+    ),
+    "no-cancel": _Wording(
+        "the bot may not stop builds",
+        "Bellpull's Jenkins user may not stop builds of {job}, so this one may still be running."
+        " Grant it the Cancel permission.",
+    ),
+    "no-server": _Wording(
+        "its Jenkins server is not configured", "The server {server} is gone from Bellpull's configuration."
+    ),
+    "redirected": _Wording(
+        "Jenkins redirected the bot",
+        "Jenkins answered with a redirect. Check the `url` of the server {server}, and that API tokens get"
+        " past any login page.",
+    ),
+    "no-job": _Wording(
+        "the Jenkins job was not found",
+        "The job {job} was not found (404): it does not exist, or Bellpull's user may not read it."
+        " Correct `job` in the configuration, or grant Read.",
+    ),
+    "disabled": _Wording("the Jenkins job is disabled", "The job {job} is disabled. Enable it in Jenkins."),
+    "multibranch": _Wording(
+        "the Jenkins job is multibranch",
+        "{job} is a multibranch job, which picks its own commit. Use a plain Pipeline job that checks out"
+        " `BOT_SHA`, like Bellpull's `docs/examples/Jenkinsfile`.",
+    ),
+    "parameters": _Wording(
+        "the Jenkins job lacks parameters",
+        "The job {job} does not declare the parameters {detail}, and Jenkins would drop them silently."
+        " Declare them. A Jenkinsfile's `parameters` apply only once the job has run.",
+    ),
+    "choice": _Wording(
+        "the Jenkins job refuses a value",
+        "The job {job} has no such choice as {detail}. Add it to the parameter, or make that a string.",
+    ),
+    "vetoed": _Wording(
+        "Jenkins refused to queue it", "Jenkins refused to queue {job}. Look for a plugin that vetoes builds."
+    ),
+    "not-started": _Wording(
+        "Jenkins did not take the build",
+        "Jenkins was asked several times to start {job}, failed each time, and shows no build. See its log.",
+    ),
+    "vanished": _Wording(
+        "Jenkins lost the build", "Jenkins no longer has the build: it was deleted, or lost in a restart."
+    ),
+    "wrong-commit": _Wording(
+        "Jenkins built another commit",
+        "The build's Git data does not name this commit (it names {detail}), so its result is not trusted."
+        " The job must check out `BOT_SHA`.",
+    ),
+    "out-of-time": _Wording("it ran out of time", "It ran out of time, and was cancelled. {limit}"),
+    "unstoppable": _Wording(
+        "the build could not be stopped",
+        "Jenkins has not shown the build as ended. It may still be running; Bellpull keeps trying to stop it.",
+    ),
+    "paused": _Wording("CI is paused", "CI is paused: {detail}"),
+}
+
+
+def brief(fault: Fault) -> str:
+    return _WORDINGS[fault.cause].brief
+
+
+def explanation(fault: Fault, job: str, server: str, limit: str = "") -> str:
+    detail = code(fault.detail) if fault.detail else "none"
+    return _WORDINGS[fault.cause].explanation.format(
+        job=code(job), server=code(server), detail=detail, limit=limit
+    )
+
+
+def explained_for(run: Run, fault: Fault) -> str:
+    limit = f"A build may take {run.plan.timeout_hours:g} h (`timeout_hours`)."
+    if not run.build:
+        why = f" It was waiting: {code(run.wait_reason)}." if run.wait_reason else ""
+        limit = f"A run may wait {run.plan.wait_hours:g} h (`wait_hours`).{why}"
+    return explanation(fault, run.plan.job, run.plan.server, limit)

@@ -1,0 +1,43 @@
+"""The lines that scripts read. They are exact, and come first in a comment."""
+
+from typing import Literal
+
+from bellpull.replies.markup import link, plain
+from bellpull.runs.request import Request
+from bellpull.runs.run import Result, Run
+from bellpull.runs.seen import Build
+
+CommandState = Literal["SUCCESS", "FAILURE", "ABORTED", "DISABLED"]
+
+
+def _heading(request: Request) -> str:
+    return f"{link(f'{request.label} #{request.number}', request.link)} [ {request.verb} ]"
+
+
+def triggered_line(request: Request) -> str:
+    return f"{_heading(request)} triggered by Bot. Commit: `{request.sha[:7]}`"
+
+
+def closing_line(request: Request, state: CommandState) -> str:
+    return f"{_heading(request)} completed with state `{state}`. Commit: `{request.sha[:7]}`"
+
+
+def pipeline_line(request: Request, run: Run, build: Build) -> str:
+    name = f"/{plain(run.plan.job)} pipeline #{build.number}" + " `(Partly Tested)`" * request.partial
+    return f"{link(name, build.url)} completed with status: '{plain(build.result or 'UNKNOWN')}'"
+
+
+def retried_line(url: str) -> str:
+    return f"Pipeline passed with automatic retried tests. Check the {link('rerun report', url)} for details."
+
+
+def killed_line(request: Request) -> str:
+    return f"Successfully killed previous jobs for commit `{request.sha[:7]}`"
+
+
+def skipping_line(request: Request) -> str:
+    return f"Skipping testing for commit `{request.sha[:7]}`"
+
+
+def reusing_line(request: Request, result: Result) -> str:
+    return f"Reusing {link(f'{request.label} #{result.number}', result.url)} for commit `{request.sha[:7]}`"

@@ -1,0 +1,76 @@
+"""Puts untrusted text into Markdown. In code, GitHub makes no mention, link, HTML or emoji of it."""
+
+import re
+from urllib.parse import quote
+
+#: GitHub's limit is 65,535 bytes for a check run and 65,536 characters for a comment.
+MAX_BODY_BYTES = 60_000
+_MAX_DESCRIPTION = 140
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clipped(text: str, most_bytes: int) -> str:
+    data = text.encode(errors="replace")
+    return text if len(data) <= most_bytes else data[: most_bytes - 3].decode(errors="ignore") + "…"
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r" *[\t\n\r][\t\n\r ]*", " ", _INVISIBLE.sub(" ", text)).strip()
+
+
+def _inert(text: str) -> str:
+    """Even in code, a script that searches the raw body would find a forged marker or reply line."""
+    forgeable = r"(<!--|completed with|triggered by)( bellpull| stat| Bot)"
+    return re.sub(forgeable, lambda match: match[1] + "\u00a0" + match[2][1:], text)
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code(text: str) -> str:
+    # GitHub's parser does not pair up very long runs of backticks.
+    text = re.sub("`{9,}", "`" * 8, _inert(_one_line(text))) or " "
+    fence = _fence(text, 1)
+    padding = " " if "`" in (text[0], text[-1]) else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def block(text: str) -> str:
+    text = re.sub("`{9,}", "`" * 8, _inert(_INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))).strip("\n")
+    fence = _fence(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def plain(name: str) -> str:
+    """For a job's name inside a link, which may hold a branch's. Ordinary names are left as they are."""
+    return re.sub(r"[\\`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(name))
+
+
+def link(markdown: str, url: str) -> str:
+    return f"[{markdown}]({quote(url, safe='%/:=&?~#+!$,;@*')})"
+
+
+def folded(summary: str, markdown: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{markdown}\n\n</details>"
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def description(text: str) -> str:
+    """GitHub refuses a status description that is too long, or has a four-byte character."""
+    text = " ".join(re.sub("[\U00010000-\U0010ffff]", "", _one_line(text)).split())
+    return text if len(text) <= _MAX_DESCRIPTION else text[: _MAX_DESCRIPTION - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 0):.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return " ".join(f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount)

@@ -1,0 +1,69 @@
+"""The answer to `status`."""
+
+from dataclasses import dataclass
+
+from bellpull.replies.markup import clipped, code, counted, duration, link, paragraphs
+from bellpull.replies.statuses import status_for
+from bellpull.runs.request import Request
+from bellpull.runs.reuse import Stage
+from bellpull.runs.run import Run
+from bellpull.runs.status import Standing
+
+_ENDED = {"lost": "ended with no result", "unbuilt": "was not built", "aborted": "was aborted"}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    request: Request
+    run: Run
+    #: What Jenkins or the line says now, where that could be read.
+    queue_reason: str | None = None
+    place: int | None = None
+    stages: list[Stage] | None = None
+
+
+def status_answer(
+    snapshots: list[Snapshot], standings: dict[str, Standing | None], asked: Request, now: float
+) -> str:
+    """`standings` is by context, for the head commit."""
+    runs = [_run(snapshot, now) for snapshot in snapshots] or ["Nothing has run on this pull request."]
+    return paragraphs(*runs, *(_status(context, one, asked) for context, one in standings.items()))
+
+
+def _run(snapshot: Snapshot, now: float) -> str:
+    request, run = snapshot.request, snapshot.run
+    name = link(f"{request.label} #{request.number}", run.build.url if run.build else request.link)
+    lead = f"{name}, a {'partial' if request.partial else 'full'} run of {code(run.plan.job)} on `{run.sha[:7]}`,"
+    if outcome := run.verdict:
+        return f"{lead} {_ENDED.get(outcome.kind, outcome.kind)} {duration(now - outcome.at)} ago."
+    if run.cancel:
+        return f"{lead} is being stopped."
+    if not run.build:
+        reason = snapshot.queue_reason or run.wait_reason
+        why = (
+            f": number {snapshot.place} in line" if snapshot.place else f": {code(reason)}" if reason else ""
+        )
+        return f"{lead} has been waiting for {duration(now - run.since)}{why}."
+    usual = f"; it usually takes {duration(run.build.usual_seconds)}" if run.build.usual_seconds else ""
+    return f"{lead} has been running for {duration(now - run.build.started_at)}{usual}.{_stages(snapshot.stages)}"
+
+
+def _stages(stages: list[Stage] | None) -> str:
+    if not stages:
+        return ""
+    running = [code(clipped(stage.name, 200)) for stage in stages if stage.state == "running"]
+    failed = sum(stage.state == "failed" for stage in stages)
+    done = f" {counted(len(stages) - len(running), 'stage')} done" + f" ({failed} failed)" * bool(failed)
+    more = f" and {len(running) - 10} more" if len(running) > 10 else ""
+    return f"{done}; running: {', '.join(running[:10])}{more}." if running else f"{done}."
+
+
+def _status(context: str, standing: Standing | None, asked: Request) -> str:
+    lead = f"The status {code(context)} on `{asked.sha[:7]}`"
+    if not standing:
+        return f"{lead} is not set: this commit has had no full run, skip or reuse."
+    shared = ""
+    if standing.request.subject != asked.subject:
+        shared = f" That comes from #{standing.request.pull}, which shares this commit."
+    status = status_for(standing)
+    return f"{lead} is **{status.state}**, after its newest full run, skip or reuse: {code(status.description)}.{shared}"

@@ -1,0 +1,77 @@
+"""What a finished build showed: its stages, and what failed."""
+
+from typing import Literal, Self
+
+from bellpull.messages import Key
+from bellpull.runs.record import Record
+from bellpull.runs.request import Request
+from bellpull.runs.run import Run
+from bellpull.runs.seen import Job
+from bellpull.value import Value
+
+
+class Label(Value):
+    """Advice on whose fault a failure is. It never changes the status."""
+
+    kind: Literal["infrastructure", "flaky", "elsewhere", "new"]
+    #: Captions and addresses.
+    evidence: tuple[tuple[str, str], ...] = ()
+
+
+class FailedStage(Value):
+    name: str
+    url: str
+    log: str | None = None
+    label: Label | None = None
+
+
+class FailedTest(Value):
+    name: str
+    stage: str | None = None
+    label: Label | None = None
+
+
+class FailureGroup(Value):
+    """Tests that failed with the same message. `count` includes those that are not listed."""
+
+    message: str | None = None
+    tests: tuple[FailedTest, ...]
+    count: int
+
+
+Gap = Literal["stages", "tests", "tests-cut", "logs", "children"]
+
+
+class Report(Record):
+    repo_id: int
+    subject: str
+    job: Job
+    number: int
+
+    run_id: str = ""
+    sha: str = ""
+    base: str = ""
+    #: What `--reuse-test N` gets. None if not even its artifacts may be reused.
+    reusable: tuple[str, ...] | None = None
+    stage_count: int = 0
+    failed_stage_count: int = 0
+    failed_stages: tuple[FailedStage, ...] = ()
+    #: The failed stages as `--stage-list` would take them, or none if it would not take them all.
+    rerun_stages: tuple[str, ...] = ()
+    failed_test_count: int = 0
+    groups: tuple[FailureGroup, ...] = ()
+    #: The end of the console, where no stage or test takes the blame.
+    console: FailedStage | None = None
+    retried_tests: tuple[str, ...] = ()
+    #: Set if tests were retried.
+    rerun_url: str | None = None
+    #: What could not be read.
+    gaps: tuple[Gap, ...] = ()
+
+    @classmethod
+    def of(cls, request: Request, run: Run, number: int) -> Self:
+        return cls(repo_id=request.repo.id, subject=request.subject, job=run.job, number=number)
+
+    @property
+    def key(self) -> Key:
+        return f"{self.repo_id}/{self.subject}", f"build/{self.job.server}/{self.job.path}/{self.number}"

@@ -1,0 +1,126 @@
+"""One pipeline's part in a request."""
+
+from typing import Literal
+
+from bellpull.config import Pipeline
+from bellpull.runs.seen import Build, Fault, Job
+from bellpull.value import Value
+
+Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
+CancelCause = Literal[
+    "run", "kill", "skip", "reuse-pipeline", "push", "close", "retarget", "merge-queue", "deadline"
+]
+
+
+class Cancel(Value):
+    cause: CancelCause
+    at: float
+    by: str | None = None
+    number: int | None = None
+
+
+class Evidence(Value):
+    """How the head differs from the commit that passed."""
+
+    kind: Literal["same-tree", "same-patch", "differs", "unknown"]
+    files: tuple[str, ...] = ()
+    more_files: int = 0
+
+
+class Result(Value):
+    """A full run that reached a result, for `reuse-pipeline` to find."""
+
+    rank: tuple[float, int]
+    number: int
+    sha: str
+    passed: bool
+    url: str
+    at: float
+
+
+class Outcome(Value):
+    #: `lost`: no result, or none to trust. `untouched`: no path matched. `held`: not started unasked.
+    kind: Literal["passed", "failed", "unbuilt", "aborted", "lost", "skipped", "reused", "untouched", "held"]
+    at: float
+    fault: Fault | None = None
+    reused: Result | None = None
+    evidence: Evidence | None = None
+
+
+class Reuse(Value):
+    build: int
+    stages: tuple[str, ...]
+
+
+class Run(Value):
+    pipeline: str
+    #: The pipeline's settings when the run was accepted, with job names and the context filled in.
+    plan: Pipeline
+    sha: str
+    #: Each build's `BOT_RUN_ID`, the current one last. An automatic retry adds one.
+    ids: tuple[str, ...] = ()
+    phase: Phase = "waiting"
+    #: When the phase began. All before the build counts as one wait.
+    since: float
+    not_before: float = 0
+    wait_reason: str | None = None
+
+    attempts: int = 0
+    lease_until: float = 0
+    #: No build of this run can have a lower number.
+    floor: int = 0
+    reuse: Reuse | None = None
+    queue_id: int | None = None
+    build: Build | None = None
+    #: Builds that failed for the infrastructure and were retried.
+    retried: tuple[Build, ...] = ()
+    #: Since when Jenkins has not shown the build, or not let us see it.
+    missing_since: float | None = None
+    #: A trigger may yet land, or a build was lost sight of: look for strays until then.
+    watch_until: float | None = None
+
+    cancel: Cancel | None = None
+    #: We set out to stop its own build, so whatever that ends with proves nothing.
+    interrupted: bool = False
+    signals: int = 0
+    signalled_at: float = 0
+    collections: int = 0
+    outcome: Outcome | None = None
+
+    @property
+    def id(self) -> str:
+        return self.ids[-1]
+
+    @property
+    def job(self) -> Job:
+        return Job(server=self.plan.server, path=self.plan.job)
+
+    @property
+    def may_retry(self) -> bool:
+        failed = self.outcome is not None and self.outcome.kind == "failed"
+        return failed and not self.cancel and len(self.retried) < self.plan.infrastructure_retries
+
+    @property
+    def verdict(self) -> Outcome | None:
+        """The outcome, once nothing can change it."""
+        return None if self.phase == "collecting" and self.may_retry else self.outcome
+
+    @property
+    def progress(self) -> str:
+        """What the status says of it: waiting, running or how it ended. Hence at most three statuses."""
+        if self.verdict:
+            return self.verdict.kind
+        return "running" if self.build or self.retried else "waiting"
+
+    @property
+    def needs_look(self) -> bool:
+        return self.phase in ("triggering", "queued", "building") or self.watch_until is not None
+
+    @property
+    def settled(self) -> bool:
+        return self.phase == "ended" and self.watch_until is None
+
+    @property
+    def may_occupy_jenkins(self) -> bool:
+        verdict = self.verdict
+        return verdict is None or (verdict.kind == "lost" and self.watch_until is not None)

@@ -1,0 +1,47 @@
+"""The required status: a pure function of the records for one commit and context."""
+
+from dataclasses import dataclass
+
+from bellpull.runs.commit import State
+from bellpull.runs.request import Request
+from bellpull.runs.run import Run
+from bellpull.runs.subject import Subject
+
+_STATES: dict[str, State] = {
+    "waiting": "pending",
+    "running": "pending",
+    "held": "pending",
+    "passed": "success",
+    "skipped": "success",
+    "reused": "success",
+    "untouched": "success",
+    "failed": "failure",
+    "unbuilt": "error",
+    "aborted": "error",
+    "lost": "error",
+}
+_WORST_FIRST: list[State] = ["failure", "error", "pending", "success"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One subject's say on a commit: its newest full run, skip or reuse there."""
+
+    subject: Subject
+    request: Request
+    run: Run
+
+    @property
+    def void(self) -> bool:
+        return self.request.base != self.subject.base
+
+    @property
+    def state(self) -> State:
+        return "pending" if self.void else _STATES[self.run.progress]
+
+
+def deciding(standings: list[Standing]) -> Standing | None:
+    """GitHub has one status per commit, so the open pull requests whose head it is show their worst."""
+    newest_first = sorted(standings, key=lambda standing: standing.request.rank, reverse=True)
+    sharing = [one for one in newest_first if one.subject.open and one.subject.head.sha == one.request.sha]
+    return min(sharing or newest_first[:1], key=lambda one: _WORST_FIRST.index(one.state), default=None)

@@ -1,0 +1,238 @@
+"""The step function: a run and an observation in, the next run and an action out."""
+
+from dataclasses import dataclass
+
+from bellpull.runs.record import DOUBT, HOUR, LEASE
+from bellpull.runs.run import Cancel, Outcome, Reuse, Run
+from bellpull.runs.seen import Build, Fault, Sighting
+
+MAX_ATTEMPTS = 5
+SIGNALS = ("stop", "term", "kill")
+SIGNAL_INTERVAL = 60
+STOP_DEADLINE = HOUR
+#: A build is briefly in neither the queue nor the list, and credentials are briefly wrong in a rotation.
+MISSING_GRACE = 60
+REFUSED_GRACE = 10 * 60
+WATCH_DEADLINE = 7 * 24 * HOUR
+COLLECT_INTERVAL = 45
+MAX_COLLECTIONS = 2
+IN_LINE = "in line for a free slot"
+UNREACHABLE = "Jenkins is not answering"
+
+
+@dataclass(frozen=True)
+class Start:
+    """Trigger the build, if its turn has come."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    queue_ids: tuple[int, ...]
+    builds: tuple[int, ...]
+    signal: str
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Have the finished build's stages and tests read, or after two tries, do without."""
+
+    give_up: bool
+
+
+Action = Start | Stop | Collect
+
+
+def step(run: Run, seen: Sighting | Fault | None, now: float) -> tuple[Run, list[Action]]:
+    """`seen` is None only for a run that needs no look."""
+    actions: list[Action] = []
+    if isinstance(seen, Sighting):
+        run = _follow(run, seen, now)
+    elif seen:
+        run = _endure(run, seen, now)
+    run = _enforce_deadlines(run, seen, now)
+    if isinstance(seen, Sighting):
+        run, stop = _stop_unwanted(run, seen, now)
+        actions += [stop] if stop else []
+
+    if run.phase == "waiting" and run.cancel:
+        run = _end(run, _cancelled(run, now), now)
+    elif run.phase == "waiting" and now >= run.not_before and not isinstance(seen, Fault) and not actions:
+        actions.append(Start())
+    elif run.phase == "collecting" and (not run.collections or now >= run.since + COLLECT_INTERVAL):
+        actions.append(Collect(give_up=run.collections >= MAX_COLLECTIONS))
+        run = run.but(collections=run.collections + 1, since=now)
+    return run, actions
+
+
+def _follow(run: Run, seen: Sighting, now: float) -> Run:
+    if run.outcome:
+        return run
+    builds = [build for build in seen.builds if build.run_id == run.id]
+    if run.build:
+        builds = [build for build in builds if build.number == run.build.number]
+    if builds:
+        return _follow_build(run, min(builds, key=lambda build: build.number), now)
+    items = [item for item in seen.items if item.run_id == run.id]
+    if items and not run.build:
+        item = next((item for item in items if item.id == run.queue_id), items[0])
+        # The reason is kept from the first look; Jenkins rewords it constantly.
+        reason = run.wait_reason if run.phase == "queued" and run.wait_reason else item.why
+        return run.but(phase="queued", queue_id=item.id, wait_reason=reason, missing_since=None)
+    return _follow_absence(run, seen, now)
+
+
+def _follow_build(run: Run, build: Build, now: float) -> Run:
+    if not run.build:
+        run = run.but(phase="building", since=now, build=build, signals=0)
+    run = run.but(missing_since=None)
+    return _end(run.but(build=build), _judge(run, build, now), now) if build.result else run
+
+
+def _follow_absence(run: Run, seen: Sighting, now: float) -> Run:
+    if run.phase == "triggering" and seen.began > run.lease_until:
+        return not_triggered(run, now)
+    if run.phase not in ("queued", "building"):
+        return run
+    if seen.cancelled:
+        return _end(run, _cancelled(run, now), now)
+    if run.missing_since is None:
+        return run.but(missing_since=now)
+    if seen.began < run.missing_since + MISSING_GRACE:
+        return run
+    if run.cancel:
+        return _end(run.but(watch_until=now + DOUBT), _cancelled(run, now), now)
+    return failed(run, Fault(cause="vanished"), now)
+
+
+def _judge(run: Run, build: Build, now: float) -> Outcome:
+    if run.interrupted:
+        return _cancelled(run, now)
+    if build.result == "ABORTED":
+        return Outcome(kind="aborted", at=now)
+    if build.result not in ("SUCCESS", "UNSTABLE", "FAILURE"):
+        return Outcome(kind="unbuilt", at=now)
+    passed = build.result == "SUCCESS" or (build.result == "UNSTABLE" and run.plan.unstable_passes)
+    # A build that failed before its checkout has no Git data, and is simply a failure.
+    if run.plan.verify_commit and run.sha not in build.revisions and (passed or build.revisions):
+        built = ", ".join(revision[:7] for revision in build.revisions)
+        return Outcome(kind="lost", at=now, fault=Fault(cause="wrong-commit", detail=built))
+    return Outcome(kind="passed" if passed else "failed", at=now)
+
+
+def _cancelled(run: Run, now: float) -> Outcome:
+    if run.cancel and run.cancel.cause == "deadline":
+        return Outcome(kind="lost", at=now, fault=Fault(cause="out-of-time"))
+    return Outcome(kind="aborted", at=now)
+
+
+def _end(run: Run, outcome: Outcome, now: float) -> Run:
+    return run.but(phase="collecting" if run.build else "ended", since=now, outcome=outcome)
+
+
+def _endure(run: Run, fault: Fault, now: float) -> Run:
+    if run.outcome:
+        gone = run.watch_until and now > run.watch_until + (0 if fault.cause == "no-job" else WATCH_DEADLINE)
+        return run.but(watch_until=None) if gone else run
+    if fault.cause == "unreachable":
+        return run.but(wait_reason=UNREACHABLE) if run.phase in ("waiting", "triggering") else run
+    if run.phase == "waiting":
+        return failed(run, fault, now)
+    if run.missing_since is None:
+        return run.but(missing_since=now)
+    grace = MISSING_GRACE if fault.cause == "no-job" else REFUSED_GRACE
+    return failed(run, fault, now) if now >= run.missing_since + grace else run
+
+
+def _enforce_deadlines(run: Run, seen: Sighting | Fault | None, now: float) -> Run:
+    if run.outcome:
+        return run
+    if not run.cancel:
+        hours = run.plan.timeout_hours if run.build else run.plan.wait_hours
+        return run.but(cancel=Cancel(cause="deadline", at=now)) if now > run.since + hours * HOUR else run
+    tried = isinstance(seen, Fault) or run.signals > len(SIGNALS)
+    if run.phase != "waiting" and tried and now > run.cancel.at + STOP_DEADLINE:
+        return failed(run, Fault(cause="unstoppable"), now)
+    return run
+
+
+def _stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | None]:
+    """Unwanted is all with the run's id, but for the one build or queue item that it still follows."""
+    following = not run.cancel and not run.outcome
+    own_item = run.queue_id if run.phase == "queued" else None
+    own_build = run.build.number if run.build else None
+    items = tuple(item.id for item in seen.items if not (following and item.id == own_item))
+    live = (build.number for build in seen.builds if not build.result)
+    builds = tuple(number for number in live if not (following and number == own_build))
+    if not items and not builds:
+        over = run.watch_until is not None and seen.began > run.watch_until
+        return run.but(signals=0, watch_until=None if over else run.watch_until), None
+
+    if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
+        return run.but(watch_until=None), None
+    if builds and run.signals and now < run.signalled_at + SIGNAL_INTERVAL:
+        return run, None
+    if set(items) - {own_item} or set(builds) - {own_build}:
+        run = run.but(watch_until=run.watch_until or now + DOUBT)
+    # The signals go round, because a freestyle build knows only the first.
+    stop = Stop(items, builds, SIGNALS[run.signals % len(SIGNALS)])
+    return run.but(interrupted=run.interrupted or own_build in builds), stop
+
+
+# What an action's outcome does to the run.
+
+
+def leased(run: Run, floor: int, reuse: Reuse | None, now: float) -> Run:
+    return run.but(
+        phase="triggering",
+        lease_until=now + LEASE,
+        attempts=run.attempts + 1,
+        floor=run.floor or floor,
+        reuse=reuse,
+    )
+
+
+def triggered(run: Run, queue_id: int) -> Run:
+    return run.but(phase="queued", queue_id=queue_id, wait_reason=None)
+
+
+def not_triggered(run: Run, now: float) -> Run:
+    """Nothing shows that the trigger arrived. It may be sent again, but the first one may still land."""
+    run = run.but(phase="waiting", watch_until=now + DOUBT, not_before=now + 2**run.attempts)
+    if run.attempts >= MAX_ATTEMPTS and not run.cancel:
+        return failed(run, Fault(cause="not-started"), now)
+    return run
+
+
+def not_delivered(run: Run, now: float, in_doubt: bool) -> Run:
+    """Jenkins went down between the check and the trigger. That is an outage, and costs no attempt."""
+    watch_until = now + DOUBT if in_doubt else run.watch_until
+    return run.but(
+        phase="waiting", attempts=run.attempts - 1, watch_until=watch_until, wait_reason=UNREACHABLE
+    )
+
+
+def signalled(run: Run, now: float) -> Run:
+    return run.but(signals=run.signals + 1, signalled_at=now)
+
+
+def failed(run: Run, fault: Fault, now: float) -> Run:
+    """Ends it with no result. Whatever it has in Jenkins is stopped as soon as it can be seen."""
+    if run.outcome:
+        return run
+    watch_until = run.watch_until if run.phase == "waiting" else now + DOUBT
+    return _end(run.but(watch_until=watch_until), Outcome(kind="lost", at=now, fault=fault), now)
+
+
+def collected(run: Run, infrastructure_only: bool, now: float) -> Run:
+    if not (infrastructure_only and run.may_retry and run.build):
+        return run.but(phase="ended", since=now)
+    return Run(
+        pipeline=run.pipeline,
+        plan=run.plan,
+        sha=run.sha,
+        ids=(*run.ids, f"{run.ids[0]}-retry{len(run.ids)}"),
+        since=now,
+        floor=run.floor,
+        retried=(*run.retried, run.build),
+        watch_until=run.watch_until,
+    )

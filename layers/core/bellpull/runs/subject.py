@@ -1,0 +1,149 @@
+"""What is known of one pull request or merge group. Its size does not grow with its history."""
+
+from typing import Literal, Self
+
+from bellpull.messages import Key, PullChanged
+from bellpull.runs.record import Rank, Record
+from bellpull.runs.request import Request
+from bellpull.runs.run import Cancel, Result
+from bellpull.runs.seen import Pull
+from bellpull.value import Value
+
+ALL_PIPELINES = "*"
+
+
+class Mark(Value):
+    """Cancels every run that ranks before it, however late that run turns up."""
+
+    rank: Rank
+    sha: str
+    cancel: Cancel
+
+
+class Grant(Value):
+    """The newest `allow` or `revoke`. A revoked grant has no runs."""
+
+    rank: Rank
+    login: str
+    runs_left: int = 0
+    until: float = 0
+
+
+class Head(Value):
+    sha: str = ""
+    #: From this time on, by GitHub's clock, it is known to have been the head.
+    since: float = 0
+    #: It replaced another head no later than this. 0 if no change is known.
+    changed_at: float = 0
+    #: Push events before this time are about earlier heads.
+    floor: float = 0
+    pusher: str | None = None
+
+    def after(self, pull: Pull, event: PullChanged | None) -> "Head":
+        head = self
+        if pull.head != self.sha:
+            changed_at = pull.updated_at if self.sha else 0
+            floor = max(self.floor, self.changed_at)
+            head = Head(sha=pull.head, since=pull.read_at, changed_at=changed_at, floor=floor)
+        if not event or event.action not in ("opened", "synchronize") or not event.actor:
+            return head
+        if event.at < head.floor:
+            return head
+        if event.head == pull.head:
+            # Whoever opens a pull request from another's fork does not control what is in it.
+            pusher = pull.head_owner if event.action == "opened" and pull.in_fork else event.actor
+            changed_at = event.at if event.action == "synchronize" else head.changed_at
+            return Head(sha=pull.head, since=event.at, changed_at=changed_at, floor=event.at, pusher=pusher)
+        if event.at > head.since:
+            # It was pushed away and back again since we knew it.
+            return Head(sha=pull.head, since=pull.read_at, changed_at=pull.updated_at, floor=event.at)
+        return head.but(floor=event.at)
+
+
+class Subject(Record):
+    repo_id: int
+    name: str
+    open: bool = True
+    draft: bool = False
+    head: Head = Head()
+    base: str = ""
+    base_changed_at: float = 0
+    updated_at: float = 0
+    #: Whether this head still wants an automatic run. `held`: it was not trusted, on what was known.
+    auto: Literal["unknown", "due", "held", "done"] = "unknown"
+
+    #: Requests that have a run which may not have ended.
+    live: tuple[str, ...] = ()
+    marks: dict[str, Mark] = {}
+    #: By pipeline: the newest request that ran it.
+    newest: dict[str, tuple[Rank, str]] = {}
+    #: By `pipeline base`.
+    results: dict[str, Result] = {}
+    grant: Grant | None = None
+
+    @property
+    def key(self) -> Key:
+        return f"{self.repo_id}/{self.name}", "subject"
+
+    @property
+    def awaits_auto_run(self) -> bool:
+        return self.auto == "due" and self.open and not self.draft
+
+    def agrees_with(self, pull: Pull) -> bool:
+        known = (self.head.sha, self.base, self.open, self.draft)
+        return known == (pull.head, pull.base, pull.open, pull.draft)
+
+    def refreshed(self, pull: Pull, event: PullChanged | None) -> Self:
+        auto = self.auto
+        moved = pull.head != self.head.sha or pull.open > self.open or pull.draft < self.draft
+        announced = event and event.head == pull.head and event.action not in ("closed", "edited", "noticed")
+        if (moved and self.head.sha) or (announced and auto in ("unknown", "held")):
+            auto = "due"
+
+        base_changed_at = pull.updated_at if self.base not in ("", pull.base) else self.base_changed_at
+        if event and event.action == "edited":
+            base_changed_at = event.at if pull.base != self.base else max(base_changed_at, event.at)
+        return self.but(
+            open=pull.open,
+            draft=pull.draft,
+            head=self.head.after(pull, event),
+            base=pull.base,
+            base_changed_at=base_changed_at,
+            updated_at=pull.updated_at,
+            auto=auto,
+        )
+
+    def absorbing(self, live: list[Request]) -> Self:
+        """Notes the results that the live requests have reached, and forgets those that have ended."""
+        results = dict(self.results)
+        for request in live:
+            for run in request.runs:
+                verdict, slot = run.verdict, f"{run.pipeline} {request.base}"
+                if request.partial or not verdict or verdict.kind not in ("passed", "failed"):
+                    continue
+                if slot not in results or results[slot].rank <= request.rank:
+                    results[slot] = Result(
+                        rank=request.rank,
+                        number=request.number or 0,
+                        sha=request.sha,
+                        passed=verdict.kind == "passed",
+                        url=run.build.url if run.build else request.link,
+                        at=verdict.at,
+                    )
+        return self.but(results=results, live=tuple(request.id for request in live if not request.concluded))
+
+    def following(self, request: Request) -> Self:
+        started = [run.pipeline for run in request.runs if run.ids]
+        newer = [name for name in started if name not in self.newest or self.newest[name][0] <= request.rank]
+        newest = self.newest | dict.fromkeys(newer, (request.rank, request.id))
+        return self.but(newest=newest, live=(*self.live, request.id)) if started else self
+
+    def marked(self, pipelines: list[str], mark: Mark) -> Self:
+        newer = {
+            name: mark for name in pipelines if name not in self.marks or self.marks[name].rank <= mark.rank
+        }
+        return self.but(marks=self.marks | newer)
+
+    def cancel_for(self, pipeline: str, rank: Rank) -> Cancel | None:
+        marks = (self.marks.get(pipeline), self.marks.get(ALL_PIPELINES))
+        return next((mark.cancel for mark in marks if mark and rank < mark.rank), None)

@@ -1,0 +1,59 @@
+"""`parse` and `check`: the commands that need no service."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from bellpull.commands.errors import CommandError
+from bellpull.commands.grammar import Grammar
+from bellpull.commands.parse import parse as parse_comment
+from bellpull.config import Config, ConfigError, load
+from bellpull.config_file import decode
+from bellpull.markers import is_marked
+
+
+def parse(
+    file: Annotated[Path | None, typer.Argument(help="The comment. Standard input if left out.")] = None,
+    config: Annotated[Path | None, typer.Option(help="Use this configuration's flags and prefix.")] = None,
+    repo: Annotated[str | None, typer.Option(help="Which repository, if their commands differ.")] = None,
+) -> None:
+    """Print, as JSON, what a comment would do."""
+    try:
+        grammar = _grammar(load(config), repo) if config else Grammar()
+        body = decode(file.read_bytes() if file and str(file) != "-" else sys.stdin.buffer.read())
+        command = None if is_marked(body) else parse_comment(body, grammar)
+    except (CommandError, ConfigError) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{file}: cannot be read: {error.strerror}.")
+    except UnicodeDecodeError:
+        _fail("The comment is not UTF-8 or UTF-16 text. Save it as UTF-8.")
+    result: dict[str, Any] = {"command": command.verb if command else None}
+    if command:
+        result |= {"options": command.options, "partial": command.partial}
+        result |= {"pipelines": command.pipelines} if command.pipelines else {}
+    print(json.dumps(result))
+
+
+def check(config: Annotated[Path, typer.Option(help="The configuration file.")]) -> None:
+    """Validate a configuration offline, and print the effective settings as JSON."""
+    try:
+        print(json.dumps(load(config).model_dump(mode="json"), indent=2))
+    except ConfigError as error:
+        print(error, file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def _grammar(config: Config, name: str | None) -> Grammar:
+    grammars = [repo.grammar for key, repo in config.repos.items() if not name or key == name.lower()]
+    if not grammars or any(grammar != grammars[0] for grammar in grammars):
+        raise ConfigError(f"Choose a repository with --repo: {', '.join(config.repos)}.")
+    return grammars[0]
+
+
+def _fail(message: str) -> NoReturn:
+    print(json.dumps({"error": message}))
+    raise typer.Exit(1)
