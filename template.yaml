@@ -75,9 +75,6 @@ Resources:
                 - dynamodb:UpdateItem
               Resource: !GetAtt Table.Arn
             - Effect: Allow
-              Action: dynamodb:Query
-              Resource: !Sub ${Table.Arn}/index/history
-            - Effect: Allow
               Action: sqs:SendMessage
               Resource:
                 - !GetAtt ReportsQueue.Arn

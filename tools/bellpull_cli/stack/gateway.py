@@ -1,15 +1,11 @@
 """The stack's front door. It admits webhooks and health checks, and nothing else of the emulator."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http.client import HTTPException
-from wsgiref.types import WSGIApplication
 
 from flask import Flask, Response, jsonify, request
 
 from ..errors import CannotRun
-from ..hosting import hosted
 from .deployment import Deployment
 
 # API Gateway's own limit, which the emulator lacks.
@@ -55,13 +51,10 @@ def _answer(status: int, message: str) -> Response:
     return response
 
 
-@contextmanager
-def listening(app: WSGIApplication, host: str, port: int) -> Iterator[str]:
-    """`hosted`, on an address that the user chose and may have to change."""
+def check_free(host: str, port: int) -> None:
+    """Refuses an address that cannot be listened on, before anything slow is started."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise CannotRun(f"Cannot listen on {host}:{port}: {cause}. Choose another port or host.") from error
-    with hosted(app, host, port) as url:
-        yield url

@@ -1,0 +1,1 @@
+"""`bellpull demo`: the deployed stack between a stand-in GitHub and a stand-in Jenkins."""

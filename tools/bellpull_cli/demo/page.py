@@ -1,0 +1,125 @@
+"""The pull request page: what it shows, and what a visitor can do there."""
+
+import time
+from functools import lru_cache
+
+from flask import Flask, Response, abort, get_template_attribute, jsonify, render_template, request
+from pydantic import BaseModel, Field, ValidationError
+
+from ..standins.github import Comment
+from ..standins.github.accounts import BOT
+from ..standins.jenkins import Build
+from . import markdown, pipeline
+from .pipeline import FRAGILE_STAGE, Ending
+from .world import AUTHOR, MAINTAINER, OUTSIDER, World
+
+_BUILD_SECONDS = 5
+_PEOPLE = {AUTHOR: "the author", MAINTAINER: "a maintainer", OUTSIDER: "no write access"}
+_SUGGESTIONS = (
+    "/bot run",
+    f"/bot run --stage-list {FRAGILE_STAGE}",
+    "/bot run --disable-fail-fast",
+    "/bot kill",
+    "/bot reuse-pipeline",
+    '/bot skip --comment "docs only"',
+    "/bot help",
+)
+
+
+class _NewComment(BaseModel):
+    author: str = Field(pattern=f"^({'|'.join(_PEOPLE)})$")
+    body: str = Field(pattern=r"\S", max_length=65536)  # GitHub's limit.
+
+
+class _Choice(BaseModel):
+    ending: Ending
+
+
+class Page:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._pull = world.pull
+        self._ending = Ending.FAIL
+        # Each push, with the number of comments that came before it.
+        self._pushes: list[tuple[int, str]] = []
+        world.jenkins.on_start = self._run_build
+
+        self.app = app = Flask(__name__)
+        # Another site cannot use the page: a rebound name is refused, and JSON needs a preflight.
+        app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
+        app.add_template_filter(lru_cache(1024)(markdown.render), "markdown")
+        app.add_template_filter(lambda moment: time.strftime("%H:%M:%S", time.localtime(moment)), "clock")
+        app.get("/")(self._index)
+        app.get("/fragments")(self._fragments)
+        app.post("/comments")(self._comment)
+        app.post("/pushes")(self._push)
+        app.post("/ending")(self._choose)
+        app.register_error_handler(ValidationError, _explain)
+        app.after_request(_confine)
+
+    def _run_build(self, build: Build) -> None:
+        ending = self._ending
+        pipeline.begin(build)
+        self._world.jenkins.scheduler.at(
+            build.started_at + _BUILD_SECONDS, lambda: pipeline.end(build, ending)
+        )
+
+    def _index(self) -> str:
+        return render_template(
+            "page.html",
+            pull=self._pull,
+            people=_PEOPLE,
+            suggestions=_SUGGESTIONS,
+            endings=Ending,
+            chosen=self._ending,
+            seconds=_BUILD_SECONDS,
+        )
+
+    def _fragments(self) -> Response:
+        """Pairs of an element's id and its content. New ids join the timeline, in this order."""
+        pull = self._pull
+        with self._world.github.locked():
+            events: list[Comment | str] = list(pull.comments)
+            for position, sha in reversed(self._pushes):
+                events.insert(position, sha)
+            head, status = pull.head, pull.repo.status(pull.head)
+        fragments = [
+            (f"issuecomment-{event.id}", _fragment("comment", event, event.author == BOT))
+            if isinstance(event, Comment)
+            else (f"commit-{event}", _fragment("push", AUTHOR, event))
+            for event in events
+        ]
+        builds = self._world.jenkins.builds[::-1][:8]
+        fragments += [("status", _fragment("status", status, head)), ("builds", _fragment("builds", builds))]
+        return jsonify(fragments)
+
+    def _comment(self) -> tuple[str, int]:
+        comment = _NewComment.model_validate(request.get_json())
+        self._pull.comment(comment.author, comment.body)
+        return "", 204
+
+    def _push(self) -> tuple[str, int]:
+        if not request.is_json:
+            abort(415)
+        with self._world.github.locked():
+            self._pushes.append((len(self._pull.comments), self._pull.push()))
+        return "", 204
+
+    def _choose(self) -> tuple[str, int]:
+        self._ending = _Choice.model_validate(request.get_json()).ending
+        return "", 204
+
+
+def _fragment(macro: str, *arguments: object) -> str:
+    return str(get_template_attribute("fragments.html", macro)(*arguments))
+
+
+def _explain(error: ValidationError) -> tuple[str, int]:
+    if error.errors()[0]["loc"] == ("body",):
+        return "A comment needs some text, and at most 65,536 characters.", 400
+    return "That is not one of the choices.", 400
+
+
+def _confine(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+    return response

@@ -1,0 +1,26 @@
+"""`bellpull demo --web`: the demo's stack, with a page where a visitor plays the pull request."""
+
+import sys
+import time
+
+from ..hosting import hosted
+from ..stack.gateway import check_free
+from .page import Page
+from .terminal import Terminal
+from .world import connected
+
+
+def show(port: int) -> None:
+    """Runs until it is interrupted."""
+    check_free("127.0.0.1", port)
+    terminal = Terminal()
+    with connected(terminal.progress, _log_failures) as world, hosted(Page(world).app, port=port) as url:
+        terminal.conclude(f"Open {url} and comment /bot run. Ctrl-C stops the demo.")
+        while True:
+            time.sleep(60)
+
+
+def _log_failures(line: str) -> None:
+    # The functions' own logs are JSON; anything else is a crash.
+    if ": {" not in line or '"level":"ERROR"' in line:
+        print(line, file=sys.stderr)

@@ -1,0 +1,82 @@
+"""The demo's surroundings: one pull request on a stand-in GitHub, and one job on a stand-in Jenkins."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..errors import CannotRun
+from ..hosting import hosted
+from ..stack.deployment import Secrets, deployed
+from ..stack.emulator import Log
+from ..standins.github import Delivery, GitHub, Pull
+from ..standins.jenkins import Jenkins
+
+REPO = "acme/engine"
+JOB = "LLM/main/L0_MergeRequest_PR"
+AUTHOR, MAINTAINER, OUTSIDER = "dana", "sam", "guest"
+
+
+@dataclass(frozen=True)
+class World:
+    github: GitHub
+    jenkins: Jenkins
+    pull: Pull
+    webhook_secret: str
+
+    @property
+    def config(self) -> str:
+        return (
+            "poll_seconds = 1\n"
+            f'[github]\napi_url = "{self.github.url}"\n'
+            f'[jenkins.main]\nurl = "{self.jenkins.root_url}"\n'
+            f'[repos."{REPO}"]\njob = "{JOB}"\n'
+        )
+
+
+@contextmanager
+def standins() -> Iterator[World]:
+    """Both servers, listening. Nothing receives GitHub's webhooks yet."""
+    github, jenkins = GitHub(), Jenkins()
+    jenkins.add_job(JOB, next_build=3670).quiet_period = 0
+    with hosted(github.app) as github.url, hosted(jenkins.app) as jenkins.root_url:
+        repo = github.add_repo(REPO)
+        repo.grant(AUTHOR, "write")
+        repo.grant(MAINTAINER, "maintain")
+        pull = repo.open_pull(
+            AUTHOR,
+            title="Reuse KV cache blocks across requests",
+            body="Requests that share a prompt prefix now share its cache blocks.",
+            files={"engine/kv_cache.py": "REUSE_BLOCKS = True\n"},
+        )
+        yield World(github, jenkins, pull, secrets.token_hex(16))
+
+
+@contextmanager
+def connected(progress: Log, log: Log) -> Iterator[World]:
+    """The stand-ins, with the deployed stack between them."""
+
+    def log_words(line: str) -> None:
+        if '"_aws"' not in line:  # Metrics, which would drown the rest.
+            log(line)
+
+    progress("Starting a stand-in GitHub and Jenkins")
+    with standins() as world:
+        credentials = Secrets(
+            webhook={"current": world.webhook_secret},
+            github={"token": world.github.token},
+            jenkins={"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
+        )
+        with deployed(world.config.encode(), credentials, log=log_words, progress=progress) as deployment:
+
+            def deliver(delivery: Delivery) -> None:
+                headers, body = delivery.request(world.webhook_secret)
+                status, answer = deployment.deliver(body, headers)
+                if status >= 300:
+                    raise CannotRun(f"The stack answered a webhook with {status}: {answer.decode()}")
+
+            world.github.on_delivery = deliver
+            try:
+                yield world
+            finally:
+                world.github.on_delivery = None

@@ -1,0 +1,76 @@
+"""The `bellpull` command. Commands import what they need when they run, so `parse` starts fast."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import offline
+from .errors import CannotRun
+
+app = typer.Typer(
+    help="Comment /bot run on a GitHub pull request; Jenkins tests that exact commit.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_show_locals=False,  # They hold credentials.
+)
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")]
+
+
+@app.command()
+def demo(
+    web: Annotated[bool, typer.Option("--web", help="Stay up, with a page where you comment.")] = False,
+    port: Port = 0,
+) -> None:
+    """Play a pull request on embedded AWS, with a stand-in GitHub and Jenkins."""
+    # An interrupted play has not gone right, but Ctrl-C is the way to end the page.
+    with _foreground(interrupted=0 if web else 130):
+        if web:
+            from .demo.web import show
+
+            show(port)
+        else:
+            from .demo.play import play
+
+            play()
+
+
+@app.command()
+def serve(
+    config: Annotated[Path, typer.Option(help="The bellpull.toml to deploy.")],
+    port: Port = 8080,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Run the stack on embedded AWS, against the GitHub and Jenkins in a configuration.
+
+    Reads BELLPULL_WEBHOOK_SECRET; BELLPULL_GITHUB_TOKEN, or BELLPULL_GITHUB_APP_ID with
+    BELLPULL_GITHUB_APP_KEY (PEM or a path); and BELLPULL_JENKINS_USER with BELLPULL_JENKINS_TOKEN,
+    which BELLPULL_JENKINS_<NAME>_USER and _TOKEN override for one server.
+    """
+    with _foreground(interrupted=0):
+        from .serve import serve as run
+
+        run(config, host, port)
+
+
+app.command()(offline.parse)
+app.command()(offline.check)
+
+
+@contextmanager
+def _foreground(interrupted: int) -> Iterator[None]:
+    """Unwinds on Ctrl-C and SIGTERM alike, and shows a `CannotRun` as a plain message."""
+    # SIGINT too, since a shell starts its background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise typer.Exit(interrupted) from None
+    except CannotRun as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(1) from None

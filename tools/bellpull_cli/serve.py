@@ -1,0 +1,42 @@
+"""`bellpull serve`: the stack on embedded AWS, against a real GitHub and Jenkins."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from bellpull.config import ConfigError, load
+
+from .errors import CannotRun
+from .hosting import hosted
+from .stack.credentials import secrets_from
+from .stack.deployment import deployed
+from .stack.gateway import Gateway, check_free
+
+
+def serve(config_file: Path, host: str, port: int) -> None:
+    """Runs until it is interrupted."""
+    try:
+        config = load(config_file)
+    except ConfigError as error:
+        raise CannotRun(str(error)) from error
+    secrets = secrets_from(os.environ, config.jenkins)
+    check_free(host, port)
+    gateway = Gateway()
+    with (
+        hosted(gateway.app, host, port) as url,
+        deployed(config_file.read_bytes(), secrets, log=_say, progress=_say) as deployment,
+    ):
+        gateway.deployment = deployment
+        _say(f"Ready. Send GitHub's webhooks to {url}/github. State lasts until you stop this with Ctrl-C.")
+        while deployment.aws.running:
+            time.sleep(0.5)
+        raise CannotRun("Embedded AWS stopped unexpectedly.")
+
+
+def _say(line: str) -> None:
+    # If whoever read the output has gone, the functions must still be able to log.
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(f"{line}\n".encode())
+        sys.stdout.buffer.flush()
