@@ -60,7 +60,7 @@ class Store:
         """All or none. Returns the first, with its new version."""
         try:
             if others:
-                puts: list[Any] = [{"Put": self._put(one)} for one in [record, *others]]
+                puts: list[Any] = [{"Put": put} for put in (self._put(record), *map(self._put, others))]
                 self._client.transact_write_items(TransactItems=puts)
             else:
                 self._client.put_item(**self._put(record))

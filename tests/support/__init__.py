@@ -1,0 +1,1 @@
+"""The world that scenarios, the simulation and benchmarks are played in."""

@@ -1,0 +1,225 @@
+"""The four real handlers, the emulator's table and queues, both stand-ins, and a clock that tests move."""
+
+import base64
+import json
+import logging
+import tomllib
+import uuid
+
+from bellpull.config import from_document
+from bellpull.http import Http
+from bellpull.queues import Queues
+from bellpull.secrets import StoredSecrets
+from bellpull.services import Services
+from bellpull.store import Store
+from bellpull.telemetry import logger
+from bellpull_cli.stack.storage import create_storage
+from bellpull_cli.standins.github import GitHub
+from bellpull_cli.standins.github.accounts import key_pair
+from bellpull_cli.standins.jenkins import Jenkins
+from dispatcher import handler as dispatcher
+from parser.receive import Receiver, Roster
+from poller import handler as poller
+from reporter import handler as reporter
+
+from .conversation import Conversation
+from .mailroom import Mailroom
+
+JOB = "LLM/main/L0_MergeRequest_PR"
+WEBHOOK_SECRET = "a-webhook-secret"
+HANDLERS = {"commands": dispatcher, "reports": reporter, "ticks": poller, "details": poller}
+
+
+class Clock:
+    def __init__(self):
+        self.now = 1_800_000_000.0
+
+    def __call__(self):
+        return self.now
+
+
+class _Crashes(logging.Handler):
+    """The handlers contain their own exceptions, so a test would not otherwise see them."""
+
+    def __init__(self):
+        super().__init__(logging.ERROR)
+        self.errors = []
+
+    def emit(self, record):
+        if record.exc_info:
+            self.errors.append(record.exc_info[1])
+
+
+def one_by_one(tasks):
+    for task in tasks:
+        task()
+
+
+class World:
+    """`dana` and `sam` have write access to acme/engine. Everyone else is an outsider."""
+
+    def __init__(self, network):
+        self.network = network
+        self.clock = Clock()
+        self.github, self.jenkins = GitHub(self.clock), Jenkins(self.clock)
+        self.github.url = network.host(self.github.app)
+        self.jenkins_url = network.host(self.jenkins.app)
+        self.repo = self.github.add_repo("acme/engine")
+        self.repo.grant("dana", "write")
+        self.repo.grant("sam", "write")
+        self.job = self.jenkins.add_job(JOB, next_build=3670)
+
+        self.environment = create_storage(network.backstage["dynamodb"], network.backstage["sqs"])
+        self.mailroom = Mailroom(network, self.environment, self.clock)
+        self.store_secret("webhook", {"current": WEBHOOK_SECRET})
+        self.store_secret("github", {"token": self.github.token})
+        self.store_secret("jenkins", {"main": {"user": self.jenkins.user, "token": self.jenkins.token}})
+
+        #: "deliver", "hold" (until `release_webhooks`) or "lose".
+        self.webhooks = "deliver"
+        self.outbox, self.held = [], []
+        self.github.on_delivery = self._hook
+        self.conversations = []
+        self.crashes = _Crashes()
+        logger.addHandler(self.crashes)
+        network.callback(logger.removeHandler, self.crashes)
+        self.next_minute = self.clock()
+        self.configure()
+
+    # Setting up
+
+    def configure(self, repo="", top="", job=JOB):
+        """`repo` goes under the repository's table, and `top` before all tables."""
+        own_job = f'job = "{job}"' if job else ""
+        self.use_config(f"""{top}
+            [github]
+            api_url = "{self.github.url}"
+            [jenkins.main]
+            url = "{self.jenkins_url}"
+            [repos."acme/engine"]
+            {own_job}
+            {repo}""")
+
+    def use_config(self, text):
+        self.document = tomllib.loads(text)
+        self.config = from_document(self.document)
+        self.cold_start()
+
+    def cold_start(self):
+        """Each function has its own memory, and loses it."""
+        self.services = {handler: self.new_services() for handler in (dispatcher, poller, reporter)}
+        own = self.new_services()
+        self.receiver = Receiver(Roster.of(self.document), own.secrets, own.queues, self.clock)
+        self.store = Store(self.network.backstage["dynamodb"], self.environment["BELLPULL_TABLE"], self.clock)
+
+    def new_services(self):
+        aws = self.network.clients
+        return Services(
+            config=self.config,
+            clock=self.clock,
+            store=Store(aws["dynamodb"], self.environment["BELLPULL_TABLE"], self.clock),
+            queues=Queues(aws["sqs"], self.environment),
+            secrets=StoredSecrets(aws["secretsmanager"], self.clock, self.environment),
+            http=Http(self.network.session()),
+            side_by_side=one_by_one,
+        )
+
+    def store_secret(self, name, value):
+        variable, client = f"BELLPULL_{name.upper()}_SECRET_ID", self.network.backstage["secretsmanager"]
+        if variable in self.environment:
+            client.put_secret_value(SecretId=self.environment[variable], SecretString=json.dumps(value))
+        else:
+            self.environment[variable] = f"{name}-{uuid.uuid4().hex}"
+            client.create_secret(Name=self.environment[variable], SecretString=json.dumps(value))
+
+    def become_app(self):
+        private, public = key_pair()
+        app_id = self.github.add_app(public)
+        self.github.install("acme")
+        self.store_secret("github", {"app_id": str(app_id), "private_key": private})
+        self.cold_start()
+
+    def open_pull(self, author="dana", repo=None, **options):
+        self.settle()
+        pull = (repo or self.repo).open_pull(author, **options)
+        self.conversations.append(Conversation(self, pull))
+        self.wait(1)
+        return self.conversations[-1]
+
+    # Letting things happen
+
+    def _hook(self, delivery):
+        if self.webhooks != "lose":
+            (self.outbox if self.webhooks == "deliver" else self.held).append(delivery)
+
+    def release_webhooks(self, order=list):
+        self.outbox += order(self.held)
+        self.webhooks, self.held = "deliver", []
+        self.settle()
+
+    def post_webhook(self, delivery, form=False):
+        headers, body = delivery.request(WEBHOOK_SECRET, form)
+        return self.post(headers, body)
+
+    def post(self, headers, body):
+        event = {"headers": headers, "body": base64.b64encode(body).decode(), "isBase64Encoded": True}
+        return self.receiver.receive(event)
+
+    def invoke(self, handler, event):
+        handler.handle(event, None, self.services[handler])
+        return True
+
+    def settle(self):
+        """Runs all that can run without the clock moving."""
+        while self.step():
+            pass
+
+    def step(self):
+        if self.outbox:
+            assert self.post_webhook(self.outbox.pop(0))["statusCode"] in (200, 202)
+        elif ready := self.mailroom.ready():
+            self.deliver(ready[0])
+        elif self.clock() >= self.next_minute:
+            self.next_minute = self.clock() + 60
+            self.invoke(poller, {})
+        else:
+            return False
+        return True
+
+    def deliver(self, letter):
+        self.mailroom.deliver(letter, lambda event: self.invoke(HANDLERS[letter.queue], event))
+
+    def wait(self, seconds):
+        """Time passes, with every tick and schedule that falls in it."""
+        end = self.clock() + seconds
+        self.settle()
+        while self.clock() < end:
+            coming = [letter.visible_at for letter in self.mailroom.letters]
+            self.clock.now = min(due for due in (end, self.next_minute, *coming) if due > self.clock())
+            self.settle()
+
+    def tick(self):
+        self.wait(self.config.poll_seconds)
+
+    def jump(self, seconds):
+        """Much time passes, and the poller sees only the end of it."""
+        self.clock.now += seconds
+        self.settle()
+
+    # Looking
+
+    @property
+    def build(self):
+        """The newest."""
+        return self.jenkins.builds[-1]
+
+    @property
+    def options(self):
+        return json.loads(self.build.parameters["BOT_OPTIONS"])
+
+    def finish(self, result="SUCCESS", build=None, **details):
+        (build or self.build).finish(result, **details)
+        self.tick()
+
+    def unfinished(self):
+        return list(self.store.unfinished())
