@@ -36,7 +36,7 @@ class Change:
         self._lines: list[Line] = []
 
     def refresh(self, pull: Pull) -> None:
-        """Takes in a fresh read: kills what it outdates, and has the statuses it bears on worked out again."""
+        """Takes in a fresh read: kills what it outdates, and marks the statuses that it bears on as stale."""
         before, event, repo = self.subject, self.request.trigger, self.case.repo
         self.subject = before.refreshed(pull, event if isinstance(event, PullChanged) else None)
         self.request = self.request.but(sha=pull.head, base=pull.base, url=pull.url)

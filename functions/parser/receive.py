@@ -34,7 +34,7 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Roster:
-    """The configured repositories. The build has validated the file, and the rest of it is not needed here."""
+    """The configured repositories. The build has validated the file, and the rest is not needed here."""
 
     names: frozenset[str]
     ids: frozenset[int]

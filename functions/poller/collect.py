@@ -1,4 +1,4 @@
-"""Turns a finished build into its report, and ends the run. Has an invocation of its own, apart from ticks."""
+"""Turns a finished build into its report, and ends the run. Runs apart from the ticks."""
 
 from contextlib import suppress
 

@@ -36,7 +36,8 @@ class Exacting:
         partly = " `(Partly Tested)`" * (command == PARTIAL)
         lines = [
             line.format("completed with state `SUCCESS`"),
-            f"/LLM/main/L0_MergeRequest_PR pipeline #{self.world.build.number}{partly} completed with status: '{result}'",
+            f"/LLM/main/L0_MergeRequest_PR pipeline #{self.world.build.number}{partly}"
+            f" completed with status: '{result}'",
         ]
         lines += [
             "Pipeline passed with automatic retried tests. Check the rerun report for details."

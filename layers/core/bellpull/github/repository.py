@@ -100,7 +100,8 @@ class Repository:
         ids = {f"id{index}": node_id for index, node_id in enumerate(node_ids)}
         declarations = ", ".join(f"${name}: ID!" for name in ids)
         mutations = " ".join(
-            f"{name}: minimizeComment(input: {{subjectId: ${name}, classifier: OUTDATED}}) {{ clientMutationId }}"
+            f"{name}: minimizeComment(input: {{subjectId: ${name}, classifier: OUTDATED}})"
+            " { clientMutationId }"
             for name in ids
         )
         body = {"query": f"mutation({declarations}) {{ {mutations} }}", "variables": ids}

@@ -95,9 +95,7 @@ def last_run_failed(pipeline: str | None, result: Result, request: Request) -> s
 
 
 def pass_too_old(age: float, limit: float, prefix: str) -> str:
-    reason = (
-        f"The last pass is {duration(age)} old, and this repository reuses none older than {duration(limit)}."
-    )
+    reason = f"The last pass is {duration(age)} old, and the limit here is {duration(limit)}."
     return _refused(f"{reason} Comment:", f"{prefix} run")
 
 

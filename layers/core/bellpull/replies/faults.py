@@ -71,7 +71,7 @@ _WORDINGS: dict[Cause, _Wording] = {
     ),
     "wrong-commit": _Wording(
         "Jenkins built another commit",
-        "The build's Git data does not name this commit (it names {detail}), so its result is not trusted."
+        "The build's Git data does not name this commit (it names {detail}), so it is not trusted."
         " The job must check out `BOT_SHA`.",
     ),
     "out-of-time": _Wording("it ran out of time", "It ran out of time, and was cancelled. {limit}"),

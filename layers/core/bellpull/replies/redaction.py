@@ -25,7 +25,8 @@ _TOKENS = re.compile(
 )
 _ASSIGNED = re.compile(
     r"(authorization['\"]?: *['\"]?(?:bearer|basic|token) +|\bbearer (?=[\w.~+/=-]{20})"
-    r"|(?:password|passwd|secret|api_?key|access_key|[_-]token|\btoken)['\"]?(?:=|: ?(?=['\"]))['\"]?)[^\s'\"&]{6,}",
+    r"|(?:password|passwd|secret|api_?key|access_key|[_-]token|\btoken)['\"]?(?:=|: ?(?=['\"]))['\"]?)"
+    r"[^\s'\"&]{6,}",
     re.IGNORECASE,
 )
 _SHORTEST_SECRET = 6

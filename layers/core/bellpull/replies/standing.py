@@ -33,7 +33,8 @@ def status_answer(
 def _run(snapshot: Snapshot, now: float) -> str:
     request, run = snapshot.request, snapshot.run
     name = link(f"{request.label} #{request.number}", run.build.url if run.build else request.link)
-    lead = f"{name}, a {'partial' if request.partial else 'full'} run of {code(run.plan.job)} on `{run.sha[:7]}`,"
+    kind = "partial" if request.partial else "full"
+    lead = f"{name}, a {kind} run of {code(run.plan.job)} on `{run.sha[:7]}`,"
     if outcome := run.verdict:
         return f"{lead} {_ENDED.get(outcome.kind, outcome.kind)} {duration(now - outcome.at)} ago."
     if run.cancel:
@@ -45,7 +46,8 @@ def _run(snapshot: Snapshot, now: float) -> str:
         )
         return f"{lead} has been waiting for {duration(now - run.since)}{why}."
     usual = f"; it usually takes {duration(run.build.usual_seconds)}" if run.build.usual_seconds else ""
-    return f"{lead} has been running for {duration(now - run.build.started_at)}{usual}.{_stages(snapshot.stages)}"
+    elapsed = duration(now - run.build.started_at)
+    return f"{lead} has been running for {elapsed}{usual}.{_stages(snapshot.stages)}"
 
 
 def _stages(stages: list[Stage] | None) -> str:
@@ -66,4 +68,5 @@ def _status(context: str, standing: Standing | None, asked: Request) -> str:
     if standing.request.subject != asked.subject:
         shared = f" That comes from #{standing.request.pull}, which shares this commit."
     status = status_for(standing)
-    return f"{lead} is **{status.state}**, after its newest full run, skip or reuse: {code(status.description)}.{shared}"
+    why = f"after its newest full run, skip or reuse: {code(status.description)}"
+    return f"{lead} is **{status.state}**, {why}.{shared}"

@@ -126,4 +126,4 @@ def evidence_text(result: Result, evidence: Evidence) -> str:
             more = f" and {evidence.more_files} more" if evidence.more_files else ""
             files = ", ".join(code(clipped(name, 200)) for name in evidence.files)
             return f"⚠️ These files differ from {passed}, and are untested: {files}{more}."
-    return f"⚠️ Bellpull cannot tell what changed since {passed}: GitHub's comparison is cut short or lacks a patch."
+    return f"⚠️ Bellpull cannot tell what changed since {passed}: GitHub's comparison is incomplete."
