@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPException
 
-from ..errors import CannotRun
 from ..hosting import hosted
 from ..stack.deployment import Secrets, deployed
 from ..stack.emulator import Log
@@ -71,9 +71,13 @@ def connected(progress: Log, log: Log) -> Iterator[World]:
 
             def deliver(delivery: Delivery) -> None:
                 headers, body = delivery.request(world.webhook_secret)
-                status, answer = deployment.deliver(body, headers)
-                if status >= 300:
-                    raise CannotRun(f"The stack answered a webhook with {status}: {answer.decode()}")
+                # As on GitHub, a failed delivery does not fail what caused it.
+                try:
+                    status, answer = deployment.deliver(body, headers)
+                except (OSError, HTTPException) as error:
+                    status, answer = 502, str(error).encode()
+                if status >= 300 and world.github.on_delivery:  # Or else the demo is ending.
+                    log(f"The stack answered a webhook with {status}: {answer.decode()}")
 
             world.github.on_delivery = deliver
             try:
