@@ -73,10 +73,18 @@ def pin(case: Case, command: Command, pull: Pull, subject: Subject, granted: boo
         return
     if case.repo.require_commit:
         raise Refused(answers.commit_required(paste))
-    if command.verb != "run" and subject.head.changed_at > asked_at:
+    if command.verb != "run" and _head_changed_since(case, pull, subject):
         raise Refused(answers.changed_since("head", paste))
     if pull.in_fork and not _fork_is_trusted(case, pull, granted) and not _was_head(case, pull, subject):
         raise Refused(answers.unproven(pull.head, paste))
+
+
+def _head_changed_since(case: Case, pull: Pull, subject: Subject) -> bool:
+    asked_at = case.request.trigger.at
+    if subject.head.changed_at > asked_at:
+        return True
+    # A force-push back to the head on record leaves no other trace, while its webhook is on the way.
+    return pull.updated_at > asked_at and any(at > asked_at for at, _ in case.force_pushes(pull.number))
 
 
 def _fork_is_trusted(case: Case, pull: Pull, granted: bool) -> bool:
@@ -90,7 +98,7 @@ def _was_head(case: Case, pull: Pull, subject: Subject) -> bool:
     since, asked_at = subject.head.since, case.request.trigger.at
     if since >= asked_at:
         return False
-    later = [(at, sha) for at, sha in case.github.force_pushes(pull.number) if at >= since]
+    later = [(at, sha) for at, sha in case.force_pushes(pull.number) if at >= since]
     if not later:
         return True
     # The force-push that made it the head is no objection, and GitHub may date it a moment later.

@@ -31,6 +31,7 @@ class Case:
         self.role = cache(self.github.role)
         self.in_team = cache(self.github.in_team)
         self.compare = cache(self.github.compare)
+        self.force_pushes = cache(self.github.force_pushes)
         self.number = cache(lambda: self.store.next_number(request.repo.id, repo.first_number))
         self._pull = cache(self.github.pull)
 

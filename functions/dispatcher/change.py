@@ -105,7 +105,7 @@ class Change:
                 line = self.case.store.load(Line.of(request, run))
                 if len(line.tickets) >= MAX_LINE and not request.automatic:
                     raise Refused(answers.line_full(run.pipeline))
-                self._lines.append(line.joined_by(run, request.rank, request.priority))
+                self._lines.append(line.joined_by(request, run))
 
     def save(self) -> Saved:
         request = self.request if self.request.state != "received" else self.request.but(state="ignored")

@@ -5,9 +5,11 @@ from contextlib import suppress
 from bellpull.commands.grammar import Command
 from bellpull.messages import GroupChanged, PullChanged
 from bellpull.runs.operations import Pause
+from bellpull.runs.record import Rank
+from bellpull.runs.request import Request
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Fault, Pull
-from bellpull.runs.subject import ALL_PIPELINES, Head
+from bellpull.runs.subject import ALL_PIPELINES, Head, Subject
 
 from .access import has_label, meets, rule_for
 from .case import Case, Refused
@@ -29,11 +31,7 @@ def decide_push(case: Case, event: PullChanged) -> Saved:
 
 def _auto_run(change: Change, pull: Pull) -> None:
     case, subject = change.case, change.subject
-    # Commands about earlier heads are older than this head, even within the same second.
-    earlier = (mark.rank for mark in subject.marks.values() if mark.sha != pull.head)
-    change.request = change.request.but(
-        command=Command(verb="run"), rank=max([change.request.rank, *earlier])
-    )
+    change.request = change.request.but(command=Command(verb="run"), rank=_rank(change.request, subject))
     plans = applicable(change)
     pause = _pause(case)
     if not pause and _is_trusted(case, pull, subject.head):
@@ -51,6 +49,14 @@ def _auto_run(change: Change, pull: Pull) -> None:
             if plan.required
         ]
     )
+
+
+def _rank(request: Request, subject: Subject) -> Rank:
+    """Commands about earlier heads are older than this push, even within the same second."""
+    if request.trigger.actor:
+        return max([request.rank, *(mark.rank for mark in subject.marks.values() if mark.sha != request.sha)])
+    # With no webhook, the time of the push is not known. It must not outrank a command that is yet to arrive.
+    return max((mark.rank for mark in subject.marks.values()), default=(1, 0))
 
 
 def _is_trusted(case: Case, pull: Pull, head: Head) -> bool:

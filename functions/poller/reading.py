@@ -103,13 +103,12 @@ class BuildReader:
         """Jenkins exports a child's parent but not a parent's children, so the named jobs are searched."""
         candidates = [(job, build) for job in self._run.plan.child_jobs for build in self._builds_since(job)]
         family, parts = {(self._run.plan.job, self._build.number)}, []
-        # Oldest first, so that a child is known before its own children.
-        for job, build in sorted(candidates, key=lambda pair: pair[1].timestamp):
-            if build.upstream & family:
-                family.add((job, build.number))
-                parts.append(
-                    Part(job, build.number, self._jenkins.link(job, build.number), bool(build.final_result))
-                )
+        while found := [(job, build) for job, build in candidates if build.upstream & family]:
+            family = {(job, build.number) for job, build in found}
+            for job, build in found:
+                url = self._jenkins.link(job, build.number)
+                parts.append(Part(job, build.number, url, finished=bool(build.final_result)))
+                candidates.remove((job, build))
         return parts
 
     def _builds_since(self, job: str) -> Iterator[shapes.Build]:

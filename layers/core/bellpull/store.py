@@ -149,7 +149,7 @@ class Store:
             item["unfinished"] = {"S": "yes"}
         if isinstance(record, Request) and record.on_record:
             item["history"] = {"S": str(record.repo.id)}
-            item["at"] = {"S": f"{record.rank[0]:012.0f}/{record.number or 0:09}"}
+            item["at"] = {"S": f"{record.trigger.at:012.0f}/{record.number or 0:09}"}
             item["command"] = {"S": record.verb}
             item |= {"number": {"N": str(record.number)}} if record.number else {}
         put = {"TableName": self._table, "Item": item, "ConditionExpression": "attribute_not_exists(pk)"}

@@ -95,7 +95,7 @@ def last_run_failed(pipeline: str | None, result: Result, request: Request) -> s
 
 
 def pass_too_old(age: float, limit: float, prefix: str) -> str:
-    reason = f"The last pass is {duration(age)} old, and the limit here is {duration(limit)}."
+    reason = f"The last pass is {duration(age)} old; the limit is {duration(limit)}."
     return _refused(f"{reason} Comment:", f"{prefix} run")
 
 
@@ -105,9 +105,7 @@ def change_differs(result: Result, evidence: Evidence, prefix: str) -> str:
 
 
 def undecided() -> str:
-    return _refused(
-        "GitHub failed for a day when asked about this command, so nothing was done. Post it again."
-    )
+    return _refused("GitHub failed for a day when asked about this command, so nothing was done.")
 
 
 def paused(request: Request, message: str) -> str:

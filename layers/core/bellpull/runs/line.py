@@ -35,8 +35,9 @@ class Line(Record):
     def key(self) -> Key:
         return str(self.repo_id), f"line/{self.pipeline}"
 
-    def joined_by(self, run: Run, rank: Rank, priority: bool) -> Self:
-        tickets = [*self.tickets, Ticket(run=run.ids[0], priority=priority, rank=rank)]
+    def joined_by(self, request: Request, run: Run) -> Self:
+        rank = (request.trigger.at, request.number or 0)
+        tickets = [*self.tickets, Ticket(run=run.ids[0], priority=request.priority, rank=rank)]
         return self.but(tickets=tuple(sorted(tickets, key=lambda one: (not one.priority, one.rank))))
 
     def place(self, run: Run) -> int | None:
