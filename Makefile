@@ -4,7 +4,7 @@ BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
 
-.PHONY: help demo demo-web test lint lock screenshot
+.PHONY: help demo demo-web test soak lint docs lock screenshot
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -18,12 +18,19 @@ demo-web: .venv/.runtime ## The same stack, with a page where you type the comme
 test: .venv/.development ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
+soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
+	PYTHONPATH=functions $(BIN)/python -m tests.simulation.soak $(ARGS)
+	BELLPULL_SOAK=1 $(BIN)/pytest --numprocesses 2 tests/simulation/test_crash_sweep.py --show-capture=no
+
 lint: .venv/.development ## Check style, types, imports and the template
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=functions $(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml
+
+docs: .venv/.runtime ## Rewrite the manual's generated tables
+	$(BIN)/python -m bellpull_cli.reference docs
 
 lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
 	$(COMPILE) $(ARGS) --python-version 3.11 pyproject.toml --group dev --output-file requirements-dev.txt

@@ -5,7 +5,7 @@ from functools import cache
 from bellpull.config import Repo
 from bellpull.github import Repository
 from bellpull.http import Unavailable
-from bellpull.messages import PullChanged
+from bellpull.messages import Commented, PullChanged
 from bellpull.runs.request import Request
 from bellpull.runs.seen import Pull
 from bellpull.runs.subject import Subject
@@ -33,7 +33,7 @@ class Case:
         self.compare = cache(self.github.compare)
         self.force_pushes = cache(self.github.force_pushes)
         self.number = cache(lambda: self.store.next_number(request.repo.id, repo.first_number))
-        self._pull = cache(self.github.pull)
+        self._pull = cache(self._read_pull)
 
     @property
     def actor(self) -> str:
@@ -51,6 +51,14 @@ class Case:
         if behind and (self.request.retry.count if self.request.retry else 0) < _STALE_READS:
             raise Unavailable("GitHub's copy of the pull request is out of date")
         return pull
+
+    def _read_pull(self, number: int) -> Pull:
+        # A comment updates its pull request, so an older copy may lack a push that came before it.
+        pull = self.github.pull(number)
+        before_comment = (
+            isinstance(self.request.trigger, Commented) and pull.updated_at < self.request.trigger.at
+        )
+        return self.github.pull(number) if before_comment else pull
 
 
 def _shows(pull: Pull, event: PullChanged) -> bool:

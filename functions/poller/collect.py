@@ -144,4 +144,5 @@ class _Collection:
             for one in logins
             for form in (f"{one.get('user')}:{one.get('token')}", str(one.get("token")))
         ]
+        own += [str(value) for value in secrets.get("webhook").values()]
         return Redactor([*own, *self.services.github.tokens()], self.repo.redact)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from bellpull.messages import Tick
 from bellpull_cli.stack.template import resources, template
 
 _ID = re.compile(r"[!-~]{1,128}")
@@ -71,6 +72,12 @@ class Mailroom:
             if letter.group:
                 groups.add((letter.queue, letter.group))
         return ready
+
+    def repeat(self, letter, delay):
+        self.letters.append(Letter(letter.queue, letter.body, letter.group, self.clock() + delay))
+
+    def add_tick(self):
+        self.letters.append(Letter("ticks", Tick(due=self.clock()).model_dump_json(), None, self.clock()))
 
     def deliver(self, letter, invoke):
         """`invoke` says whether the function succeeded."""

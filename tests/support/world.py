@@ -3,8 +3,11 @@
 import base64
 import json
 import logging
+import os
 import tomllib
 import uuid
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 
 from bellpull.config import from_document
 from bellpull.http import Http
@@ -48,6 +51,17 @@ class _Crashes(logging.Handler):
     def emit(self, record):
         if record.exc_info:
             self.errors.append(record.exc_info[1])
+
+
+@contextmanager
+def quiet():
+    """Outside pytest, nothing captures the handlers' logs and metrics."""
+    logging.getLogger().setLevel(logging.CRITICAL)
+    logging.getLogger(logger.name).propagate = False
+    logger.setLevel(logging.ERROR)
+    logger.registered_handler.setLevel(logging.CRITICAL)
+    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
+        yield
 
 
 def one_by_one(tasks):
@@ -176,9 +190,9 @@ class World:
 
     def step(self):
         if self.outbox:
-            assert self.post_webhook(self.outbox.pop(0))["statusCode"] in (200, 202)
+            self.send_webhook(self.outbox.pop(0))
         elif ready := self.mailroom.ready():
-            self.deliver(ready[0])
+            self.deliver(ready)
         elif self.clock() >= self.next_minute:
             self.next_minute = self.clock() + 60
             self.invoke(poller, {})
@@ -186,7 +200,14 @@ class World:
             return False
         return True
 
-    def deliver(self, letter):
+    def send_webhook(self, delivery):
+        assert self.post_webhook(delivery)["statusCode"] in (200, 202)
+
+    def upcoming(self):
+        return [self.next_minute, *(letter.visible_at for letter in self.mailroom.letters)]
+
+    def deliver(self, ready):
+        letter = ready[0]
         self.mailroom.deliver(letter, lambda event: self.invoke(HANDLERS[letter.queue], event))
 
     def wait(self, seconds):
@@ -194,8 +215,7 @@ class World:
         end = self.clock() + seconds
         self.settle()
         while self.clock() < end:
-            coming = [letter.visible_at for letter in self.mailroom.letters]
-            self.clock.now = min(due for due in (end, self.next_minute, *coming) if due > self.clock())
+            self.clock.now = min(due for due in (end, *self.upcoming()) if due > self.clock())
             self.settle()
 
     def tick(self):
@@ -220,6 +240,10 @@ class World:
     def finish(self, result="SUCCESS", build=None, **details):
         (build or self.build).finish(result, **details)
         self.tick()
+
+    def github_quota(self):
+        headers = {"Authorization": f"Bearer {self.github.token}"}
+        return self.network.session().get(f"{self.github.url}/rate_limit", headers=headers).json()["rate"]
 
     def unfinished(self):
         return list(self.store.unfinished())

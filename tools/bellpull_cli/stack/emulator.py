@@ -39,7 +39,7 @@ class Emulator:
         self.port = port
         self.url = f"http://127.0.0.1:{port}"
         self._process = process
-        self._session = _sealed_session()
+        self._session = sealed_session()
         self._lock = threading.Lock()
 
     @property
@@ -164,7 +164,7 @@ def _environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
     }
 
 
-def _sealed_session() -> botocore.session.Session:
+def sealed_session() -> botocore.session.Session:
     """Reads no AWS_* variable and no file. Even a stale AWS_PROFILE would break an ordinary session."""
     settings: dict[str, Any] = {
         name: (None, None, os.devnull if name in ("config_file", "credentials_file") else default, convert)

@@ -116,14 +116,10 @@ class GitHub:
         return _Token(token.token, token.expires_at.timestamp() - _TOKEN_MARGIN)
 
     def _jwt(self) -> str:
-        import jwt  # Slow to import, and of no use with a token.
+        from bellpull.github.signing import signed  # Slow to import, and of no use with a token.
 
-        secret, now = self._secrets.get("github"), int(self.clock())
-        claims = {"iss": str(secret.get("app_id")), "iat": now - 60, "exp": now + 540}
-        try:
-            return jwt.encode(claims, secret["private_key"], algorithm="RS256")
-        except (KeyError, ValueError, TypeError, AttributeError, jwt.PyJWTError):
-            raise Rejected("The GitHub secret's private_key is not an RSA key in PEM form", 401) from None
+        secret = self._secrets.get("github")
+        return signed(str(secret.get("app_id")), str(secret.get("private_key")), int(self.clock()))
 
     def _send(self, method: str, url: str, token: str, arguments: dict[str, Any]) -> Answer:
         url = self.api_url + url if url.startswith("/") else url

@@ -77,7 +77,7 @@ _WORDINGS: dict[Cause, _Wording] = {
     "out-of-time": _Wording("it ran out of time", "It ran out of time, and was cancelled. {limit}"),
     "unstoppable": _Wording(
         "the build could not be stopped",
-        "Jenkins has not shown the build as ended. It may still be running; Bellpull keeps trying to stop it.",
+        "Jenkins has not shown the build as ended. It may still be running; Bellpull keeps trying.",
     ),
     "paused": _Wording("CI is paused", "CI is paused: {detail}"),
 }

@@ -98,11 +98,11 @@ class Run(Value):
     @property
     def may_retry(self) -> bool:
         failed = self.outcome is not None and self.outcome.kind == "failed"
-        return failed and not self.cancel and len(self.retried) < self.plan.infrastructure_retries
+        return failed and len(self.retried) < self.plan.infrastructure_retries
 
     @property
     def verdict(self) -> Outcome | None:
-        """The outcome, once nothing can change it."""
+        """The outcome, once nothing can change it. Only a step may bring it about, for it frees a slot."""
         return None if self.phase == "collecting" and self.may_retry else self.outcome
 
     @property

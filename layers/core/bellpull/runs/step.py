@@ -224,7 +224,7 @@ def failed(run: Run, fault: Fault, now: float) -> Run:
 
 
 def collected(run: Run, infrastructure_only: bool, now: float) -> Run:
-    if not (infrastructure_only and run.may_retry and run.build):
+    if not (infrastructure_only and run.may_retry and run.build) or run.cancel:
         return run.but(phase="ended", since=now)
     return Run(
         pipeline=run.pipeline,

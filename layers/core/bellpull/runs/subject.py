@@ -118,17 +118,17 @@ class Subject(Record):
         results = dict(self.results)
         for request in live:
             for run in request.runs:
-                verdict, slot = run.verdict, f"{run.pipeline} {request.base}"
-                if request.partial or not verdict or verdict.kind not in ("passed", "failed"):
+                outcome, slot = run.outcome, f"{run.pipeline} {request.base}"
+                if request.partial or not outcome or outcome.kind not in ("passed", "failed"):
                     continue
                 if slot not in results or results[slot].rank <= request.rank:
                     results[slot] = Result(
                         rank=request.rank,
                         number=request.number or 0,
                         sha=request.sha,
-                        passed=verdict.kind == "passed",
+                        passed=outcome.kind == "passed",
                         url=run.build.url if run.build else request.link,
-                        at=verdict.at,
+                        at=outcome.at,
                     )
         return self.but(results=results, live=tuple(request.id for request in live if not request.concluded))
 

@@ -1,0 +1,119 @@
+"""Plays each of the five conversations again and again, killing the handler at every outside call in turn.
+
+Dying just before a call is the same as dying just after the one before it. Every step of a conversation is given
+time to recover, so that one replay can kill once in each step: replay n kills at the step's call n. `make test` takes
+every seventh call of the three long conversations, and `make soak` takes them all.
+"""
+
+import os
+from itertools import count
+
+import pytest
+
+from bellpull_cli.standins.jenkins import Stage
+from tests.support.threads import THREADS
+
+from .chaos import Death, Mortal
+from .history import conclude
+from .people import Diary, Setup
+
+
+class Sweep:
+    def __init__(self, network, fatal_call):
+        self.world = world = Mortal(network)
+        self.diary = Diary(Setup(poll_seconds=60))
+        self.diary.setup.install(world)
+        self.pull = world.repo.open_pull("dana")
+        self.diary.opened(self.pull, world.clock())
+        world.jump(60)
+        world.send_webhook = world.offer
+        self.fatal_call, self.calls, self.deaths = fatal_call, [], 0
+        self.counting = False
+        network.around = self._around
+
+    def _around(self, call):
+        answer = call.perform()
+        # A new process fetches its secrets again, which would shift the calls of later steps.
+        if self.counting and call.name != "GetSecretValue":
+            self.calls[-1] += 1
+            if self.calls[-1] == self.fatal_call:
+                self.counting, self.deaths = False, self.deaths + 1
+                raise Death
+        return answer
+
+    def _step(self, action):
+        self.calls.append(0)
+        self.counting = True
+        action()
+        self.world.settle()
+        self.world.jump(60)
+        self.counting = False
+        for pause in (80, 80, 80, 80, 1000, 80, 1000):
+            if self._at_rest():
+                return
+            self.world.jump(pause)
+        raise AssertionError(f"No recovery from a death at call {self.fatal_call}: {self._busy()}")
+
+    def _busy(self):
+        def only_building(record):
+            runs = getattr(record, "runs", ())
+            followed = runs and all(
+                run.phase == "building" and not run.cancel and not run.watch_until for run in runs
+            )
+            return followed and not record.owed and record.told == record.progress
+
+        return [record for record in self.world.unfinished() if not only_building(record)]
+
+    def _at_rest(self):
+        return not self._busy() and all(letter.queue == "ticks" for letter in self.world.mailroom.letters)
+
+    def _say(self, *texts, by="dana"):
+        def act():
+            for text in texts:
+                self.diary.comment(self.pull, by, text, partial="--only" in text)
+
+        self._step(act)
+
+    def start(self, command):
+        self._say(command)
+        assert self.world.jenkins.running == [self.world.build]
+
+    def run(self, command, result, superseding=0, retried=False):
+        self.start(command)
+        stages = [Stage("Rerun Report", "unstable")] * retried
+        self._step(lambda: self.world.build.finish(result, stages=stages))
+
+    def skip(self, reason):
+        self._say(f'/bot skip --comment "{reason}"')
+
+    def kill_and_skip(self, reason):
+        self._say("/bot kill", f'/bot skip --comment "{reason}"', by="sam")
+
+    def push(self):
+        self._step(self.pull.push)
+
+    def chat(self, by, text):
+        self._step(lambda: self.pull.comment(by, text))
+
+
+def replay(network, thread, fatal_call):
+    with network:
+        sweep = Sweep(network, fatal_call)
+        thread(sweep)
+        conclude(sweep.world, sweep.diary, end_build=None)
+        assert sweep.world.repo.status(sweep.pull.head).state == "success"
+    return sweep
+
+
+@pytest.mark.parametrize("thread", THREADS)
+def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
+    calls = replay(network, thread, fatal_call=None).calls
+    stride = 1 if os.environ.get("BELLPULL_SOAK") or len(calls) < 6 else 7
+    deaths = 0
+    for fatal_call in count(len(calls) % stride + 1, stride):
+        died = replay(network, thread, fatal_call).deaths
+        if not died:
+            break
+        deaths += died
+    record_property("deaths", deaths)
+    assert deaths > 0.9 * sum(calls) / stride
