@@ -68,7 +68,6 @@ Resources:
         - Statement:
             - Effect: Allow
               Action:
-                - dynamodb:BatchGetItem
                 - dynamodb:GetItem
                 - dynamodb:PutItem
                 - dynamodb:Query
@@ -106,11 +105,12 @@ Resources:
           BELLPULL_DETAILS_QUEUE: !Ref DetailsQueue
           BELLPULL_GITHUB_SECRET_ID: !Ref GitHubSecret
           BELLPULL_JENKINS_SECRET_ID: !Ref JenkinsSecret
+          # Only to keep it out of log excerpts. The poller can write to the commands queue anyway.
+          BELLPULL_WEBHOOK_SECRET_ID: !Ref WebhookSecret
       Policies:
         - Statement:
             - Effect: Allow
               Action:
-                - dynamodb:BatchGetItem
                 - dynamodb:GetItem
                 - dynamodb:PutItem
                 - dynamodb:Query
@@ -130,6 +130,7 @@ Resources:
               Resource:
                 - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/github-??????
                 - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/jenkins-??????
+                - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/webhook-??????
       # A retried schedule would send its minute's ticks twice, and the next minute comes anyway.
       EventInvokeConfig:
         MaximumRetryAttempts: 0
@@ -164,7 +165,6 @@ Resources:
         - Statement:
             - Effect: Allow
               Action:
-                - dynamodb:BatchGetItem
                 - dynamodb:GetItem
                 - dynamodb:PutItem
                 - dynamodb:Query
