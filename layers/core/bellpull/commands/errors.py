@@ -1,7 +1,6 @@
 """A comment that was meant as a command, and cannot be taken as one."""
 
-from collections.abc import Callable, Iterable
-from difflib import get_close_matches
+from collections.abc import Callable, Sequence
 
 
 class CommandError(Exception):
@@ -20,16 +19,10 @@ class CommandError(Exception):
         return self.wording("`{}`".format) + (f" Try: {self.fix}" if self.fix else "")
 
 
-def nearest(word: str, known: Iterable[str], most: int = 1) -> list[str]:
-    """The known names that `word` abbreviates or resembles, best first."""
-    names = {name.lower(): name for name in known}
-    word = word[:200].lower()
-    completions = [name for name in names if word and name.startswith(word)]
-    reordered = [name for name in names if sorted(name.split("-")) == sorted(word.split("-"))]
-    ranked = dict.fromkeys([*reordered, *completions, *get_close_matches(word, names, most)])
-    return [names[name] for name in ranked][:most]
-
-
-def unknown(kind: str, word: str, close: list[str], fix: str | None = None) -> CommandError:
+def unknown(kind: str, word: str, close: Sequence[str], fix: str | None = None) -> CommandError:
     hint = " Did you mean " + " or ".join("{}" for _ in close) + "?" if close else ""
     return CommandError(f"There is no {kind} {{}}.{hint}", word, *close, fix=fix)
+
+
+def two_commands() -> CommandError:
+    return CommandError("This comment holds more than one command. Post each in a comment of its own.")

@@ -104,3 +104,4 @@ _GPU = (
 )
 
 FLAG_SETS = {"gpu": _BASIC + _GPU, "basic": _BASIC, "none": ()}
+BUILT_IN_FLAGS = {flag.name: flag for flag in _BASIC + _GPU}

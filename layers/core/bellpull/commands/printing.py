@@ -33,17 +33,16 @@ def _option(key: str, value: OptionValue) -> str:
     if isinstance(value, int) or key == "commit":
         return f"{flag} {value}"
     if isinstance(value, str):
-        return f"{flag} {_quoted(value, as_list=False)}"
-    if any(quote in item for item in value for quote in '"“”„'):
-        return f"{flag} " + ", ".join(_quoted(item, as_list=True) for item in value)
+        written = _quoted(value)
+        # Bare text that starts with `=` would lose it to the flag.
+        return flag + ("=" if written.startswith("=") else " ") + written
     return f'{flag} "{", ".join(value)}"'
 
 
-def _quoted(text: str, as_list: bool) -> str:
+def _quoted(text: str) -> str:
     """There are no escapes, so that backslashes survive. Instead, find quotes that suit the text."""
     for written in (f'"{text}"', f"'{text}'"):
-        reader = Reader(written, 0)
         with suppress(CommandError):
-            if (reader.list_value() if as_list else [reader.text_value(set())]) == [text]:
+            if Reader(written, 0).text_value(()) == text:
                 return written
     return text

@@ -7,6 +7,10 @@ from urllib.parse import quote
 MAX_BODY_BYTES = 60_000
 _MAX_DESCRIPTION = 140
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORGEABLE = re.compile(
+    "<!-- bellpull|completed with stat|triggered by Bot|Successfully killed previous"
+    "|Skipping testing for|Pipeline passed with automatic"
+)
 
 
 def clipped(text: str, most_bytes: int) -> str:
@@ -20,8 +24,7 @@ def _one_line(text: str) -> str:
 
 def _inert(text: str) -> str:
     """Even in code, a script that searches the raw body would find a forged marker or reply line."""
-    forgeable = r"(<!--|completed with|triggered by)( bellpull| stat| Bot)"
-    return re.sub(forgeable, lambda match: match[1] + "\u00a0" + match[2][1:], text)
+    return _FORGEABLE.sub(lambda match: match[0].replace(" ", "\u00a0", 1), text)
 
 
 def _fence(text: str, shortest: int) -> str:
