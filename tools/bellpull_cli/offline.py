@@ -21,6 +21,8 @@ def parse(
     repo: Annotated[str | None, typer.Option(help="Which repository, if their commands differ.")] = None,
 ) -> None:
     """Print, as JSON, what a comment would do."""
+    if repo and not config:
+        _fail("--repo picks a repository from a configuration. Add --config.")
     try:
         grammar = _grammar(load(config), repo) if config else Grammar()
         body = decode(file.read_bytes() if file and str(file) != "-" else sys.stdin.buffer.read())

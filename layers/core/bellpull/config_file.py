@@ -29,7 +29,7 @@ def decode(data: bytes) -> str:
 
 def read(path: Path) -> dict[str, Any]:
     try:
-        text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        text = decode(path.read_bytes()).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -44,6 +44,8 @@ def read(path: Path) -> dict[str, Any]:
 def _hint(error: str, text: str) -> str:
     number = error.partition("at line ")[2].partition(",")[0]
     line = text.split("\n")[int(number) - 1] if number.isdigit() else text.rstrip().rpartition("\n")[2]
+    if line.startswith(("```", "~~~")):
+        return "That line is a Markdown fence; remove it."
     if any(quote in line for quote in "“”‘’"):
         return 'Replace the curly quotes with straight ones (").'
     if any(space in line for space in "\u00a0\u200b\u202f\ufeff"):

@@ -1,6 +1,7 @@
 """Every setting, with its default. Each `description` is the setting's entry in the manual."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -16,13 +17,15 @@ from bellpull.value import Setting
 SOLE_PIPELINE = "default"
 
 
-def _url(text: str) -> str:
-    parts = urlsplit(text.strip())
-    if parts.username or parts.password:
+def plain_url(text: str) -> str:
+    """Its errors never repeat the text, which may hold a password."""
+    if "@" in text:
         raise ValueError("holds credentials. Remove them; secrets never go in this file")
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.port == 0:
-        raise ValueError('must be a plain http(s) address, such as "https://ci.example.com"')
-    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+    with suppress(ValueError):
+        parts = urlsplit(text.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and not parts.query and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+    raise ValueError('must be a plain http(s) address, such as "https://ci.example.com"')
 
 
 def _api_url(url: str) -> str:
@@ -32,8 +35,8 @@ def _api_url(url: str) -> str:
 
 
 def _server_url(url: str) -> str:
-    if "/job/" in url:
-        raise ValueError(f'is the address of a job. Use "{url.partition("/job/")[0]}"')
+    if page := re.search("/(job|view|blue/organizations)/|/(login|manage)$", url):
+        raise ValueError(f'is the address of a page in Jenkins. Use "{url[: page.start()]}"')
     return url
 
 
@@ -42,7 +45,7 @@ def _pattern(text: str) -> str:
         if re.compile(text).fullmatch("") and text != ".*":
             raise ValueError("matches even empty text. Make it more exact")
     except re.error as error:
-        raise ValueError(f"is not a regular expression ({error}). Escape special characters") from None
+        raise ValueError(f"is not a regular expression ({error.msg}). Escape special characters") from None
     return text
 
 
@@ -55,7 +58,8 @@ def _shaped(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Url = Annotated[str, AfterValidator(_url)]
+Url = Annotated[str, AfterValidator(plain_url)]
+ServerUrl = Annotated[Url, AfterValidator(_server_url)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Name = Annotated[str, _shaped(r"[A-Za-z][\w-]{0,39}", "a letter, then up to 39 letters, digits, - or _")]
 
@@ -69,8 +73,8 @@ class GitHub(Setting):
 
 
 class Server(Setting):
-    url: Annotated[Url, AfterValidator(_server_url)] = Field(description="Where Bellpull calls Jenkins.")
-    public_url: Url | None = Field(default=None, description="Where links lead, if not to `url`.")
+    url: ServerUrl = Field(description="Where Bellpull calls Jenkins.")
+    public_url: ServerUrl | None = Field(default=None, description="Where links lead, if not to `url`.")
     timeout_seconds: float = Field(default=5, gt=0, le=10, description="How long to wait for an answer.")
     starts_per_tick: int = Field(
         default=5, ge=1, description="How many waiting runs of one job a tick starts, as after an outage."
@@ -182,6 +186,6 @@ class Config(Setting):
         if not url:
             return self
         servers = {
-            name: one.but(public_url=one.public_url or _url(url)) for name, one in self.jenkins.items()
+            name: one.but(public_url=one.public_url or plain_url(url)) for name, one in self.jenkins.items()
         }
         return self.but(jenkins=servers)

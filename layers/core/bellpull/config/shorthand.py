@@ -1,20 +1,12 @@
 """Expands what the file may abbreviate: `[defaults]`, `job = …`, flag sets and pasted URLs."""
 
 import re
-from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from bellpull.commands.flags import FLAG_SETS
+from bellpull.commands.flags import BUILT_IN_FLAGS, FLAG_SETS
+from bellpull.commands.likeness import nearest
+from bellpull.config.jobs import locate
+from bellpull.config.mistakes import KeyPath, Mistake, Table
 from bellpull.config.model import SOLE_PIPELINE, Pipeline
-
-Table = dict[str, Any]
-KeyPath = tuple[str | int, ...]
-
-
-class Mistake(Exception):
-    def __init__(self, key: KeyPath, advice: str) -> None:
-        self.key = key
-        self.advice = advice
 
 
 def expand(document: Table) -> Table:
@@ -23,14 +15,21 @@ def expand(document: Table) -> Table:
         return expanded
     defaults = _table(document, "defaults", ())
     servers = _table(document, "jenkins", ())
+    if "id" in defaults:
+        raise Mistake(("defaults", "id"), "belongs to one repository. Move it there")
     repos: Table = {}
     for name in _table(document, "repos", ()):
         if not re.fullmatch(r"[\w.-]+/[\w.-]+", name) or name.endswith(".git"):
             raise Mistake(("repos", name), 'must be named like [repos."owner/name"]')
         if name.lower() in repos:
             raise Mistake(("repos", name), "appears twice, for letter case does not count. Keep one")
-        repo = _merged(defaults, _table(document["repos"], name, ("repos",)))
-        repos[name.lower()] = _repo(repo, servers, ("repos", name))
+        own = _table(document["repos"], name, ("repos",))
+        repo = _merged(defaults, own)
+        repos[name.lower()] = _repo(dict(repo), servers, ("repos", name))
+        if "job" in own and repo.get("pipelines") and all("job" in one for one in repo["pipelines"].values()):
+            raise Mistake(
+                ("repos", name, "job"), "is not used, as each pipeline has its own. Make it one of them"
+            )
     return expanded | {"repos": repos}
 
 
@@ -71,14 +70,21 @@ def _flags(repo: Table, here: KeyPath) -> Table:
     flags = {flag.name: flag.model_dump() for flag in FLAG_SETS[chosen]}
     own = _table(repo, "flags", here)
     for written in own:
-        name = written.removeprefix("--")
-        flags[name] = flags.get(name, {}) | _table(own, written, (*here, "flags")) | {"name": name}
+        name, changes = written.removeprefix("--"), _table(own, written, (*here, "flags"))
+        if "name" in changes:
+            raise Mistake((*here, "flags", name, "name"), "is not a setting. Remove it; the key is the name")
+        # Amending a flag from outside the set must not turn it into a bare switch.
+        declared = name not in BUILT_IN_FLAGS or "help" in changes
+        base = flags.get(name) or ({} if declared else BUILT_IN_FLAGS[name].model_dump())
+        flags[name] = base | changes | {"name": name}
     if not isinstance(dropped, list):
         raise Mistake((*here, "drop_flags"), 'must be a list, such as ["debug"]')
-    for name in dropped:
-        if not flags.pop(str(name).removeprefix("--"), None):
-            raise Mistake((*here, "drop_flags"), f"names {name}, which is not one of: {', '.join(flags)}")
-    return flags
+    names = [str(name).removeprefix("--") for name in dropped]
+    # One list under `[defaults]` may serve repositories with different sets.
+    if wrong := next((name for name in names if name not in flags | BUILT_IN_FLAGS), None):
+        known = ", ".join(nearest(wrong, flags) or flags)
+        raise Mistake((*here, "drop_flags"), f"names {wrong}, which is not a flag. Use: {known}")
+    return {name: flag for name, flag in flags.items() if name not in names}
 
 
 def _located(pipeline: Table, servers: Table, here: KeyPath) -> Table:
@@ -88,10 +94,12 @@ def _located(pipeline: Table, servers: Table, here: KeyPath) -> Table:
     def path(job: object, key: str) -> object:
         if not isinstance(job, str):
             return job
-        if "://" not in job:
-            return job.strip().strip("/")
-        server, name = _from_url(job.strip(), located.get("server"), servers, (*here, key))
-        located["server"] = server
+        try:
+            server, name = locate(job, located.get("server"), servers)
+        except ValueError as error:
+            raise Mistake((*here, key), str(error)) from None
+        if server is not None:
+            located["server"] = server
         return name
 
     for key in ("job", "base_job"):
@@ -102,24 +110,3 @@ def _located(pipeline: Table, servers: Table, here: KeyPath) -> Table:
     if len(servers) == 1:
         located.setdefault("server", next(iter(servers)))
     return located
-
-
-def _from_url(url: str, named: object, servers: Table, here: KeyPath) -> tuple[str, str]:
-    root = re.split("/(?:job|view)/", url)[0]
-    names = re.findall("/job/([^/]+)", urlsplit(url).path)
-    if not names:
-        raise Mistake(here, "is not the address of a job. Copy one that has /job/ in it")
-    matching = [
-        name
-        for name, server in servers.items()
-        if isinstance(server, dict)
-        and named in (None, name)
-        and root.lower()
-        in (str(server.get(key)).strip().rstrip("/").lower() for key in ("url", "public_url"))
-    ]
-    if len(matching) > 1:
-        raise Mistake(here, f"is on more than one server. Set server to one of: {', '.join(matching)}")
-    if not matching:
-        which = f"the server {named}" if named else "any server under [jenkins]"
-        raise Mistake(here, f"is not on {which}. Correct the address, or give the job's path instead")
-    return matching[0], "/".join(map(unquote, names))
