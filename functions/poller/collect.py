@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
+from bellpull.advance import advance
 from bellpull.config import Repo
+from bellpull.lookups import waiting_on
 from bellpull.messages import Collect
 from bellpull.progress import Superseded, record, tell
 from bellpull.replies.redaction import Redactor
@@ -33,7 +35,10 @@ def collect(services: Services, message: Collect) -> None:
     with about(request.id), contained("Collecting"), suppress(Superseded):
         collection = _Collection(services, request, run, run.build)
         collection.read()
-        tell(services, [until_no_conflict(collection.save)])
+        request = until_no_conflict(collection.save)
+        tell(services, [request])
+        if run.cancel or not request.concluded:
+            advance(services, waiting_on(services, request))
 
 
 class _Collection:

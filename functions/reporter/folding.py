@@ -45,7 +45,7 @@ def fold_outdated(desk: Desk, request: Request) -> None:
         rank=request.rank,
         node_ids=tuple(filter(None, (request.post(name).node_id for name in ("ack", "closing")))),
         pipelines=tuple(run.pipeline for run in request.runs),
-        full=decisive and not request.partial,
+        full=decisive and not request.partial and request.subject.startswith("pull/"),
     )
     thread = desk.store.load(Thread(repo_id=request.repo.id, pull=request.pull))
     outdated = [old for old in thread.shown if decisive and new.outdates(old)]

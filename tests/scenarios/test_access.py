@@ -15,8 +15,13 @@ def test_an_outsider_is_told_why_and_whom_to_ask(world):
 
 @pytest.mark.parametrize(
     ("role", "base", "may"),
-    [("triage", None, False), ("write", None, False), ("releaser", "write", False)]
-    + [("maintain", None, True), ("admin", None, True)],
+    [
+        ("triage", None, False),
+        ("write", None, False),
+        ("releaser", "write", False),
+        ("maintain", None, True),
+        ("admin", None, True),
+    ],
 )
 def test_a_command_can_need_a_role(world, pr, role, base, may):
     world.configure('access.skip = { role = "maintain" }')

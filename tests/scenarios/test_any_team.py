@@ -50,7 +50,11 @@ def test_no_dollar_reaches_jenkins_unescaped(world):
     world.configure(
         """
         job = "plain/{base_slug}"
-        parameters = { SHA = "{sha}", OPTIONS = "{options}", TITLE = "#{number} {title}", ONLY = "{flag.gpu_type}" }
+        [repos."acme/engine".parameters]
+        SHA = "{sha}"
+        OPTIONS = "{options}"
+        TITLE = "#{number} {title}"
+        ONLY = "{flag.gpu_type}"
     """,
         job=None,
     )

@@ -63,8 +63,14 @@ def test_when_in_doubt_a_stage_has_not_passed(world, pr, plugin, parents):
 
 @pytest.mark.parametrize(
     ("flags", "counts"),
-    [("--skip-test", False), ("--debug --stage-list A", False), ("--quick", False), ("--only x", True)]
-    + [("--suite smoke", False), ("--suite full", True)],
+    [
+        ("--skip-test", False),
+        ("--debug --stage-list A", False),
+        ("--quick", False),
+        ("--only x", True),
+        ("--suite smoke", False),
+        ("--suite full", True),
+    ],
 )
 def test_a_flag_that_changes_what_stages_do_contributes_none(world, pr, flags, counts):
     world.configure("""

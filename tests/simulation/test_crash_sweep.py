@@ -1,8 +1,8 @@
 """Plays each of the five conversations again and again, killing the handler at every outside call in turn.
 
-Dying just before a call is the same as dying just after the one before it. Every step of a conversation is given
-time to recover, so that one replay can kill once in each step: replay n kills at the step's call n. `make test` takes
-every seventh call of the three long conversations, and `make soak` takes them all.
+Dying just before a call is the same as dying just after the one before it. Each step of a conversation gets
+time to recover, so one replay can kill once in every step: replay n kills at each step's call n.
+`make test` takes every seventh call of the three long conversations, and `make soak` takes them all.
 """
 
 import os

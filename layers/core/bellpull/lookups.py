@@ -30,6 +30,13 @@ def awaited(services: Services, request: Request) -> list[Run]:
     return [found.run(pipeline) for id, pipeline in request.awaits if (found := earlier[id])]
 
 
+def waiting_on(services: Services, request: Request) -> list[Request]:
+    """The requests that may start now that a run of this one has been read: its successor, or its retry."""
+    subject = services.store.load(Subject(repo_id=request.repo.id, name=request.subject))
+    live = filter(None, (services.store.get(Request, request.sibling(id)) for id in subject.live))
+    return [one for one in live if any(run.phase == "waiting" for run in one.runs)]
+
+
 def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reuse | None]:
     """Whether the run need wait no longer, and what it is to reuse."""
     options = request.command.options if request.command else {}

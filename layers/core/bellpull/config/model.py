@@ -75,7 +75,7 @@ class GitHub(Setting):
 class Server(Setting):
     url: ServerUrl = Field(description="Where Bellpull calls Jenkins.")
     public_url: ServerUrl | None = Field(default=None, description="Where links lead, if not to `url`.")
-    timeout_seconds: float = Field(default=5, gt=0, le=10, description="How long to wait for an answer.")
+    timeout_seconds: float = Field(default=5, gt=0, le=20, description="How long to wait for an answer.")
     starts_per_tick: int = Field(
         default=5, ge=1, description="How many waiting runs of one job a tick starts, as after an outage."
     )

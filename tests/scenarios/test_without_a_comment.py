@@ -1,0 +1,148 @@
+"""Automatic runs and the merge queue."""
+
+import pytest
+
+from bellpull.runs.operations import Pause
+from bellpull_cli.standins.jenkins import Case
+
+
+@pytest.fixture
+def auto(world):
+    world.configure("auto_run = true")
+
+
+def built(world):
+    world.wait(30)
+    return [build.parameters["BOT_SHA"] for build in world.jenkins.builds]
+
+
+def test_nothing_runs_unasked_by_default(world, pr):
+    pr.push()
+    assert (built(world), pr.state) == ([], None)
+
+
+def test_an_automatic_run_speaks_only_when_it_fails(world, auto, pr):
+    assert (built(world), pr.state) == ([pr.head], "pending")
+    world.finish()
+    assert (pr.state, pr.replies) == ("success", [])
+    pr.push()
+    built(world)
+    world.finish("FAILURE")
+    pr.expect("[ run ] completed with state `SUCCESS`", "'FAILURE'")
+    assert (pr.state, world.unfinished()) == ("failure", [])
+
+
+def test_a_burst_of_pushes_builds_only_the_last(world, auto, pr):
+    for _ in range(4):
+        pr.push()
+    assert built(world) == [pr.head]
+
+
+def test_a_draft_waits_and_reopening_runs_again(world, auto):
+    pr = world.open_pull(draft=True)
+    pr.push()
+    assert built(world) == []
+    pr.ready()
+    assert built(world) == [pr.head]
+    pr.close()
+    pr.reopen()
+    assert built(world) == [pr.head] * 2
+    assert len(world.jenkins.running) == 1
+
+
+def test_an_outsider_s_commit_waits_for_a_maintainer(world, auto):
+    pr = world.open_pull("eve", fork_owner="eve")
+    pr.push(by="dana")
+    assert (built(world), pr.state) == ([], "pending")
+    assert pr.status.description == "Waiting for a maintainer: comment /bot run to test this commit"
+    pr.run()
+    assert pr.state == "success"
+
+
+@pytest.mark.parametrize("webhooks", ["deliver", "lose"])
+def test_an_outsider_s_push_to_a_maintainer_s_fork_is_not_run_by_leaving_draft(world, auto, webhooks):
+    pr = world.open_pull("dana", fork_owner="dana", draft=True)
+    world.webhooks = webhooks
+    pr.push(by="eve")
+    world.webhooks = "deliver"
+    pr.ready()
+    assert (built(world), pr.state) == ([], "pending")
+
+
+def test_a_fork_s_push_runs_once_its_late_webhook_names_the_pusher(world, auto):
+    pr = world.open_pull("dana", fork_owner="dana", draft=True)
+    pr.ready()
+    first = built(world)
+    world.webhooks = "hold"
+    pr.push()
+    world.wait(90)
+    assert built(world) == first
+    world.release_webhooks()
+    assert built(world) == [*first, pr.head]
+
+
+def test_a_push_whose_webhook_is_lost_still_runs_once(world, auto):
+    world.webhooks = "hold"
+    pr = world.open_pull()
+    world.wait(90)
+    assert built(world) == [pr.head]
+    world.release_webhooks()
+    assert built(world) == [pr.head]
+
+
+@pytest.mark.parametrize("how", ["late", "lost"])
+def test_a_late_push_event_does_not_undo_a_skip(world, auto, how):
+    pr = world.open_pull(draft=True)
+    world.webhooks = "hold" if how == "late" else "lose"
+    pr.ready()
+    pr.push()
+    pr.say("/bot skip --comment docs")
+    world.release_webhooks(reversed)
+    world.wait(120)
+    pr.expect_both("skip")
+    assert (built(world), pr.state) == ([], "success")
+
+
+def test_switching_it_on_does_not_run_old_pull_requests(world):
+    world.webhooks = "lose"
+    pr = world.repo.open_pull("dana")
+    world.clock.now += 5
+    world.configure("auto_run = true")
+    world.wait(60)
+    pr.comment("sam", "Any news?")
+    world.wait(60)
+    assert built(world) == []
+
+
+def test_a_pause_holds_automatic_runs_and_fails_the_merge_queue(world, auto):
+    world.store.save(Pause(message="Upgrade"))
+    pr = world.open_pull()
+    assert pr.status.description.startswith("CI is paused")
+    group = pr.enqueue()
+    pr.expect("CI is paused: `Upgrade`")
+    assert (built(world), world.repo.status(group.head).state) == ([], "error")
+
+
+def test_the_merge_queue_needs_no_setting(world, pr):
+    group = pr.enqueue()
+    assert (world.build.parameters["BOT_SHA"], world.build.parameters["BOT_PR"]) == (group.head, "1")
+    assert world.repo.status(group.head).state == "pending"
+    world.finish()
+    assert (world.repo.status(group.head).state, pr.state) == ("success", None)
+
+
+def test_a_failure_in_the_merge_queue_is_explained_on_the_pull_request(world, pr):
+    pr.run()
+    group = pr.enqueue()
+    world.finish("FAILURE", tests=[Case("suite", "clash", "FAILED", "two changes clash")])
+    pr.expect("**Failed** in the merge queue", "two changes clash", "merge queue again")
+    assert (world.repo.status(group.head).state, pr.state) == ("failure", "success")
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_destroyed_group_leaves_no_build(world, pr, order):
+    own = pr.start()
+    world.webhooks = "hold"
+    pr.enqueue().destroy()
+    world.release_webhooks(order)
+    assert world.jenkins.running == [own]
