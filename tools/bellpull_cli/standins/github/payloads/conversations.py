@@ -29,7 +29,8 @@ def label(repo: Repo, name: str) -> Json:
         "name": name,
         "color": "ededed",
         "default": False,
-        **dict.fromkeys(("description", "archived_at", "archived_by")),
+        "description": "",
+        **dict.fromkeys(("archived_at", "archived_by")),
     }
 
 
