@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
+import ssl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import requests
 from pydantic import BaseModel, ValidationError
 from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, SSLError
 from urllib3.util.ssl_ import create_urllib3_context
 
 from bellpull import config_file
@@ -59,15 +63,30 @@ class Http:
                 yield Answer(response)
         except (requests.RequestException, HTTPError) as error:
             reason = getattr(error.args[0], "reason", None) if error.args else None
-            # A refused connection and a failed look-up are `ConnectTimeoutError`s too.
-            unsent = isinstance(reason, ConnectTimeoutError | ProxyError)
-            what = type(reason or error).__name__
-            raise (Unavailable if unsent else Unknown)(f"{method} {url}: {what}") from None
+            if why := _why_unsent(reason):
+                raise Unavailable(f"{method} {url}: {why}") from None
+            raise Unknown(f"{method} {url}: {type(reason or error).__name__}") from None
 
     def call(self, method: str, url: str, timeout: float, **arguments: Any) -> "Answer":
         with self.open(method, url, timeout, **arguments) as answer:
             answer.body = answer.read(MAX_ANSWER_BYTES)
             return answer
+
+
+def _why_unsent(reason: object) -> str | None:
+    """None unless it is certain that the request never left."""
+    # A refused connection and a failed look-up are `ConnectTimeoutError`s too.
+    if isinstance(reason, ConnectTimeoutError):
+        return type(reason).__name__
+    if isinstance(reason, SSLError) and isinstance(cause := reason.args[0], ssl.SSLCertVerificationError):
+        return f"the certificate is not trusted ({cause.verify_message})"
+    # urllib3 also blames the proxy for a connection that drops after the request was sent.
+    if isinstance(reason, ProxyError):
+        if tunnel := re.match(r"Tunnel connection failed: (\d+)", str(reason.original_error)):
+            return f"the proxy answered {tunnel[1]}"
+        if why := _why_unsent(reason.original_error):
+            return f"at the proxy, {why}"
+    return None
 
 
 class Answer:
@@ -117,13 +136,23 @@ def new_session() -> requests.Session:
 
 class _Adapter(HTTPAdapter):
     def __init__(self, proxy: str | None, direct: str | None, authority: str | None) -> None:
-        self._proxy, self._direct = proxy, direct
+        self._proxy, self._direct = proxy, (direct or "").lower().replace(",", " ").split()
         self._tls: dict[str, Any] = {}
         if authority:
             # requests adds the public authorities to this context, so GitHub stays trusted.
-            self._tls = {"ssl_context": create_urllib3_context()}
+            context = create_urllib3_context()
+            # Python 3.13 refuses an authority that lacks a key usage, as many private ones do, and 3.12
+            # refuses an intermediate without its root. What passes on a laptop must pass on Lambda.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
             path = authority if os.path.isabs(authority) else config_file.deployed(authority)  # noqa: PTH117
-            self._tls["ssl_context"].load_verify_locations(path)
+            try:
+                context.load_verify_locations(path)
+            except OSError:
+                raise config_file.ConfigError(
+                    f"BELLPULL_CA_FILE: {path} is missing, or is not a PEM file of certificates."
+                ) from None
+            self._tls = {"ssl_context": context}
         super().__init__(pool_maxsize=16)
 
     def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
@@ -131,6 +160,17 @@ class _Adapter(HTTPAdapter):
         return host, {**pool, **self._tls}
 
     def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> requests.Response:
-        if self._proxy and not requests.utils.should_bypass_proxies(request.url or "", self._direct):
+        if self._proxy and not any(_covers(entry, request.url or "") for entry in self._direct):
             kwargs["proxies"] = {"all": self._proxy}
         return super().send(request, *args, **kwargs)
+
+
+def _covers(entry: str, url: str) -> bool:
+    """requests has such a test, but it also obeys `NO_PROXY` and the system's settings."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(entry, strict=False)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    domain = "." + entry.lstrip("*.")
+    return entry == "*" or f".{host}".endswith(domain) or f".{host}:{port}".endswith(domain)
