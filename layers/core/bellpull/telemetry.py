@@ -21,6 +21,7 @@ Metric = Literal[
     "JenkinsUnreachable",
     "CredentialsRefused",
     "GitHubQuotaLow",
+    "Faults",
 ]
 
 logger = Logger(service="bellpull")
@@ -44,6 +45,8 @@ def contained(what: str) -> Iterator[None]:
         yield
     except Exception:
         logger.exception(f"{what} failed")
+        # The invocation succeeds, so Lambda's own count of errors misses this.
+        measure("Faults")
 
 
 def measure(metric: Metric, value: float = 1, **facts: str) -> None:
@@ -53,6 +56,8 @@ def measure(metric: Metric, value: float = 1, **facts: str) -> None:
 
     metrics = EphemeralMetrics(namespace=NAMESPACE, service=os.environ.get("BELLPULL_STACK", "bellpull"))
     metrics.add_metric(metric, "Seconds" if metric.startswith("Seconds") else "Count", value)
+    if correlation_id := logger.thread_safe_get_current_keys().get("correlation_id"):
+        facts["correlation_id"] = correlation_id
     for key, fact in facts.items():
         metrics.add_metadata(key, fact)
     # One write, so that lines from several threads cannot interleave.

@@ -1,6 +1,7 @@
 """Deploys the real template on the emulator, with each function's role enforced."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 from ..errors import CannotRun
 from .emulator import Emulator, Log, emulator
+from .network import network_from
 from .package import package
 from .schedules import schedules_running
 
@@ -36,12 +38,19 @@ class Deployment:
 
 
 @contextmanager
-def deployed(config: bytes, secrets: Secrets, *, log: Log, progress: Log) -> Iterator[Deployment]:
-    """The whole stack, warm and ticking. `config` is the content of bellpull.toml."""
+def deployed(
+    config: bytes, secrets: Secrets, *, log: Log, progress: Log, environment: Mapping[str, str] = os.environ
+) -> Iterator[Deployment]:
+    """The whole stack, warm and ticking. `config` is the content of bellpull.toml.
+
+    Of `environment`, only the variables for a proxy, a certificate authority and links are read.
+    """
+    network = network_from(environment)
     progress("Starting embedded AWS")
     with emulator(enforce_iam=True, log=log) as aws:
         progress("Deploying template.yaml, with IAM enforced")
-        outputs = _create_stack(aws.client("cloudformation"), package(aws.client("s3"), config))
+        document = package(aws.client("s3"), config, network.authorities)
+        outputs = create_stack(aws.client("cloudformation"), document, network.parameters)
         store = aws.client("secretsmanager").put_secret_value
         store(SecretId=outputs["WebhookSecretId"], SecretString=json.dumps(secrets.webhook))
         store(SecretId=outputs["GitHubSecretId"], SecretString=json.dumps(secrets.github))
@@ -56,11 +65,14 @@ def deployed(config: bytes, secrets: Secrets, *, log: Log, progress: Log) -> Ite
             yield Deployment(aws, f"/_aws/execute-api/{url.netloc.partition('.')[0]}{url.path}")
 
 
-def _create_stack(cloudformation: Any, document: dict[str, Any]) -> dict[str, str]:
+def create_stack(
+    cloudformation: Any, document: dict[str, Any], parameters: Mapping[str, str]
+) -> dict[str, str]:
     """Returns its outputs."""
     cloudformation.create_stack(
         StackName=STACK_NAME,
         TemplateBody=json.dumps(document),
+        Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()],
         Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
     )
     deadline = time.monotonic() + 60

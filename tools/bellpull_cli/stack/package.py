@@ -3,6 +3,7 @@
 import copy
 import io
 import zipfile
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from .template import ROOT, resources, template
 _BUCKET = "bellpull-artifacts"
 
 
-def package(s3: Any, config: bytes) -> dict[str, Any]:
+def package(s3: Any, config: bytes, authorities: Mapping[str, bytes]) -> dict[str, Any]:
     """Uploads the code and the layers, and returns the template that points at them."""
+    settings = {"bellpull.toml": config, **authorities}
     # Functions run on this interpreter, so the core layer needs none of its dependencies.
     contents = {
         "functions/": _sources(ROOT / "functions", ""),
         "layers/core/": _sources(Path(str(files("bellpull"))), "python/bellpull/"),
-        "layers/config/": {"python/bellpull_config/bellpull.toml": config},
+        "layers/config/": {f"python/bellpull_config/{name}": data for name, data in settings.items()},
     }
     s3.create_bucket(Bucket=_BUCKET)
     for folder, members in contents.items():
