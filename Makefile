@@ -3,8 +3,10 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
+SAM_CLI = aws-sam-cli==1.170.0
+RUNTIME_CLIENT = awslambdaric==4.2.3
 
-.PHONY: help demo demo-web test soak lint docs lock screenshot
+.PHONY: help demo demo-web test artifacts interop soak lint docs lock screenshot
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +19,12 @@ demo-web: .venv/.runtime ## The same stack, with a page where you type the comme
 
 test: .venv/.development ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+artifacts: .tools/.artifacts ## Build with SAM CLI, and run what it built (needs Linux and Python 3.13)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/artifacts $(ARGS)
+
+interop: .venv/.development ## Check against other people's programs, installed into .tools
+	$(BIN)/pytest tests/interop $(ARGS)
 
 soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
 	PYTHONPATH=functions $(BIN)/python -m tests.simulation.soak $(ARGS)
@@ -36,6 +44,7 @@ lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
 	$(COMPILE) $(ARGS) --python-version 3.11 pyproject.toml --group dev --output-file requirements-dev.txt
 	$(COMPILE) --python-version 3.13 layers/core/requirements.in --constraints requirements-dev.txt \
 		--output-file layers/core/requirements.txt
+	echo $(SAM_CLI) | $(COMPILE) $(ARGS) --python-version 3.11 - --output-file requirements-sam.txt
 
 screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium)
 	BELLPULL_SCREENSHOT=docs/demo.png $(BIN)/pytest tests/stack/test_web.py -k visitor_runs
@@ -52,4 +61,14 @@ $(BIN)/python:
 .venv/.development: .venv/.runtime
 	@echo "Installing the development tools into .venv"
 	@$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
+
+# SAM CLI's pins clash with ours, so it has an environment of its own.
+.tools/.artifacts: requirements-sam.txt | .venv/.development
+	@sh layers/find-python >/dev/null
+	@echo "Installing SAM CLI and Lambda's runtime client into .tools"
+	@rm -rf .tools/sam .tools/runtime
+	@$(BIN)/uv venv --quiet --python $(BIN)/python .tools/sam
+	@$(BIN)/uv pip install --quiet --python .tools/sam --requirement requirements-sam.txt
+	@$(BIN)/uv pip install --quiet --python "$$(sh layers/find-python)" --target .tools/runtime $(RUNTIME_CLIENT)
 	@touch $@

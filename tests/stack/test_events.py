@@ -1,26 +1,50 @@
 """The deployed functions accept the samples in events/."""
 
 import json
+from typing import get_args
 
-from bellpull_cli.demo.world import standins
+from bellpull.messages import ForDispatcher, ForPoller, Tell
 from bellpull_cli.stack.deployment import STACK_NAME, Secrets, deployed
-from bellpull_cli.stack.template import ROOT
+from bellpull_cli.stack.template import resources, template
+from parser.webhooks import WEBHOOKS
+from tests.stack.samples import NAMES, WEBHOOK_SECRET, sample, setting
 
 
 def test_each_function_takes_its_samples() -> None:
     logs: list[str] = []
-    with standins() as world:
+    with setting() as world:
         jenkins = {"main": {"user": world.jenkins.user, "token": world.jenkins.token}}
-        secrets = Secrets({"current": "sample-secret"}, {"token": world.github.token}, jenkins)
-        with deployed(world.config.encode(), secrets, log=logs.append, progress=print) as deployment:
-            find = deployment.aws.client("cloudformation").describe_stack_resource
-            invoke = deployment.aws.client("lambda").invoke
-            for sample in sorted((ROOT / "events").glob("*.json")):
-                function = sample.name.partition("-")[0]
+        secrets = Secrets({"current": WEBHOOK_SECRET}, {"token": world.github.token}, jenkins)
+        with deployed(
+            world.config.encode(), secrets, log=logs.append, progress=print, environment={}
+        ) as stack:
+            find = stack.aws.client("cloudformation").describe_stack_resource
+            invoke = stack.aws.client("lambda").invoke
+            for name in NAMES:
+                function = name.partition("-")[0]
                 found = find(StackName=STACK_NAME, LogicalResourceId=function.title())["StackResourceDetail"]
-                result = invoke(FunctionName=found["PhysicalResourceId"], Payload=sample.read_bytes())
+                result = invoke(FunctionName=found["PhysicalResourceId"], Payload=json.dumps(sample(name)))
                 answer = result["Payload"].read()
-                assert "FunctionError" not in result, (sample.name, answer)
+                assert "FunctionError" not in result, (name, answer)
                 if function == "parser":
                     assert json.loads(answer)["statusCode"] == 202
     assert [line for line in logs if '"level":"ERROR"' in line] == []
+
+
+def test_every_webhook_and_message_has_a_sample() -> None:
+    events = [sample(name) for name in NAMES]
+    assert {event["headers"]["X-GitHub-Event"] for event in events if "headers" in event} == set(WEBHOOKS)
+    messages = [Tell, *get_args(get_args(ForDispatcher)[0]), *get_args(get_args(ForPoller)[0])]
+    sampled = {json.loads(record["body"])["kind"] for event in events for record in event.get("Records", [])}
+    assert sampled == {message.model_fields["kind"].default for message in messages}
+
+
+def test_the_environment_file_has_every_variable_that_sam_cannot_work_out() -> None:
+    functions = resources(template(), "AWS::Serverless::Function").values()
+    needed = {
+        name
+        for function in [template()["Globals"]["Function"], *functions]
+        for name, value in function["Environment"]["Variables"].items()
+        if value["Ref"] not in template()["Parameters"]
+    }
+    assert set(sample("env")["Parameters"]) == needed

@@ -1,0 +1,128 @@
+"""`sam validate`, `sam build` and `sam deploy`, typed as the manual says, in a copy of the project."""
+
+import io
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from bellpull_cli.stack.emulator import emulator
+from bellpull_cli.stack.template import ROOT
+from tests.artifacts.building import python, sam
+from tests.stack.certificates import Authority
+
+pytestmark = pytest.mark.artifacts
+
+# No function is invoked, so nothing is called.
+STAGING = """
+github.api_url = "http://127.0.0.1:9"
+jenkins.main.url = "http://127.0.0.1:9"
+repos."acme/staging".job = "staging"
+"""
+
+
+def clone(folder: Path) -> Path:
+    for name in ("template.yaml", "samconfig.toml"):
+        shutil.copy(ROOT / name, folder)
+    for name in ("functions", "layers"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.pem"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = clone(tmp_path_factory.mktemp("project"))
+    (folder / "layers/config/staging.toml").write_text(STAGING)
+    (folder / "layers/config/company.pem").write_bytes(Authority().pem)
+    for stray in ("layers/config/.env", "layers/core/bellpull/.env", "functions/parser/.env"):
+        (folder / stray).write_text("private")
+    built = sam("build", "--config-env", "staging", cwd=folder)
+    assert built.returncode == 0, built.stdout
+    return folder
+
+
+@pytest.fixture(scope="module")
+def built(project: Path) -> Path:
+    return project / ".aws-sam/staging"
+
+
+def test_the_template_is_valid() -> None:
+    validated = sam("validate", "--lint")
+    assert validated.returncode == 0, validated.stdout
+
+
+def test_the_layer_holds_the_pinned_packages_and_nothing_else(built: Path) -> None:
+    layer = built / "CoreLayer/python"
+    pins = re.findall(r"^\S+", (ROOT / "layers/core/requirements.txt").read_text(), re.MULTILINE)
+    installed = {path.stem.replace("-", "==").replace("_", "-").lower() for path in layer.glob("*.dist-info")}
+    assert installed == set(pins)
+    assert not {path.name for path in layer.iterdir()} & {"bellpull_cli", "bin", "flask", "rich", "typer"}
+    assert not list(built.rglob(".env"))
+    assert sum(path.stat().st_size for path in built.rglob("*")) < 125_000_000, "half of Lambda's limit"
+
+
+def test_every_binary_is_for_arm64(built: Path) -> None:
+    machines = {path.read_bytes()[18:20] for path in built.rglob("*.so")}
+    assert machines == {b"\xb7\x00"}, "ELF's number for AArch64"
+
+
+def test_every_module_has_bytecode_that_outlives_zipping(built: Path) -> None:
+    code = "import importlib.util; print(importlib.util.MAGIC_NUMBER.hex())"
+    magic = bytes.fromhex(subprocess.check_output([python(), "-c", code], text=True))
+    modules = list(built.rglob("*.py"))
+    assert {module.relative_to(built).parts[0] for module in modules} == {
+        *("CoreLayer", "Parser", "Dispatcher", "Poller", "Reporter")
+    }
+    for module in modules:
+        bytecode = (module.parent / "__pycache__" / f"{module.stem}.cpython-313.pyc").read_bytes()
+        assert (bytecode[:4], bytecode[4] & 1) == (magic, 1), f"{module} is not compiled by hash"
+
+
+def test_staging_deploys_with_its_own_configuration_and_parameters(project: Path) -> None:
+    with emulator() as aws:
+        aws.client("s3").create_bucket(Bucket="artifacts")
+        options = ("--no-confirm-changeset", "--no-resolve-s3", "--s3-bucket", "artifacts")
+        variables = aws.environment | {"SAM_CLI_POLL_DELAY": "0.2"}
+        deployed = sam("deploy", "--config-env", "staging", *options, cwd=project, **variables)
+        assert deployed.returncode == 0, deployed.stdout
+
+        (stack,) = aws.client("cloudformation").describe_stacks(StackName="bellpull-staging")["Stacks"]
+        assert {"ParameterKey": "LogRetentionDays", "ParameterValue": "7"} in stack["Parameters"]
+        s3, files = aws.client("s3"), {}
+        for item in s3.list_objects_v2(Bucket="artifacts")["Contents"]:
+            if item["Size"] < 1_000_000 and not item["Key"].endswith(".template"):
+                body = s3.get_object(Bucket="artifacts", Key=item["Key"])["Body"].read()
+                with zipfile.ZipFile(io.BytesIO(body)) as archive:
+                    files |= {name: archive.read(name) for name in archive.namelist() if "_config/" in name}
+    assert sorted(files) == ["python/bellpull_config/bellpull.toml", "python/bellpull_config/company.pem"]
+    assert files["python/bellpull_config/bellpull.toml"].decode() == STAGING
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("bellpull.toml", f"pol_seconds = 1\n{STAGING}".encode(), "The nearest is poll_seconds"),
+        ("company.pem", b"0\x82\x01\n", "company.pem: is not a PEM file"),
+        ("app.pem", Authority().server("localhost"), "app.pem: holds a private key"),
+    ],
+    ids=["a misspelt setting", "not PEM", "a private key"],
+)
+def test_the_build_refuses(tmp_path: Path, name: str, content: bytes, complaint: str) -> None:
+    (clone(tmp_path) / "layers/config" / name).write_bytes(content)
+    built = sam("build", "ConfigLayer", cwd=tmp_path)
+    assert built.returncode == 1
+    assert complaint in built.stdout
+    assert "Traceback" not in built.stdout
+    assert not (tmp_path / ".aws-sam/build/template.yaml").exists()
+
+
+def test_a_missing_python_is_named(tmp_path: Path) -> None:
+    nothing = {"PATH": str(tmp_path), "HOME": str(tmp_path)}
+    found = subprocess.run(
+        ["/bin/sh", ROOT / "layers/find-python"], cwd=tmp_path, env=nothing, capture_output=True, text=True
+    )
+    assert (found.returncode, found.stdout) == (1, "")
+    assert found.stderr.startswith("Python 3.13 is missing")

@@ -1,0 +1,50 @@
+"""The samples in events/, and the stand-ins in the state that they describe."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bellpull_cli.hosting import hosted
+from bellpull_cli.stack.template import ROOT
+from bellpull_cli.standins.github import GitHub, Pull
+from bellpull_cli.standins.jenkins import Jenkins
+
+WEBHOOK_SECRET = "sample-secret"
+NAMES = sorted(path.stem for path in (ROOT / "events").glob("*-*.json"))
+
+
+def sample(name: str) -> dict[str, Any]:
+    event: dict[str, Any] = json.loads((ROOT / "events" / f"{name}.json").read_bytes())
+    return event
+
+
+@dataclass(frozen=True)
+class Setting:
+    github: GitHub
+    jenkins: Jenkins
+    pull: Pull
+    merge_group: str
+
+    @property
+    def config(self) -> str:
+        return (
+            f'[github]\napi_url = "{self.github.url}"\n'
+            f'[jenkins.main]\nurl = "{self.jenkins.root_url}"\n'
+            '[repos."acme/engine"]\njob = "engine"\n'
+        )
+
+
+@contextmanager
+def setting() -> Iterator[Setting]:
+    """The stand-in's ids and SHAs follow from the order of these steps, so they match the samples'."""
+    github, jenkins = GitHub(), Jenkins()
+    jenkins.add_job("engine").quiet_period = 0
+    with hosted(github.app) as github.url, hosted(jenkins.app) as jenkins.root_url:
+        repo = github.add_repo("acme/engine")
+        repo.grant("dana", "write")
+        pull = repo.open_pull("dana")
+        pull.push()
+        pull.comment("dana", "/bot run --disable-fail-fast")
+        yield Setting(github, jenkins, pull, pull.enqueue().head)
