@@ -9,7 +9,10 @@ from typing import Annotated
 import typer
 
 from . import offline
+from .doctor.command import doctor
 from .errors import CannotRun
+from .operating import commands as operating
+from .setup.commands import rotate_webhook_secret, setup
 
 app = typer.Typer(
     help="Comment /bot run on a GitHub pull request; Jenkins tests that exact commit.",
@@ -59,6 +62,14 @@ def serve(
 
 app.command()(offline.parse)
 app.command()(offline.check)
+
+for command in (setup, doctor, rotate_webhook_secret):
+    app.command(rich_help_panel="Set up a stack")(command)
+for operation in (
+    *(operating.runs, operating.show, operating.audit, operating.flaky),
+    *(operating.pause, operating.resume, operating.redrive),
+):
+    app.command(rich_help_panel="Operate a stack")(operation)
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import os
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from bellpull.config import ConfigError, load
 
 from .errors import CannotRun
 from .hosting import hosted
+from .operating.local import announced
 from .stack.credentials import secrets_from
 from .stack.deployment import deployed
 from .stack.gateway import Gateway, check_free
@@ -27,7 +28,15 @@ def serve(config_file: Path, host: str, port: int) -> None:
     with (
         hosted(gateway.app, host, port) as url,
         deployed(config_file.read_bytes(), secrets, log=_say, progress=_say) as deployment,
+        ExitStack() as cleanup,
     ):
+        port = int(url.rpartition(":")[2])
+        try:
+            cleanup.enter_context(announced(port, deployment.aws.port))
+            _say(f"To operate it, add --serve {port} to `bellpull runs`, `show`, `pause` and the rest.")
+        except (OSError, RuntimeError) as error:
+            # A container may have no home to write in, and webhooks do not need one.
+            _say(f"--serve will not find this process: {error}. Set XDG_STATE_HOME to a writable folder.")
         gateway.deployment = deployment
         _say(f"Ready. Send GitHub's webhooks to {url}/github. State lasts until you stop this with Ctrl-C.")
         while deployment.aws.running:

@@ -14,12 +14,26 @@ _TOKEN, _APP_ID, _APP_KEY = "BELLPULL_GITHUB_TOKEN", "BELLPULL_GITHUB_APP_ID", "
 
 def secrets_from(environment: Mapping[str, str], servers: Iterable[str]) -> Secrets:
     """Names every missing variable at once."""
+    secrets, missing = read_secrets(environment, servers)
+    if missing:
+        raise CannotRun("\n  ".join(["Set these environment variables:", *missing]))
+    return secrets
+
+
+def has_credentials(environment: Mapping[str, str]) -> bool:
+    """Whether any of the variables is set."""
+    pattern = rf"BELLPULL_(WEBHOOK_SECRET|JENKINS_(\w+_)?(USER|TOKEN))|{_TOKEN}|{_APP_ID}|{_APP_KEY}"
+    return any(value and re.fullmatch(pattern, name) for name, value in environment.items())
+
+
+def read_secrets(environment: Mapping[str, str], servers: Iterable[str]) -> tuple[Secrets, list[str]]:
+    """What is set, with empty values for the rest, and the variables that are missing."""
     missing: list[str] = []
 
     def need(*names: str, hint: str = "") -> str:
         value = next((environment[name] for name in names if environment.get(name)), "")
         if not value:
-            missing.append(f"  {' or '.join(reversed(names))}{hint}")
+            missing.append(f"{' or '.join(reversed(names))}{hint}")
         return value
 
     webhook = {"current": need("BELLPULL_WEBHOOK_SECRET")}
@@ -34,23 +48,22 @@ def secrets_from(environment: Mapping[str, str], servers: Iterable[str]) -> Secr
         }
         for server in servers
     }
-    if missing:
-        raise CannotRun("\n".join(["Set these environment variables:", *missing]))
-    if "private_key" in github:
-        github["private_key"] = _pem(github["private_key"])
-    return Secrets(webhook, github, jenkins)
+    if github.get("private_key"):
+        github["private_key"] = read_key(github["private_key"], _APP_KEY)
+    return Secrets(webhook, github, jenkins), missing
 
 
 def _spelt(server: str) -> str:
     return re.sub(r"[^A-Z0-9]", "_", server.upper())
 
 
-def _pem(value: str) -> str:
+def read_key(value: str, source: str) -> str:
+    """`source` is the variable or option that gave the value."""
     try:
         # Environment files often hold a key on one line.
         pem = value.replace("\\n", "\n") if "-----BEGIN" in value else Path(value).expanduser().read_text()
         load_pem_private_key(pem.encode(), password=None)
     except (OSError, ValueError, TypeError):
         # Neither the value nor the cause is shown: it may be most of a key.
-        raise CannotRun(f"{_APP_KEY} must be a PEM private key, or the path of a file with one.") from None
+        raise CannotRun(f"{source} must be a PEM private key, or the path of a file with one.") from None
     return pem

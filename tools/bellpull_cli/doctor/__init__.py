@@ -1,0 +1,1 @@
+"""`bellpull doctor`: checks an installation without changing it, and gives each fault's fix."""

@@ -1,0 +1,92 @@
+"""Checks that GitHub takes the credentials and shows each repository, and then runs the other checks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bellpull.config import Repo
+from bellpull.github import GitHub, RateLimited, Repository
+from bellpull.http import Rejected, ServiceError
+
+from ..operating.clients import Clients
+from . import shapes
+from .findings import Notes
+from .permissions import check_installation, check_token
+from .protection import check_protection
+from .webhooks import check_app_webhook, check_repository_webhook
+
+NETWORK = "Behind a proxy or a private certificate authority, set BELLPULL_PROXY or BELLPULL_CA_FILE."
+
+
+def check_github(
+    notes: Notes,
+    clients: Clients,
+    secret: Mapping[str, Any] | None,
+    repos: Mapping[str, Repo],
+    webhook_url: str | None,
+) -> dict[str, shapes.Repository]:
+    """Returns the repositories that it could read, by their configured names."""
+    own = notes.about("GitHub")
+    github = clients.github(secret) if secret else None
+    if not github or not _signs_in(own, github):
+        own.unchecked("repositories", "Permissions, events and branch protection need working credentials.")
+        return {}
+    if github.is_app:
+        check_app_webhook(own, github, webhook_url)
+    seen = {}
+    for name, settings in repos.items():
+        about, repository = notes.about(f"Repository {name}"), Repository(github, name)
+        found = _read(about, github, repository, settings)
+        if not found:
+            about.unchecked("permissions, events and branch protection", "The repository could not be read.")
+            continue
+        seen[name] = found
+        merge_queue = check_protection(about, repository, found, settings)
+        if github.is_app:
+            check_installation(about, github, name, settings, merge_queue)
+        else:
+            check_token(about, github, found, settings)
+            check_repository_webhook(about, github, found, webhook_url, merge_queue)
+    return seen
+
+
+def _signs_in(notes: Notes, github: GitHub) -> bool:
+    replace = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
+    try:
+        notes.ok("credentials", f"Signed in as {github.login()}.")
+    except UnicodeError:
+        notes.fail("credentials", "The token has characters that no token has.", replace)
+    except RateLimited as error:
+        notes.fail("credentials", str(error), "Wait for the limit to lift. Give Bellpull its own account.")
+    except Rejected as error:
+        fix = replace if error.status in (401, 403) else f"Check `api_url` ({github.api_url}). {replace}"
+        notes.fail("credentials", f"GitHub refused them. {error}", fix)
+    except ServiceError as error:
+        notes.fail("connection", str(error), f"Check `api_url` and the network. {NETWORK}")
+    else:
+        return True
+    return False
+
+
+def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> shapes.Repository | None:
+    try:
+        found = repository.call("GET", "").parsed(shapes.Repository)
+    except Rejected as error:
+        grant = "install the App on it" if github.is_app else "give the token and its account access to it"
+        notes.fail("access", str(error), f"Correct the repository's name, or {grant}.")
+        return None
+    except ServiceError as error:
+        notes.fail("access", str(error), "GitHub did not answer. Try again.")
+        return None
+    if settings.id not in (None, found.id):
+        notes.fail(
+            "access", f"Its id is {found.id}, not {settings.id}.", "Correct `id` in the configuration."
+        )
+    elif found.archived:
+        notes.fail("access", "It is archived, so nothing can be posted.", "Unarchive it, or remove it.")
+    elif found.full_name.lower() != repository.name:
+        # The parser admits a webhook by the configured name or id alone.
+        report = notes.warn if settings.id else notes.fail
+        report("access", f"It is now {found.full_name}.", f"Use that name, and set `id = {found.id}`.")
+    else:
+        notes.ok("access", f"Readable. Its default branch is {found.default_branch}.")
+    return found

@@ -1,0 +1,100 @@
+"""Checks of the stack: its status, dead letters, alarms, the pause and the secrets."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bellpull.runs.operations import Pause
+from bellpull.secrets import SecretName
+
+from ..errors import CannotRun
+from ..operating.connection import aws_errors
+from ..operating.jenkins_login import has_user_and_token
+from ..operating.redrive import QUEUES, dead_letters
+from ..operating.stack import Stack
+from .findings import Notes
+
+_EVENTS = "Read the stack's events in CloudFormation, remove the cause, and run `sam deploy`."
+_SETUP = "Run `bellpull setup`."
+
+
+def check_stack(notes: Notes, stack: Stack) -> None:
+    _status(notes, stack.status)
+    with notes.attempt("dead letters"):
+        counts = {queue: sum(dead_letters(stack, queue)) for queue in QUEUES}
+        if waiting := ", ".join(f"{count} from {queue}" for queue, count in counts.items() if count):
+            fix = "Find the cause in the functions' logs and remove it. Then run `bellpull redrive`."
+            notes.fail("dead letters", f"{waiting}.", fix)
+        else:
+            notes.ok("dead letters", "None.")
+    with notes.attempt("alarms"):
+        _alarms(notes, stack)
+    with notes.attempt("pause"):
+        if message := stack.store.load(Pause()).message:
+            notes.warn("pause", f"CI is paused: {message}", "Run `bellpull resume`.")
+        else:
+            notes.ok("pause", "CI is not paused.")
+
+
+def _status(notes: Notes, status: str) -> None:
+    if status in ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE"):
+        notes.ok("status", status)
+    elif status == "UPDATE_ROLLBACK_COMPLETE":
+        notes.warn("status", f"{status}: the last deploy failed, and the one before it is running.", _EVENTS)
+    elif status.endswith("IN_PROGRESS") and status.startswith(("CREATE", "UPDATE")):
+        notes.warn("status", status, "Wait for the deploy to end, and check again.")
+    else:
+        notes.fail("status", status, _EVENTS)
+
+
+def _alarms(notes: Notes, stack: Stack) -> None:
+    names = [each.id for each in stack.resources.values() if each.kind == "AWS::CloudWatch::Alarm"]
+    if stack.embedded or not names:
+        notes.unchecked("alarms", "`serve` does not raise them." if stack.embedded else "The stack has none.")
+        return
+    pages = stack.client("cloudwatch").get_paginator("describe_alarms").paginate(AlarmNames=names)
+    alarms = {alarm["AlarmName"]: alarm for page in pages for alarm in page["MetricAlarms"]}
+    firing = [alarm for alarm in alarms.values() if alarm["StateValue"] == "ALARM"]
+    for alarm in firing:
+        fix = alarm.get("AlarmDescription") or "See its entry in docs/runbook.md."
+        notes.fail("alarms", f"{alarm['AlarmName']} is firing. {alarm.get('StateReason', '')}".strip(), fix)
+    if silent := [name for name in names if alarms.get(name, {}).get("StateValue") not in ("OK", "ALARM")]:
+        notes.unchecked("alarms", f"CloudWatch has no verdict on {', '.join(silent)}.")
+    elif not firing:
+        notes.ok("alarms", f"None of {len(names)} is firing.")
+
+
+def check_secrets(notes: Notes, stack: Stack, servers: Iterable[str]) -> dict[SecretName, Mapping[str, Any]]:
+    """Returns those that can be tried."""
+    found: dict[SecretName, Mapping[str, Any]] = {}
+    names: tuple[SecretName, ...] = ("webhook", "github", "jenkins")
+    for name in names:
+        check = f"{name} secret"
+        try:
+            with aws_errors():
+                secret = stack.secret(name)
+        except CannotRun as error:
+            # A failure, since without it the checks that matter most would all be passed over.
+            notes.fail(check, str(error), "It must hold a JSON object, and you need GetSecretValue on it.")
+            continue
+        lacking = _lacking(name, secret, servers)
+        if lacking:
+            notes.fail(check, f"It lacks {lacking}.", _SETUP)
+        elif name == "webhook" and secret.get("previous"):
+            fix = "Finish with `bellpull rotate-webhook-secret`, and then add --retire."
+            notes.warn(check, "The previous secret is still accepted.", fix)
+        else:
+            notes.ok(check, "Set.")
+        if not lacking or name == "jenkins":
+            found[name] = secret
+    return found
+
+
+def _lacking(name: SecretName, secret: Mapping[str, Any], servers: Iterable[str]) -> str | None:
+    if name == "webhook":
+        return None if secret.get("current") else "a `current` value"
+    if name == "github":
+        usable = secret["app_id"] and secret.get("private_key") if "app_id" in secret else secret.get("token")
+        return None if usable else "a token, or an App's id and key"
+    if missing := [server for server in servers if not has_user_and_token(secret.get(server))]:
+        return f"a user and token for {', '.join(missing)}"
+    return None if secret else "a user and token for each server"

@@ -1,0 +1,111 @@
+"""Checks that GitHub sends the right events, signed, to the right address."""
+
+from collections.abc import Collection, Iterable
+
+from bellpull.github import GitHub
+from bellpull.github.shapes import Page
+from bellpull.http import Rejected
+
+from ..operating.needs import EVENTS
+from . import shapes
+from .findings import Notes
+
+#: A check's buttons reach only the App that made it.
+_TOKEN_EVENTS = ("issue_comment", "pull_request", "merge_group")
+_GIVE_SECRET = (
+    "Give GitHub the stack's secret with `bellpull rotate-webhook-secret`."
+    " For `serve`, enter BELLPULL_WEBHOOK_SECRET's value in the webhook's settings."
+)
+
+
+def check_events(
+    notes: Notes, subscribed: Collection[str], needed: Iterable[str], merge_queue: bool, where: str
+) -> None:
+    missing = [event for event in needed if event not in subscribed and "*" not in subscribed]
+    for event in missing:
+        vital = event in ("issue_comment", "pull_request") or (event == "merge_group" and merge_queue)
+        report = notes.fail if vital else notes.warn
+        report("events", f"`{event}` is not sent. It is needed for {EVENTS[event]}.", f"Tick it in {where}.")
+    if not missing:
+        notes.ok("events", "All are sent.")
+
+
+def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
+    with notes.attempt("webhook"):
+        hook = github.call_as_app("GET", "/app/hook/config").parsed(shapes.HookConfig)
+        if not hook.url:
+            notes.fail("webhook", "The App has no webhook.", f"In its settings, set the URL to {_to(url)}.")
+            return
+        if url and hook.url != url:
+            # Only a warning, since a domain of the operator's own may stand in front.
+            notes.warn("webhook", f"It goes to {hook.url}.", f"Unless that leads there, set it to {url}.")
+        _address_and_secret(notes, hook, url)
+        with notes.attempt("deliveries", "The App's Advanced page shows whether they are accepted."):
+            answer = github.call_as_app("GET", "/app/hook/deliveries", params={"per_page": 1})
+            latest = answer.parsed(Page[shapes.Delivery]).root
+            _last_delivery(notes, latest[0].status_code if latest else None)
+
+
+def check_repository_webhook(
+    notes: Notes, github: GitHub, repo: shapes.Repository, url: str | None, merge_queue: bool
+) -> None:
+    events = ", ".join(_TOKEN_EVENTS)
+    add = f"It needs a webhook to {_to(url)}, with the secret, for {events}."
+    with notes.attempt("webhook and events", add):
+        places = [f"/repos/{repo.full_name}"]
+        places += [f"/orgs/{repo.full_name.partition('/')[0]}"] if repo.owner.type != "User" else []
+        listed = [_hooks(github, repo, place) for place in places]
+        hooks = [
+            hook
+            for hooks in listed
+            for hook in hooks or ()
+            if (hook.config.url == url if url else (hook.config.url or "").endswith("/github"))
+        ]
+        if hook := max(hooks, key=lambda hook: hook.active, default=None):
+            if not hook.active:
+                notes.fail("webhook", "It is switched off.", "Tick Active in its settings.")
+            _address_and_secret(notes, hook.config, url)
+            check_events(notes, hook.events, _TOKEN_EVENTS, merge_queue, "the webhook's settings")
+            _last_delivery(notes, hook.last_response.code)
+        elif listed[0] is None:
+            notes.unchecked("webhook and events", "Only an admin's token can list webhooks.", add)
+        elif None in listed or not url:
+            detail = "The repository has none that leads to Bellpull. Its organisation may have."
+            notes.warn("webhook", detail, add)
+        else:
+            notes.fail("webhook", "None leads to Bellpull.", add)
+
+
+def _hooks(github: GitHub, repo: shapes.Repository, place: str) -> list[shapes.Hook] | None:
+    try:
+        answer = github.call(repo.full_name, "GET", f"{place}/hooks", params={"per_page": 100})
+    except Rejected:
+        return None
+    return answer.parsed(Page[shapes.Hook]).root
+
+
+def _to(url: str | None) -> str:
+    return url or "Bellpull's /github"
+
+
+def _address_and_secret(notes: Notes, hook: shapes.HookConfig, url: str | None) -> None:
+    if not url:
+        notes.unchecked("webhook", f"It goes to {hook.url}. Whether that leads to Bellpull is not known.")
+    elif hook.url == url:
+        notes.ok("webhook", "It goes to the stack.")
+    if not hook.secret:
+        notes.fail("webhook", "It has no secret, so every delivery is refused.", _GIVE_SECRET)
+
+
+def _last_delivery(notes: Notes, status: int | None) -> None:
+    """GitHub never shows its secret, so only a delivery tells whether it is ours."""
+    if status is None:
+        notes.unchecked("deliveries", "There has been none, so the secret is untried.")
+    elif 200 <= status < 300:
+        notes.ok("deliveries", "The latest was accepted.")
+    elif status == 401:
+        fix = f"Redeliver it, in case it came before the setup had ended. Otherwise: {_GIVE_SECRET}"
+        notes.fail("deliveries", "The latest was refused for its signature (401).", fix)
+    else:
+        fix = "Read the answer under Recent Deliveries on GitHub, remove the cause, and redeliver it."
+        notes.fail("deliveries", f"The latest failed ({status or 'no answer'}).", fix)

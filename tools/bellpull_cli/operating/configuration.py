@@ -1,0 +1,63 @@
+"""The configuration that a command works from: a file, or what the stack is running."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import requests
+
+from bellpull.config import Config, ConfigError, load
+
+from ..errors import CannotRun
+from .connection import aws_errors
+from .stack import Stack
+
+
+@dataclass(frozen=True)
+class Configuration:
+    config: Config
+    #: What the configuration layer holds: the file, and perhaps a certificate authority.
+    folder: Path
+    source: str
+
+
+def from_file(file: Path, source: str | None = None) -> Configuration:
+    try:
+        return Configuration(load(file), file.parent, source or str(file))
+    except ConfigError as error:
+        raise CannotRun(str(error)) from None
+
+
+@contextmanager
+def configuration(stack: Stack, file: Path | None) -> Iterator[Configuration]:
+    if file:
+        yield from_file(file)
+        return
+    with tempfile.TemporaryDirectory(prefix="bellpull-") as folder:
+        try:
+            with aws_errors(), zipfile.ZipFile(io.BytesIO(_layer(stack))) as layer:
+                for member in map(PurePosixPath, layer.namelist()):
+                    if member.parent.name == "bellpull_config" and member.suffix:
+                        Path(folder, member.name).write_bytes(layer.read(str(member)))
+        except (CannotRun, requests.RequestException, zipfile.BadZipFile) as error:
+            # A download's error would repeat its signed address.
+            cause = error if isinstance(error, CannotRun) else type(error).__name__
+            raise CannotRun(
+                f"The deployed configuration could not be read: {cause}\nName the file with --config."
+            ) from None
+        yield from_file(Path(folder, "bellpull.toml"), "the deployed bellpull.toml")
+
+
+def _layer(stack: Stack) -> bytes:
+    # SAM appends a hash of the content to a layer's logical id.
+    name = next((name for name in stack.resources if name.startswith("ConfigLayer")), "ConfigLayer")
+    layer = stack.client("lambda").get_layer_version_by_arn(Arn=stack.resource(name))
+    with requests.Session() as session:
+        session.trust_env = not stack.embedded
+        answer = session.get(layer["Content"]["Location"], timeout=30)
+        answer.raise_for_status()
+        return answer.content

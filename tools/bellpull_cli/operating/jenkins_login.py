@@ -1,0 +1,45 @@
+"""Tries a Jenkins user and token, for `setup` and `doctor` alike."""
+
+from collections.abc import Mapping
+
+from bellpull.http import ServiceError
+from bellpull.jenkins.api import Jenkins, Refusal
+from bellpull.jenkins.shapes import Shape
+
+_WHO_AM_I = "/whoAmI/api/json"
+
+
+class BadLogin(Exception):
+    """Jenkins answered, and these credentials will not do."""
+
+
+class _WhoAmI(Shape):
+    name: str
+    anonymous: bool = False
+
+
+def has_user_and_token(entry: object) -> bool:
+    return isinstance(entry, Mapping) and bool(entry.get("user") and entry.get("token"))
+
+
+def sign_in(jenkins: Jenkins) -> str:
+    """Returns the user's name. Raises `BadLogin`, or a `ServiceError` if Jenkins gave no verdict."""
+    try:
+        who = jenkins.get(_WHO_AM_I, _WhoAmI)
+    except Refusal as refusal:
+        if refusal.status == 401:
+            raise BadLogin("Jenkins refused the user and token (401).") from None
+        raise
+    if who.anonymous:
+        raise BadLogin("Jenkins saw an anonymous caller. Its security is off, or a proxy drops the token.")
+    try:
+        # A password passes every read, but lacks the crumb that a POST needs. This POST changes nothing.
+        with jenkins.open("POST", _WHO_AM_I, tolerate=(404, 405)):
+            pass
+    except ServiceError as error:
+        if isinstance(error, Refusal) and error.status == 403:
+            raise BadLogin(
+                "Jenkins refused a POST (403), as it does for a password. Use an API token."
+            ) from None
+        raise
+    return who.name

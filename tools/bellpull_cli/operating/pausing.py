@@ -1,0 +1,23 @@
+"""`bellpull pause` and `resume`: one record, which the dispatcher reads for each run."""
+
+from bellpull.runs.operations import Pause
+from bellpull.store import Store
+
+from ..errors import CannotRun
+
+#: It is repeated in a comment for every run that is turned away.
+_MAX_MESSAGE = 1000
+
+
+def pause(store: Store, message: str) -> None:
+    # An empty message would read as no pause at all.
+    if not 0 < len(message.strip()) <= _MAX_MESSAGE:
+        raise CannotRun(f"--message must tell people why CI is paused, in 1 to {_MAX_MESSAGE} characters.")
+    store.update(store.load(Pause()), lambda record: record.but(message=message.strip()))
+
+
+def resume(store: Store) -> bool:
+    """Whether it was paused."""
+    record = store.load(Pause())
+    store.update(record, lambda latest: latest.but(message=None))
+    return bool(record.message)

@@ -1,0 +1,1 @@
+"""`bellpull setup` and `rotate-webhook-secret`: everything that writes the stack's secrets."""

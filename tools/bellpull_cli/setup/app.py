@@ -1,0 +1,131 @@
+"""Creates a GitHub App, and makes one the stack's."""
+
+from pydantic import Field
+
+from bellpull.github import GitHub, shapes
+from bellpull.http import Rejected, ServiceError
+from bellpull.value import Value
+
+from ..errors import CannotRun
+from ..operating.clients import Clients, without_metrics
+from ..operating.connection import aws_errors
+from ..operating.output import say
+from ..operating.stack import Stack
+from .choices import Choices
+from .handshake import obtain_code
+from .keepsake import Keepsake
+from .manifest import Registration, owners, web_url
+
+
+class _Created(Value):
+    id: int
+    pem: str = Field(repr=False)
+
+
+class _App(shapes.App):
+    html_url: str
+
+
+class _Hook(Value):
+    url: str | None = None
+
+
+def create_app(stack: Stack, clients: Clients, choices: Choices, keepsake: Keepsake) -> dict[str, str]:
+    """Returns the value for the GitHub secret."""
+    keepsake.check_writable()
+    org = None if choices.personal else choices.org or owners(clients.config)[0]
+    whose = f"the organisation {org} (if that is a user, use --personal)" if org else "your account"
+    say(f"GitHub: creating an App for {whose}.")
+    registration = Registration(clients.config, stack.name, stack.webhook_url or "", org)
+    created = _exchange(clients, obtain_code(registration, choices.browser))
+    secret = {"app_id": str(created.id), "private_key": created.pem}
+    try:
+        keepsake.write(secret)
+    except OSError:
+        # The stack is now the only place for the key, so it goes there before anything else can fail.
+        _store_at_once(stack, secret)
+        keepsake.discard()
+    return secret
+
+
+def _store_at_once(stack: Stack, secret: dict[str, str]) -> None:
+    try:
+        with aws_errors():
+            stack.store_secret("github", secret)
+    except CannotRun as error:
+        raise CannotRun(
+            f"{error}\nNor could the key be written to disk. Generate another in the App's settings, and run"
+            f" `bellpull setup --app-id {secret['app_id']} --app-key FILE`."
+        ) from None
+
+
+def _exchange(clients: Clients, code: str) -> _Created:
+    api_url = clients.config.github.api_url
+    try:
+        answer = clients.http.call("POST", f"{api_url}/app-manifests/{code}/conversions", 30)
+        if answer.status == 201:
+            return answer.parsed(_Created)
+        cause = "the code is wrong, used or over an hour old" if answer.status == 404 else str(answer.status)
+    except ServiceError as error:
+        cause = str(error).replace(code, "CODE")
+    raise CannotRun(
+        f"GitHub did not hand over the App's key: {cause}.\nIf the App is listed in its owner's developer"
+        f" settings on {web_url(api_url)}, generate a key there, and run"
+        " `bellpull setup --app-id ID --app-key FILE`."
+    )
+
+
+def adopt_app(
+    stack: Stack, clients: Clients, secret: dict[str, str], keepsake: Keepsake | None = None
+) -> None:
+    """Safe to repeat. `keepsake` holds the key until this has succeeded."""
+    try:
+        with aws_errors(), without_metrics():
+            lines = _adopt(stack, clients, secret)
+    except (CannotRun, ServiceError) as error:
+        lines = [str(error)]
+        if keepsake and keepsake.path.exists():
+            lines.append(f"The App's key is safe in {keepsake.path}.")
+            lines.append("Run `bellpull setup` again to go on, or delete that file to give up this App.")
+        raise CannotRun("\n".join(lines)) from None
+    if keepsake:
+        keepsake.discard()
+    for line in lines:
+        say(line)
+
+
+def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
+    github = clients.github(secret)
+    app = github.call_as_app("GET", "/app").parsed(_App)
+    absent = [name for name in clients.config.repos if not _is_installed(github, name)]
+    install = f"Install the App on {', '.join(absent)}: {app.html_url}/installations/new"
+    stored = stack.secret("github")
+    if absent and stored.get("app_id") != secret["app_id"] and (stored.get("token") or stored.get("app_id")):
+        raise CannotRun(f"{install}\nUntil then it could do nothing, so the stored credentials stay in use.")
+
+    hook = github.call_as_app("GET", "/app/hook/config").parsed(_Hook)
+    stack.store_secret("github", secret)
+    lines = [f"GitHub: the key of the App {app.slug} ({secret['app_id']}) is stored."]
+    if hook.url in (None, "", stack.webhook_url):
+        # The App takes the stack's secret, and not the reverse, so a webhook that has it keeps working.
+        current = stack.secret("webhook")["current"]
+        settings = {"url": stack.webhook_url, "content_type": "json", "secret": current}
+        github.call_as_app("PATCH", "/app/hook/config", json=settings)
+        lines.append("GitHub: its webhooks are signed with the stack's secret.")
+    else:
+        # It may be another stack's App, which a new secret would cut off.
+        lines.append(
+            f"Its webhook goes to {hook.url}, and is left alone. To use it for this stack, make it lead to"
+            f" {stack.webhook_url} and run `bellpull rotate-webhook-secret`."
+        )
+    return [*lines, install] if absent else lines
+
+
+def _is_installed(github: GitHub, repo: str) -> bool:
+    try:
+        github.call_as_app("GET", f"/repos/{repo}/installation")
+    except Rejected as error:
+        if error.status == 404:
+            return False
+        raise
+    return True

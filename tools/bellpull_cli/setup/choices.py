@@ -1,0 +1,26 @@
+"""What the operator asked `setup` for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ..errors import CannotRun
+
+
+@dataclass(frozen=True)
+class Choices:
+    org: str | None
+    personal: bool
+    browser: bool
+    token: bool
+    app_id: int | None
+    app_key: str | None = field(repr=False)
+    replace_github: bool
+    replace_jenkins: tuple[str, ...]
+
+    def check(self, servers: Collection[str]) -> None:
+        if (self.app_id is None) != (self.app_key is None):
+            raise CannotRun("--app-id and --app-key go together.")
+        if sum(map(bool, (self.org, self.personal, self.token, self.app_key))) > 1:
+            raise CannotRun("Choose one of --org, --personal, --token and --app-id.")
+        if unknown := [name for name in self.replace_jenkins if name not in servers]:
+            raise CannotRun(f"There is no Jenkins server {unknown[0]}. Choose from {', '.join(servers)}.")

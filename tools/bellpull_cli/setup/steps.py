@@ -1,0 +1,41 @@
+"""`bellpull setup`, step by step. Each step stores its own result, so a rerun goes on where one stopped."""
+
+from ..errors import CannotRun
+from ..operating.clients import Clients
+from ..operating.output import say
+from ..operating.stack import Stack
+from ..stack.credentials import read_key
+from .app import adopt_app, create_app
+from .choices import Choices
+from .jenkins import connect_jenkins
+from .keepsake import Keepsake
+from .rotation import ensure_secret
+from .token import store_token
+
+
+def set_up(stack: Stack, clients: Clients, choices: Choices) -> None:
+    choices.check(clients.config.jenkins)
+    if not stack.webhook_url:
+        raise CannotRun(f"The stack {stack.name} ({stack.status}) has no webhook address. Deploy it first.")
+    ensure_secret(stack)
+    _connect_github(stack, clients, choices)
+    connect_jenkins(stack, clients, choices.replace_jenkins)
+    say("Done. Check it all with `bellpull doctor`.")
+
+
+def _connect_github(stack: Stack, clients: Clients, choices: Choices) -> None:
+    stored, keepsake = stack.secret("github"), Keepsake(stack)
+    given = choices.token or choices.app_key
+    if not given and (kept := keepsake.read()):
+        say(f"GitHub: going on with the App {kept['app_id']}, whose key was kept in {keepsake.path}.")
+        adopt_app(stack, clients, kept, keepsake)
+    elif (stored.get("token") or stored.get("private_key")) and not choices.replace_github:
+        what = f"the App {stored['app_id']}" if "app_id" in stored else "a token"
+        say(f"GitHub: {what} is stored, and is kept. To replace it, add --replace-github.")
+    elif choices.token:
+        store_token(stack, clients)
+    elif choices.app_key:
+        key = read_key(choices.app_key, "--app-key")
+        adopt_app(stack, clients, {"app_id": str(choices.app_id), "private_key": key})
+    else:
+        adopt_app(stack, clients, create_app(stack, clients, choices, keepsake), keepsake)
