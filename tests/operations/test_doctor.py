@@ -1,0 +1,203 @@
+"""`doctor` finds each fault, gives its fix, and passes nothing that it could not see."""
+
+import json
+import uuid
+from urllib.parse import urlsplit
+
+import pytest
+from werkzeug.wrappers import Response
+
+from bellpull_cli.operating import connection
+from bellpull_cli.operating.stack import Resource
+from bellpull_cli.standins.github.accounts import BOT, key_pair
+from tests.operations.terminal import WEBHOOK_URL
+from tests.support.world import JOB
+
+
+def found(operator, level, *arguments, status=None, **settings):
+    """The findings of one level, as text."""
+    status = int(level == "failed") if status is None else status
+    report = operator.json("doctor", operator.config(**settings), *arguments, status=status)
+    assert report["ok"] == (status == 0)
+    assert all(one["fix"] for one in report["findings"] if one["level"] in ("failed", "warning"))
+    return "\n".join(
+        f"{one['subject']}: {one['check']}: {one['detail']} {one['fix'] or ''}"
+        for one in report["findings"]
+        if one["level"] == level
+    )
+
+
+@pytest.fixture
+def installation(operator, world):
+    world.become_app()
+    (installation,) = world.github.accounts.installations.values()
+    installation.app.hook_config |= {"url": WEBHOOK_URL, "secret": "set"}
+    return installation
+
+
+@pytest.fixture
+def variables(operator, world, monkeypatch):
+    monkeypatch.setattr(connection, "connect", lambda target: pytest.fail("It asked AWS."))
+    monkeypatch.setenv("BELLPULL_WEBHOOK_SECRET", "hook")
+    monkeypatch.setenv("BELLPULL_GITHUB_TOKEN", world.github.token)
+    monkeypatch.setenv("BELLPULL_JENKINS_USER", world.jenkins.user)
+    monkeypatch.setenv("BELLPULL_JENKINS_TOKEN", world.jenkins.token)
+
+
+@pytest.mark.parametrize("ruleset", [False, True])
+def test_a_sound_installation_passes_and_is_left_as_it_was(operator, world, installation, ruleset):
+    assert "main does not require `ci/jenkins`" in found(operator, "warning")
+    world.repo.protect("main", ["CI/Jenkins"], ruleset)
+    assert found(operator, "warning") == ""
+    text = operator.run("doctor", operator.config())
+    assert "not checked  Build and Cancel permissions" in text
+    assert "0 failed, 0 with a warning" in text
+    assert world.jenkins.token not in text
+    assert (world.jenkins.builds, world.jenkins.queue, world.github.writes) == ([], [], [])
+
+
+def test_all_of_a_jobs_faults_come_at_once(operator, world):
+    world.jenkins.add_job(
+        JOB, ["BOT_PR"], concurrent=False, choices={"BOT_BASE_REF": ["dev"]}
+    ).disabled = True
+    failures = found(operator, "failed")
+    for fix in ("Enable it", "BOT_RUN_ID, BOT_REPO, BOT_SHA", "BOT_BASE_REF=main", "disableConcurrentBuilds"):
+        assert fix in failures
+    assert "concurrent" not in found(operator, "failed", repo="max_concurrent = 1")
+
+
+def test_a_job_that_is_absent_a_folder_or_multibranch(operator, world):
+    world.jenkins.add_job("multi", kind="multibranch")
+    assert "`nope` was not found" in found(operator, "failed", job="nope")
+    assert "`LLM/main` was not found" in found(operator, "failed", job="LLM/main")
+    assert "picks its own commit" in found(operator, "failed", job="multi")
+
+
+def test_templates_children_and_the_base_job(operator, world):
+    job = "LLM/{base}/L0_MergeRequest_PR"
+    assert f"Job {JOB} on main: job: It exists" in found(operator, "ok", job=job)
+    assert "LLM/v1/L0" in found(operator, "failed", job=job, repo='branches = ["main", "v1"]')
+    assert "none is known" in found(operator, "unchecked", job=job, repo='branches = ["release/*"]')
+    assert "Correct `child_jobs`" in found(operator, "failed", repo='child_jobs = ["kid/{base}"]')
+    assert "Job nightly/main" in found(operator, "warning", repo='base_job = "nightly/{base}"')
+
+
+def test_optional_plugins_are_warnings_and_hidden_ones_are_not_passed(operator, world):
+    world.jenkins.plugins.clear()
+    assert "Install junit" in found(operator, "warning")
+    assert "Install git" in found(operator, "failed", repo="verify_commit = true")
+    world.jenkins.faults.refuse("pluginManager", 403)
+    assert "plugins: The user may not list them" in found(operator, "unchecked")
+
+
+def test_refused_credentials_leave_the_rest_unchecked(operator, world):
+    world.store_secret("github", {"token": "ghp_wrong"})
+    world.store_secret("jenkins", {"main": {"user": "bellpull", "token": "wrong"}})
+    failures = found(operator, "failed")
+    assert "--replace-github" in failures
+    assert "--replace-jenkins main" in failures
+    assert "wrong" not in failures
+    assert "Job" not in found(operator, "ok", status=1)
+
+
+def test_a_password_and_a_jenkins_that_is_down(operator, world):
+    world.store_secret("jenkins", {"main": {"user": "bellpull", "token": world.jenkins.password}})
+    assert "Use an API token" in found(operator, "failed")
+    world.jenkins.go_down()
+    assert "Jenkins did not answer" in found(operator, "failed")
+
+
+def test_an_apps_permissions_and_events(operator, world, installation):
+    installation.permissions["statuses"] = "read"
+    del installation.permissions["members"], installation.permissions["merge_queues"]
+    installation.events.remove("issue_comment")
+    del installation.app.hook_config["secret"]
+    failures = found(operator, "failed")
+    assert all(text in failures for text in ("`statuses: write`", "`issue_comment`", "has no secret"))
+    assert "members" not in failures
+    assert "merge_queues" in found(operator, "warning", status=1)
+    assert "`members: read`" in found(operator, "failed", repo='access.skip.teams = ["leads"]')
+    world.github.accounts.installations.clear()
+    assert "install the App on it" in found(operator, "failed")
+
+
+def test_a_tokens_role_and_webhook(operator, world):
+    assert "Only an admin's token" in found(operator, "unchecked")
+    world.repo.grant(BOT, "admin")
+    assert "has none that leads to Bellpull" in found(operator, "warning")
+    world.repo.add_hook(WEBHOOK_URL, ["pull_request"])
+    world.repo.hooks[0]["last_response"] = {"code": 401}
+    failures = found(operator, "failed")
+    assert "`issue_comment` is not sent" in failures
+    assert "refused for its signature" in failures
+    world.repo.grant(BOT, "read")
+    assert "Give it the Write role" in found(operator, "failed")
+
+
+def test_protection_that_cannot_be_read_is_not_called_missing(operator, world):
+    world.github.faults.refuse("/rules/", 403)
+    assert "Whether main requires" in found(operator, "unchecked")
+
+
+def test_a_renamed_repository(operator, world):
+    world.repo.rename("acme/motor")
+    assert "It is now acme/motor" in found(operator, "failed")
+
+
+def test_the_stack(operator, world):
+    operator.run("pause", "--message", "upgrade")
+    assert "CI is paused: upgrade" in found(operator, "warning")
+
+    operator.description["StackStatus"] = "UPDATE_ROLLBACK_FAILED"
+    operator.client("sqs").send_message(
+        QueueUrl=operator.stack.resource("DetailsDeadLetters"), MessageBody="x"
+    )
+    world.store_secret("github", {})
+    alarm, cloudwatch = uuid.uuid4().hex, operator.client("cloudwatch")
+    cloudwatch.put_metric_alarm(
+        AlarmName=alarm,
+        AlarmDescription="See the runbook.",
+        Namespace="Bellpull",
+        MetricName="Ticks",
+        Statistic="Sum",
+        Period=60,
+        EvaluationPeriods=1,
+        Threshold=1,
+        ComparisonOperator="LessThanThreshold",
+    )
+    cloudwatch.set_alarm_state(AlarmName=alarm, StateValue="ALARM", StateReason="Silent.")
+    operator.resources["Alarm"] = Resource("AWS::CloudWatch::Alarm", alarm)
+    failures = found(operator, "failed")
+    for text in ("ROLLBACK_FAILED", "1 from details", "github secret: It lacks", "See the runbook."):
+        assert text in failures
+
+
+def test_with_variables_it_needs_no_aws(operator, world, variables, monkeypatch):
+    assert "AWS was not asked" in found(operator, "unchecked")
+    app_id = world.github.add_app(key_pair()[1])
+    monkeypatch.setenv("BELLPULL_GITHUB_APP_ID", str(app_id))
+    assert "Set BELLPULL_GITHUB_APP_KEY" in found(operator, "failed")
+    monkeypatch.setenv("BELLPULL_GITHUB_APP_KEY", key_pair()[0])
+    assert "Signed in as bellpull[bot]" in found(operator, "ok", status=1)
+    assert "jbo" in found(operator, "failed", repo="jbo = 1")
+
+
+def test_the_proxy_and_the_certificate_authority_are_honoured(operator, world, variables, monkeypatch):
+    asked = []
+
+    def proxy(environ, start_response):
+        asked.append(environ["HTTP_HOST"])
+        return Response(json.dumps({}), 502)(environ, start_response)
+
+    monkeypatch.setenv("BELLPULL_PROXY", world.network.host(proxy))
+    monkeypatch.setenv("NO_PROXY", "")
+    monkeypatch.setenv("no_proxy", "")
+    found(operator, "failed")
+    assert set(asked) == {urlsplit(url).netloc for url in (world.github.url, world.jenkins_url)}
+    monkeypatch.setenv("BELLPULL_NO_PROXY", "127.0.0.1")
+    found(operator, "ok")
+
+    monkeypatch.setenv("BELLPULL_CA_FILE", "ca.pem")
+    assert "BELLPULL_CA_FILE must name" in found(operator, "failed")
+    (operator.folder / "ca.pem").symlink_to(pytest.importorskip("certifi").where())
+    found(operator, "ok")
