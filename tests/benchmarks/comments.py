@@ -1,6 +1,5 @@
-"""How long the longest hostile comments take to read: `python -m tests.benchmarks.comments`."""
+"""How long the longest hostile comments take to read."""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,8 @@ from bellpull.commands import checks
 from bellpull.commands.errors import CommandError
 from bellpull.commands.grammar import Grammar
 from bellpull.commands.parse import parse
+
+from .figures import Figure
 
 LENGTH = 65_536
 LIMIT_MS = 250
@@ -140,9 +141,6 @@ def measure() -> dict[str, float]:
     return times
 
 
-if __name__ == "__main__":
-    results = sorted(measure().items(), key=lambda result: -result[1])
-    print(f"The slowest of {len(results)} comments of {LENGTH:,} characters (the limit is {LIMIT_MS} ms):")
-    for name, milliseconds in results[:15]:
-        print(f"{milliseconds:7.1f} ms  {name}")
-    sys.exit(results[0][1] >= LIMIT_MS)
+def figures():
+    times = measure()
+    yield Figure(f"The slowest of {len(times)} hostile comments", max(times.values()), "ms", LIMIT_MS)

@@ -78,10 +78,7 @@ def test_failed_reads_give_a_thinner_report_and_no_later_verdict(world, pr):
 
 def test_the_status_does_not_wait_for_the_details_and_the_comment_not_for_long(world, pr):
     pr.start().finish("FAILURE")
-    deliver = world.deliver
-    world.deliver = lambda ready: (
-        world.mailroom.letters.remove(ready[0]) if ready[0].queue == "details" else deliver(ready)
-    )
+    world.losing = {"details"}
     world.tick()
     assert (pr.state, pr.unread) == ("failure", [])
     world.wait(110)

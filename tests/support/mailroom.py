@@ -1,6 +1,7 @@
 """Plays Lambda's part between the emulator's queues and the handlers, on the injected clock."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from bellpull.messages import Tick
@@ -28,7 +29,7 @@ class Mailroom:
         self.letters = []
         self.dead = []
         self._names = {url: key.split("_")[1].lower() for key, url in environment.items() if "QUEUE" in key}
-        self._written = {}
+        self._written = []
         self._delays = {}
         events = network.clients["sqs"].meta.events
         events.register("provide-client-params.sqs.SendMessage", self._sending)
@@ -42,11 +43,11 @@ class Mailroom:
         # The emulator would delay it by the wall clock.
         if delay := params.pop("DelaySeconds", 0):
             self._delays[params["MessageBody"]] = delay
-        self._written[params["QueueUrl"]] = self._written.get(params["QueueUrl"], 0) + 1
+        self._written.append(params["QueueUrl"])
 
     def fetch(self):
-        while self._written:
-            url, expected = self._written.popitem()
+        written, self._written = Counter(self._written), []
+        for url, expected in written.items():
             while expected > 0 and (batch := self._receive(url)):
                 expected -= len(batch)
                 for message in batch:

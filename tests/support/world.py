@@ -91,6 +91,8 @@ class World:
 
         #: "deliver", "hold" (until `release_webhooks`) or "lose".
         self.webhooks = "deliver"
+        #: Queues whose messages never arrive.
+        self.losing = set()
         self.outbox, self.held = [], []
         self.github.on_delivery = self._hook
         self.conversations = []
@@ -115,7 +117,7 @@ class World:
             {repo}""")
 
     def use_config(self, text):
-        self.document = tomllib.loads(text)
+        self.config_text, self.document = text, tomllib.loads(text)
         self.config = from_document(self.document)
         self.cold_start()
 
@@ -208,6 +210,9 @@ class World:
 
     def deliver(self, ready):
         letter = ready[0]
+        if letter.queue in self.losing:
+            self.mailroom.letters.remove(letter)
+            return
         self.mailroom.deliver(letter, lambda event: self.invoke(HANDLERS[letter.queue], event))
 
     def wait(self, seconds):

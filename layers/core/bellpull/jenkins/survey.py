@@ -3,12 +3,15 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from itertools import count
 
 from bellpull.http import ServiceError
 from bellpull.jenkins.api import PAGE, Jenkins
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Build, QueueItem, Sighting
+
+_FEW = 2
 
 
 class QueueLook:
@@ -39,23 +42,36 @@ def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dic
     for item in queue.items() if unplaced else ():
         items[item.run_id].append(item)
 
-    sought = [run for run in unplaced if run.watch_until or not items[run.id]]
-    wanted = {run.build.number for run in runs if run.build and not run.outcome}
+    @cache
+    def left(queue_id: int | None, run_id: str) -> QueueItem | None:
+        item = jenkins.queue_item(queue_id) if queue_id else None
+        # After a crash Jenkins gives out old queue ids again, so the item must prove to be ours.
+        return item if item and item.run_id == run_id else None
+
+    known = {run.id: run.build.number for run in runs if run.build and not run.outcome}
+    # For a run or two, as in the dispatcher, the item that left is far cheaper for Jenkins than a page.
+    for run in unplaced if len(runs) <= _FEW else ():
+        if _has_left(run, items) and (item := left(run.queue_id, run.id)) and item.build:
+            known[run.id] = item.build
+    sought = [run for run in unplaced if run.watch_until or not (items[run.id] or run.id in known)]
     builds: dict[str | None, list[Build]] = defaultdict(list)
-    for build in _builds(jenkins, job, wanted, sought):
+    for build in _builds(jenkins, job, set(known.values()), sought):
         builds[build.run_id].append(build)
 
     def sighting(run: Run) -> Sighting:
-        found = [build for id in run.ids for build in builds[id]]
-        cancelled = False
-        if run.phase == "queued" and run.queue_id and not items[run.id] and not builds[run.id]:
-            # After a crash Jenkins gives out old queue ids again, so the item must prove to be ours.
-            left = jenkins.queue_item(run.queue_id)
-            cancelled = left is not None and left.run_id == run.id and left.cancelled
-        queued = tuple(item for id in run.ids for item in items[id])
-        return Sighting(queue.began, queued, tuple(found), cancelled)
+        item = left(run.queue_id, run.id) if _has_left(run, items) and not builds[run.id] else None
+        return Sighting(
+            began=queue.began,
+            items=tuple(one for id in run.ids for one in items[id]),
+            builds=tuple(one for id in run.ids for one in builds[id]),
+            cancelled=item is not None and item.cancelled,
+        )
 
     return {run.id: sighting(run) for run in runs}
+
+
+def _has_left(run: Run, items: dict[str | None, list[QueueItem]]) -> bool:
+    return run.phase == "queued" and not items[run.id]
 
 
 def _builds(jenkins: Jenkins, job: str, wanted: set[int], sought: list[Run]) -> list[Build]:

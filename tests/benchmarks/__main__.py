@@ -1,0 +1,18 @@
+"""`python -m tests.benchmarks [NAME…]`. Exits with 1 if a target is missed."""
+
+import importlib
+import sys
+
+from tests.support.world import quiet
+
+NAMES = ("comments", "polling", "reports", "calls", "long_history", "parser_start", "latency", "burst")
+
+missed = False
+for name in sys.argv[1:] or NAMES:
+    benchmark = importlib.import_module(f"{__package__}.{name}")
+    print(f"{name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
+    with quiet():
+        figures = list(benchmark.figures())
+    print(*figures, "", sep="\n", flush=True)
+    missed |= any(figure.missed for figure in figures)
+sys.exit(missed)
