@@ -6,7 +6,7 @@ COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
 SAM_CLI = aws-sam-cli==1.170.0
 RUNTIME_CLIENT = awslambdaric==4.2.3
 
-.PHONY: help demo demo-web test artifacts interop soak lint docs lock screenshot
+.PHONY: help demo demo-web test artifacts interop soak bench coverage lint docs lock screenshot
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,12 @@ interop: .venv/.development ## Check against other people's programs, installed 
 soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
 	PYTHONPATH=functions $(BIN)/python -m tests.simulation.soak $(ARGS)
 	BELLPULL_SOAK=1 $(BIN)/pytest --numprocesses 2 tests/simulation/test_crash_sweep.py --show-capture=no
+
+bench: .tools/.artifacts ## Measure against the targets (needs Linux and Python 3.13); ARGS names some
+	PYTHONPATH=functions $(BIN)/python -m tests.benchmarks $(ARGS)
+
+coverage: ## Run the tests with a coverage report, in htmlcov/ too
+	$(MAKE) test ARGS="--cov --cov-report=term:skip-covered --cov-report=html $(ARGS)"
 
 lint: .venv/.development ## Check style, types, imports and the template
 	$(BIN)/ruff check

@@ -16,7 +16,8 @@ _GRANTED_VERBS = ("run", "kill")
 
 
 def rule_for(case: Case, verb: str) -> Rule:
-    return case.repo.access.get(verb, Rule())
+    """By default, one can grant only what one may do oneself."""
+    return case.repo.access.get(verb) or (rule_for(case, "run") if verb in ("allow", "revoke") else Rule())
 
 
 def meets(case: Case, login: str | None, rule: Rule) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from bellpull.lookups import live
 from bellpull.messages import PullChanged
 from bellpull.replies import answers
 from bellpull.runs.commit import Commit
@@ -28,8 +29,7 @@ class Change:
         self.case = case
         self.request = case.request
         self.now = case.services.clock()
-        found = (case.store.get(Request, case.request.sibling(id)) for id in subject.live)
-        self.live = {request.id: request for request in found if request}
+        self.live = {request.id: request for request in live(case.services, subject)}
         self.subject = subject.absorbing(list(self.live.values()))
         self._cancelled: set[str] = set()
         self._commits: dict[str, Commit] = {}
@@ -65,7 +65,8 @@ class Change:
             self.request = self.request.but(number=self.case.number())
         self._supersede(cause, superseding)
         self.accept(runs)
-        if cause != "kill" or self.request.trigger.at > self.subject.head.changed_at:
+        about_this_head = cause != "kill" or self.request.trigger.at > self.subject.head.changed_at
+        if about_this_head and ALL_PIPELINES in superseding:
             self.subject = self.subject.but(auto="done")
 
     def _supersede(self, cause: CancelCause, pipelines: list[str]) -> None:
@@ -76,14 +77,12 @@ class Change:
         def outranked(earlier: Request, run: Run) -> bool:
             return earlier.rank <= request.rank and (ALL_PIPELINES in pipelines or run.pipeline in pipelines)
 
-        # Also those that are still being stopped for another reason.
-        awaits = [
-            (earlier.id, run.pipeline)
-            for earlier in self.live.values()
-            for run in earlier.runs
-            if outranked(earlier, run)
-            and (run.phase != "ended" if request.verb == "run" else not run.verdict)
-        ]
+        def unsettled(run: Run) -> bool:
+            """Even if it is being stopped for another reason. A new run also waits to learn its stages."""
+            return run.phase != "ended" if cause == "run" else run.may_occupy_jenkins
+
+        pairs = ((earlier, run) for earlier in self.live.values() for run in earlier.runs)
+        awaits = [(one.id, run.pipeline) for one, run in pairs if outranked(one, run) and unsettled(run)]
         self.request = request.but(awaits=tuple(awaits))
         self._cancel(cancel, outranked)
         self.subject = self.subject.marked(pipelines, Mark(rank=request.rank, sha=request.sha, cancel=cancel))

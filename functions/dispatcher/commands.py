@@ -18,7 +18,7 @@ from .case import Case, Refused
 from .change import Change, Saved
 from .outsiders import save_answer
 from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
-from .reuse_pipeline import reused_runs
+from .reuse_pipeline import catch_up, reused_runs
 from .status import describe
 
 
@@ -37,6 +37,8 @@ def decide_command(case: Case) -> Saved:
 def _carry_out(case: Case, command: Command, subject: Subject) -> Saved:
     granted = authorise(case, command, subject)
     pull = case.pull(subject)
+    if command.verb == "reuse-pipeline":
+        catch_up(case, subject)
     change = Change(case, subject)
     change.refresh(pull)
     if case.repo.grammar.verbs[command.verb].flag(COMMIT.name):
@@ -79,7 +81,7 @@ def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:
         reports = [store.load(Report.of(request, run, wanted)) for run in runs]
         if not any(report.version for report in reports):
             raise Refused(answers.no_such_build(wanted))
-        if not any((report.sha, report.base) == (request.sha, request.base) for report in reports):
+        if not any(report.tested_the_same(request, run) for report, run in zip(reports, runs, strict=True)):
             change.note(answers.note_other_commit(wanted))
     elif wanted:
         under_way = any(

@@ -3,7 +3,7 @@
 from bellpull.advance import advance
 from bellpull.http import ServiceError, Unavailable
 from bellpull.messages import ForDispatcher, GroupChanged, PullChanged, Resume
-from bellpull.progress import tell
+from bellpull.prompting import tell
 from bellpull.replies import answers
 from bellpull.runs.record import HOUR, Retry
 from bellpull.runs.request import Request

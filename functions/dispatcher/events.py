@@ -39,7 +39,8 @@ def _auto_run(change: Change, pull: Pull) -> None:
         with suppress(Refused):  # A branch name that Jenkins would expand is left to a maintainer.
             change.request = with_variables(change, runs, pull_variables(pull))
             delay = change.now + case.repo.auto_run_delay_seconds
-            change.start("run", [run.but(not_before=delay) for run in runs], [ALL_PIPELINES])
+            building = [run.pipeline for run in runs if not run.outcome]
+            change.start("run", [run.but(not_before=delay) for run in runs], building)
             return
     change.subject = subject.but(auto="held")
     change.accept(
@@ -93,7 +94,8 @@ def _group_runs(change: Change, event: GroupChanged) -> list[Run]:
     plans = {name: plan for name, plan in applicable(change).items() if plan.required}
     if pause := _pause(change.case):
         return [settled_run(change, name, plan, "lost", fault=pause) for name, plan in plans.items()]
-    runs = plan_runs(change, plans, event.base_sha)
+    # Against the branch, not the group before: this commit holds the changes of all those ahead of it.
+    runs = plan_runs(change, plans, event.base)
     clone_url = f"{event.repo_url}.git"
     source = {"author": event.actor or "", "title": "Merge queue", "head_ref": event.ref}
     change.request = with_variables(

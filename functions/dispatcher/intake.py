@@ -17,10 +17,18 @@ from bellpull.store import Conflict
 def receive(services: Services, event: Trigger) -> Request | None:
     """None if the event asks for nothing."""
     repo = services.settings(event.repo)
-    if not repo:
+    request = _request_for(services, event, repo) if repo else None
+    if not request:
         return None
+    try:
+        return services.store.save(request)
+    except Conflict:
+        return services.store.load(request)
+
+
+def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | None:
     now = services.clock()
-    request: Request | None = Request(
+    request = Request(
         trigger=event,
         subject=event.subject,
         rank=(event.at, event.comment_id if isinstance(event, Commented) else 0),
@@ -28,18 +36,10 @@ def receive(services: Services, event: Trigger) -> Request | None:
         label=repo.label,
         prefix=repo.prefix,
         pull=None if isinstance(event, Pressed) else event.pull,
-        timeline=((now, f"received: {event.kind}" + f" from {event.actor}" * bool(event.actor)),),
-    )
-    if request and isinstance(event, Commented):
-        request = _asking(request.but(trigger=event.but(body="")), heard(event, repo))
-    elif request and isinstance(event, Pressed):
-        request = _pressed(services, request, event, repo)
-    if not request:
-        return None
-    try:
-        return services.store.save(request)
-    except Conflict:
-        return services.store.load(request)
+    ).noting(now, f"received: {event.kind}" + (f" from {event.actor}" if event.actor else ""))
+    if isinstance(event, Commented):
+        return _asking(request.but(trigger=event.but(body="")), heard(event, repo))
+    return _pressed(services, request, event, repo) if isinstance(event, Pressed) else request
 
 
 def _asking(request: Request, command: Command | CommandError | None) -> Request | None:

@@ -2,16 +2,25 @@
 
 import re
 
+from bellpull.advance import advance
 from bellpull.github.shapes import ChangedFile
+from bellpull.lookups import live
 from bellpull.replies import answers
 from bellpull.runs.record import HOUR
 from bellpull.runs.run import Evidence, Result, Run
+from bellpull.runs.subject import Subject
 
 from .case import Case, Refused
 from .change import Change
 from .planning import applicable, is_touched, settled_run
 
 _LISTED_FILES = 20
+
+
+def catch_up(case: Case, subject: Subject) -> None:
+    """A build may have failed since the last tick, and that would be the newest result."""
+    started = (one for one in live(case.services, subject) if any(run.needs_look for run in one.runs))
+    advance(case.services, started)
 
 
 def reused_runs(change: Change) -> list[Run]:

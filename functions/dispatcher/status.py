@@ -1,10 +1,12 @@
 """`status`: gathers where things stand. Jenkins is asked once, and what it does not tell is left out."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from bellpull.http import ServiceError
 from bellpull.jenkins.stages import Stages
 from bellpull.lookups import standings
+from bellpull.replies.redaction import Redactor
 from bellpull.replies.standing import Snapshot, status_answer
 from bellpull.runs.commit import Commit
 from bellpull.runs.line import Line
@@ -41,9 +43,14 @@ def _snapshot(case: Case, request: Request, run: Run) -> Snapshot:
         return Snapshot(request, run, place=case.store.load(Line.of(request, run)).place(run))
     if run.phase in ("queued", "building") and not case.store.load(Outage(job=run.job)).retry:
         jenkins = case.services.jenkins(run.job.server)
+        redact = Redactor([], case.repo.redact)
         with suppress(ServiceError):
             if run.build:
-                return Snapshot(request, run, stages=Stages(jenkins, run.job.path, run.build.number).read())
+                stages = Stages(jenkins, run.job.path, run.build.number).read()
+                named = case.repo.details != "none"
+                shown = [replace(stage, name=redact(stage.name) if named else "") for stage in stages]
+                return Snapshot(request, run, stages=shown)
             item = jenkins.queue_item(run.queue_id or 0)
-            return Snapshot(request, run, queue_reason=item.why if item and item.run_id == run.id else None)
+            if item and item.why and item.run_id == run.id:
+                return Snapshot(request, run, queue_reason=redact(item.why))
     return Snapshot(request, run)

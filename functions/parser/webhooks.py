@@ -52,6 +52,19 @@ class Webhook(Value):
     def message(self, delivery: Delivery) -> Event | None:
         raise NotImplementedError
 
+    def _pressed(
+        self, delivery: Delivery, sha: str, check: str | None = None, everything: bool = False
+    ) -> Pressed:
+        return Pressed(
+            repo=self.repo,
+            at=delivery.received_at,
+            actor=self.actor,
+            delivery=delivery.id,
+            sha=sha,
+            check=check,
+            everything=everything,
+        )
+
 
 class _Issue(Value):
     number: int
@@ -142,15 +155,7 @@ class CheckRun(Webhook):
         ours = re.fullmatch(r"pull/[0-9]{1,12} \S{1,99} \S{1,99}", self.check_run.external_id or "")
         if not ours or button not in ("rerun", "rerun-everything"):
             return None
-        return Pressed(
-            repo=self.repo,
-            at=delivery.received_at,
-            actor=self.actor,
-            delivery=delivery.id,
-            sha=self.check_run.head_sha,
-            check=ours[0],
-            everything=button == "rerun-everything",
-        )
+        return self._pressed(delivery, self.check_run.head_sha, ours[0], button == "rerun-everything")
 
 
 class CheckSuite(Webhook):
@@ -158,20 +163,12 @@ class CheckSuite(Webhook):
     check_suite: _Check
 
     def message(self, delivery: Delivery) -> Event | None:
-        return Pressed(
-            repo=self.repo,
-            at=delivery.received_at,
-            actor=self.actor,
-            delivery=delivery.id,
-            sha=self.check_suite.head_sha,
-            everything=False,
-        )
+        return self._pressed(delivery, self.check_suite.head_sha)
 
 
 class _Group(Value):
     head_sha: Sha
     head_ref: str
-    base_sha: Sha
     base_ref: str
 
 
@@ -190,7 +187,6 @@ class MergeGroup(Webhook):
             sha=group.head_sha,
             ref=group.head_ref.removeprefix("refs/heads/"),
             base=group.base_ref.removeprefix("refs/heads/"),
-            base_sha=group.base_sha,
             pull=int(pull[1]) if pull else None,
             destroyed=self.action == "destroyed",
             repo_url=self.repository.html_url,

@@ -6,7 +6,8 @@ from bellpull.advance import advance
 from bellpull.config import Repo
 from bellpull.lookups import waiting_on
 from bellpull.messages import Collect
-from bellpull.progress import Superseded, record, tell
+from bellpull.progress import Superseded, record
+from bellpull.prompting import tell
 from bellpull.replies.redaction import Redactor
 from bellpull.runs import step
 from bellpull.runs.history import Failure
@@ -14,7 +15,7 @@ from bellpull.runs.report import Report
 from bellpull.runs.request import Request
 from bellpull.runs.reuse import Ledger, outcomes, reusable
 from bellpull.runs.run import Run
-from bellpull.runs.seen import Build
+from bellpull.runs.seen import Build, BuildRef
 from bellpull.services import Services
 from bellpull.store import until_no_conflict
 from bellpull.telemetry import about, contained
@@ -52,11 +53,12 @@ class _Collection:
         self.reader = BuildReader(services.jenkins(run.job.server), run, build, services.clock)
         self.ledger = services.store.load(Ledger.of(request, run))
         self.report = Report.of(request, run, build.number).but(
-            run_id=run.id, sha=request.sha, base=request.base
+            run_id=run.id, pipeline=run.pipeline, sha=request.sha, base=request.base
         )
         self.stages: dict[str, bool] | None = None
         self.failing = self.ledger.failing
         self.infrastructure_only = False
+        self.orphans: tuple[BuildRef, ...] = ()
 
     def read(self) -> None:
         if self.kind == "lost" and not self.run.interrupted:
@@ -64,10 +66,8 @@ class _Collection:
         judged = self.kind in ("passed", "failed")
         asked = frozenset(name.removeprefix("test:") for name in self.failing if name.startswith("test:"))
         parts = self.reader.parts(asked if judged else None)
-        for part in parts:
-            # A hard kill of the parent leaves its children running.
-            if self.run.interrupted and not part.finished:
-                self.reader.stop(part)
+        if self.run.interrupted:
+            self.orphans = tuple((part.job, part.number) for part in parts if not part.finished)
         if not self.reader.gaps & {"stages", "children"} and self._built_this_commit():
             self.stages = outcomes(stage for part in parts for stage in part.stages)
         if not judged:
@@ -91,10 +91,12 @@ class _Collection:
         if self.stages is None:
             ledger = ledger.doubting(request.rank)
         else:
-            stages, pattern = self.stages if request.keeps_stages else {}, run.plan.reusable_stages
+            # A run whose passes prove nothing can still show that a stage no longer passes.
+            stages = {name: ok for name, ok in self.stages.items() if request.keeps_stages or not ok}
+            pattern = run.plan.reusable_stages
             ledger = ledger.adding(request.rank, self.build.number, stages, pattern)
             report = report.but(reusable=reusable((name for name, ok in stages.items() if ok), pattern))
-        after = step.collected(run, self.infrastructure_only, services.clock())
+        after = step.collected(run, services.clock(), self.infrastructure_only, self.orphans)
         return record(services, request, run, after, ledger, report)
 
     def _built_this_commit(self) -> bool:

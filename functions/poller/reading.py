@@ -82,9 +82,6 @@ class BuildReader:
         names += [f"test:{test.name}" for test in self._tests(job, build.number, frozenset(), None).failures]
         return dict.fromkeys(names, self._jenkins.link(job, build.number))
 
-    def stop(self, part: Part) -> None:
-        self._attempt(None, lambda: self._jenkins.signal(part.job, part.number, "stop"))
-
     def _read_stages(self, part: Part) -> None:
         # Tried twice, because without the stages, hours of passed ones must be run again.
         read = Stages(self._jenkins, part.job, part.number).read

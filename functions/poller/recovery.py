@@ -48,8 +48,9 @@ class _Search:
         return repo
 
     def run(self) -> None:
-        if not self.watch.since:
-            self._save(since=int(self.now))
+        # What was said with this prefix until now was said to another bot.
+        if self.watch.prefix != self.settings.prefix:
+            self._save(since=int(self.now), prefix=self.settings.prefix)
         repo = self.watch.repo or self.current
         # Pushes first, so that a command finds the head on record.
         self._pulls(repo)

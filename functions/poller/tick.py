@@ -2,7 +2,7 @@
 
 from bellpull.advance import advance
 from bellpull.messages import Resume, Tick
-from bellpull.progress import tell
+from bellpull.prompting import tell
 from bellpull.runs.commit import Commit
 from bellpull.runs.record import DOUBT
 from bellpull.runs.request import Request

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bellpull.github import Hopeless
 from bellpull.http import Rejected, ServiceError, Unknown
 from bellpull.runs.record import LEASE, Retry, is_due
 from bellpull.runs.request import Post, Request
@@ -70,11 +71,9 @@ def _after_sending(desk: Desk, request: Request, write: Write) -> Post:
 
 
 def _is_final(error: ServiceError, write: Write) -> bool:
-    """A locked pull request, or an App without the Checks permission, is not worth three days of retries."""
-    if not isinstance(error, Rejected):
-        return False
-    no_checks = write.name.startswith("check") and error.status in (403, 404)
-    return no_checks or error.status in (410, 422) or "is locked" in str(error)
+    """An App without the Checks permission is not worth three days of retries either."""
+    no_checks = write.name.startswith("check") and isinstance(error, Rejected) and error.status in (403, 404)
+    return no_checks or isinstance(error, Hopeless)
 
 
 def _failed(desk: Desk, post: Post, error: ServiceError) -> Post:

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from bellpull.http import Rejected, ServiceError, Unavailable, Unknown
+from bellpull.github import Hopeless
+from bellpull.http import ServiceError, Unavailable, Unknown
 from bellpull.lookups import standings
 from bellpull.replies.statuses import status_for
 from bellpull.runs.commit import Commit, Published, Status
@@ -59,10 +60,12 @@ class _Publication:
         status = status_for(standing)
         if known and known.state != "unknown" and known.status.gist == status.gist:
             return True
-        if status.state == "success":
+        priority = Priority.COSMETIC if standing.run.progress == "held" else Priority.STATUS
+        if known and known.may_be_green and status.state != "success":
+            priority = Priority.TAKING_BACK_A_GREEN
+        if status.state == "success" and self.desk.affords(priority):
             self._confirm_base(standing)
-        takes_back = known is not None and known.may_be_green and status.state != "success"
-        if not self.desk.spend(Priority.TAKING_BACK_A_GREEN if takes_back else Priority.STATUS):
+        if not self.desk.spend(priority):
             return False
         self._write(context, status, known)
         return True
@@ -95,7 +98,7 @@ class _Publication:
         except Unknown:
             raise
         except ServiceError as error:
-            if not (isinstance(error, Rejected) and error.status == 422):
+            if not isinstance(error, Hopeless):
                 self._note(context, known)
                 raise
             logger.error("GitHub will not take the status", extra={"error": str(error)})

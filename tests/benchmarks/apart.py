@@ -21,9 +21,9 @@ import json, re, sys, time
 from poller.handler import handle
 times = []
 for body in sys.argv[1:]:
-    began = time.perf_counter()
+    began, busy = time.perf_counter(), time.process_time()
     handle({"Records": [{"body": body}]}, None)
-    times.append(time.perf_counter() - began)
+    times.append([time.perf_counter() - began, time.process_time() - busy])
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 print(json.dumps([times, peak]), file=sys.stderr)
 """
@@ -38,7 +38,7 @@ def loopback_world():
 
 
 def poller_apart(world, *messages):
-    """The seconds that each message took, and the process's peak memory in MB. Linux only."""
+    """Each message's elapsed and processor seconds, and the peak memory in MB. Linux only."""
     with tempfile.TemporaryDirectory() as layer:
         package = Path(layer, "bellpull_config")
         package.mkdir()

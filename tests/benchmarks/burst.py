@@ -20,10 +20,7 @@ def figures():
         # At GitHub's real limits, the replies alone would take more than six hours.
         limits = world.github.limits
         limits.writes_per_minute = limits.writes_per_hour = limits.requests_per_hour = None
-        world.config = world.config.but(
-            github=world.config.github.but(writes_per_minute=10**6, writes_per_hour=10**6)
-        )
-        world.cold_start()
+        world.limit_writes(10**6, 10**6)
         world.settle()
         own = threading.local()
 

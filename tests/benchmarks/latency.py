@@ -27,7 +27,7 @@ def figures():
         config = config.replace("[github]", "[github]\nwrites_per_minute = 1000")
         logins = {"main": {"user": jenkins.user, "token": jenkins.token}}
         secrets = Secrets({"current": world.webhook_secret}, {"token": github.token}, logins)
-        with deployed(config.encode(), secrets, log=len, progress=len) as stack:
+        with deployed(config.encode(), secrets, log=len, progress=len, environment={}) as stack:
             pulls, triggers = [repo.open_pull(AUTHOR) for _ in range(RUNS + 1)], []
             for count, pull in enumerate(pulls, 1):
                 pull.comment(AUTHOR, "/bot run")

@@ -11,7 +11,7 @@ from tests.support.world import JOB
 from .apart import MEMORY_MB, TIMEOUT, loopback_world, poller_apart
 from .figures import Figure
 
-TICKS = 7
+TICKS = 21
 
 
 def add_copy(world, request, number):
@@ -44,14 +44,16 @@ def figures():
                 add_copy(world, request, number)
             world.jenkins.faults.seen.clear()
             times, peak = poller_apart(world, *[Tick(due=world.clock())] * TICKS)
-            requests, seconds = len(world.jenkins.faults.seen) / TICKS, statistics.median(times[1:])
+            requests = len(world.jenkins.faults.seen) / TICKS
+            seconds, busy = map(statistics.median, zip(*times[1:], strict=True))
             assert [one.runs[0].phase for one in world.unfinished()] == ["building"] * builds
             yield Figure(f"{builds} builds: Jenkins requests", requests, at_most=most_requests)
             yield Figure(f"{builds} builds: time", seconds, "s", TIMEOUT / 2)
             yield Figure(f"{builds} builds: peak memory", peak, "MB", MEMORY_MB / 2)
-            measured.append((seconds, peak))
+            yield Figure(f"{builds} builds: processor time", busy * 1000, "ms")
+            measured.append((seconds, busy, peak))
             requests, seconds = asking_for_each(world)
             yield Figure(f"{builds} builds: requests of a python-jenkins loop", requests)
             yield Figure(f"{builds} builds: its time", seconds, "s")
-        for index, what in enumerate(("Time", "Memory")):
+        for index, what in enumerate(("Time", "Processor time", "Memory")):
             yield Figure(f"{what}, 1,000 builds to 100", measured[1][index] / measured[0][index], "times", 10)

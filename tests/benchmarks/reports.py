@@ -31,7 +31,9 @@ def figures():
             build = world.open_pull().start()
             world.finish("FAILURE", build, **details)
             [request] = [one for one in world.unfinished() if one.runs[0].phase == "collecting"]
-            [seconds], peak = poller_apart(world, Collect(key=request.key, pipeline=request.runs[0].pipeline))
+            [[seconds, _]], peak = poller_apart(
+                world, Collect(key=request.key, pipeline=request.runs[0].pipeline)
+            )
             report = world.store.load(Report.of(request, request.runs[0], build.number))
             assert report.groups or report.console
             yield Figure(f"{name}: peak memory", peak, "MB", MEMORY_MB)

@@ -151,7 +151,6 @@ def test_a_merge_group(parse: Parse, examples: Examples) -> None:
             payload,
             kind="merge-queue",
             sha=group["head_sha"],
-            base_sha=group["base_sha"],
             base="main",
             pull=104,
             destroyed=False,

@@ -64,3 +64,10 @@ def test_it_never_makes_pushes_run_unasked(world, fork):
     fork.push()
     world.wait(30)
     assert world.jenkins.builds == []
+
+
+def test_nobody_can_grant_what_they_may_not_do(world):
+    world.configure('access.run.users = ["dana"]')
+    pr = world.open_pull("sam")
+    pr.say("/bot allow", by="sam")
+    pr.expect("`sam` may not use `allow`")

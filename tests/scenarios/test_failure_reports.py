@@ -229,3 +229,13 @@ def test_status_says_where_the_run_stands_and_why_the_status_is_so(world, pr):
     world.jenkins.go_down()
     pr.say("/bot status")
     pr.expect("running for 10 min")
+
+
+@pytest.mark.parametrize(
+    ("setting", "shown"), [("redact = ['B[0-9]+']", "`[redacted]-tests`"), ("details = 'none'", "1")]
+)
+def test_status_shows_no_more_than_a_report_would(world, pr, setting, shown):
+    world.configure(setting)
+    pr.start().progress(stages=[Stage("B900-tests", "running")])
+    pr.say("/bot status", by="visitor")
+    pr.expect(f"running: {shown}.")

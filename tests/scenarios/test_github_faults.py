@@ -251,8 +251,7 @@ def test_as_writes_run_short_the_least_important_wait(world):
     green, running, asking = (world.open_pull() for _ in range(3))
     green.run()
     build = running.start()
-    world.config = world.config.but(github=world.config.github.but(writes_per_hour=25))
-    world.cold_start()
+    world.limit_writes(25)
 
     def spend_until(writes):
         while len(world.github.writes) < writes:
@@ -278,3 +277,38 @@ def test_as_writes_run_short_the_least_important_wait(world):
     asking.expect_both("skip", "two")
     green.expect("triggered")
     assert asking.state == "success"
+
+
+def test_a_green_that_waits_for_the_budget_spends_no_reads(world):
+    world.limit_writes(20)
+    pulls = [world.open_pull() for _ in range(8)]
+    world.github.faults.refuse(COMMENT, 410)
+    for pr in pulls * 2:
+        pr.say("/bot skip --comment again")
+    pulls[0].push()
+    pulls[0].say("/bot skip --comment waits")
+    world.github.faults.seen.clear()
+    world.wait(60)
+    assert pulls[0].state is None
+    assert not any("/pulls/" in line for line in world.github.faults.seen)
+
+
+def test_a_422_is_retried_unless_it_says_that_it_is_final(world, pr):
+    pr.run()
+    world.github.faults.refuse(STATUS, 422, times=1)
+    world.github.faults.refuse(COMMENT, 422, times=1)
+    pr.say("/bot run")
+    world.wait(30)
+    pr.expect("triggered")
+    assert pr.state == "pending"
+
+
+def test_a_change_of_prefix_does_not_replay_what_was_said_to_the_old_bot(world, pr):
+    world.configure('prefix = "/trial"')
+    world.wait(60)
+    pr.say("/bot skip --comment for the old bot")
+    world.wait(120)
+    world.configure()
+    pr.say("An unrelated remark")
+    world.wait(120)
+    assert pr.state is None

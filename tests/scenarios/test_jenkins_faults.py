@@ -111,15 +111,49 @@ def test_an_item_that_leaves_the_queue_during_its_cancel_is_stopped(world, pr):
     assert world.build.result == "ABORTED"
 
 
-def test_a_hard_kill_takes_the_children_too(world, pr):
+def test_a_kill_is_confirmed_only_once_the_children_have_ended_too(world, pr):
     world.configure('child_jobs = ["tests"]')
     parent = pr.start()
-    parent.ignores = {"stop", "term"}
     child = world.jenkins.add_job("tests").start(upstream=parent)
-    pr.close()
+    parent.ignores, child.ignores = {"stop", "term"}, {"stop"}
+    pr.say("/bot kill")
+    pr.expect("[ kill ] triggered")
     world.wait(150)
     pr.expect("ABORTED")
-    assert child.result == "ABORTED"
+    pr.expect_silence()
+    world.wait(70)
+    pr.expect("Successfully killed")
+    assert (child.signals, world.unfinished()) == (["stop", "term"], [])
+
+
+def test_a_stop_that_always_fails_is_followed_by_term_and_holds_up_nobody(world, pr):
+    build = pr.start()
+    world.jenkins.faults.refuse("POST .*/stop", 500)
+    pr.close()
+    world.open_pull().start()
+    world.wait(70)
+    pr.expect("ABORTED")
+    assert build.signals == ["term"]
+
+
+def test_a_freestyle_build_whose_stop_was_lost_is_stopped_again(world, pr):
+    world.jenkins.add_job("freestyle", kind="freestyle")
+    world.configure(job="freestyle")
+    pr.start()
+    world.jenkins.faults.refuse("POST .*/stop", 502, times=1)
+    pr.close()
+    world.wait(70)
+    pr.expect("ABORTED")
+
+
+def test_a_queue_item_that_cannot_be_cancelled_is_reported(world, pr):
+    world.jenkins.executors = 0
+    ask(pr)
+    world.jenkins.faults.refuse("cancelItem", 500)
+    pr.close()
+    world.wait(240)
+    world.jump(3600)
+    pr.expect("state `FAILURE`", "may still be running")
 
 
 def test_after_a_crash_a_reused_queue_id_is_not_taken_for_ours(world, pr):
@@ -253,6 +287,9 @@ def test_a_missing_cancel_permission_is_told(world, pr):
     pr.expect("[ kill ] triggered")
     pr.expect("[ kill ] completed with state `FAILURE`")
     pr.expect("Grant it the Cancel permission")
+    pr.say("/bot kill")
+    pr.expect("[ kill ] triggered")
+    pr.expect("[ kill ] completed with state `FAILURE`")
 
 
 def test_a_server_that_hangs_delays_no_other(world, network):

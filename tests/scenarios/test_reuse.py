@@ -206,3 +206,40 @@ def test_a_pass_can_be_too_old(world, pr):
     world.jump(25 * 3600)
     pr.say("/bot reuse-pipeline")
     pr.expect("The last pass is 25 h old")
+
+
+def test_reuse_pipeline_sees_a_failure_that_no_tick_has_yet(pr):
+    pr.run()
+    pr.push()
+    pr.start().finish("FAILURE")
+    pr.say("/bot reuse-pipeline")
+    pr.expect("The newest full run, PR_Github #2, failed")
+    pr.expect("'FAILURE'")
+    assert pr.state == "failure"
+
+
+def test_a_run_that_contributes_no_stages_can_still_withdraw_one(world, pr):
+    pr.run(stages=passing("Build", "Test"))
+    pr.run("--skip-test --disable-reuse-test", "FAILURE", stages=[Stage("Build", "failure")])
+    pr.start()
+    assert reused(world) == ["Test"]
+
+
+def test_an_outage_does_not_cost_the_superseded_run_s_stages(world, pr):
+    pr.start().progress(stages=[Stage("Build"), Stage("Test", "running")])
+    world.jenkins.go_down()
+    pr.say("/bot run")
+    pr.expect("triggered")
+    world.wait(40)
+    world.jenkins.come_up()
+    world.wait(40)
+    pr.expect("ABORTED")
+    assert reused(world) == ["Build"]
+
+
+def test_reuse_test_n_is_not_for_another_pipeline_of_the_same_job(world, pr):
+    world.configure("pipelines = { linux = {}, windows = {} }")
+    pr.run("linux", stages=passing("Test"))
+    pr.say("/bot run windows --reuse-test 3670")
+    pr.expect("triggered", "Nothing is reused")
+    assert reused(world) == []

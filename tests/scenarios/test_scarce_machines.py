@@ -92,3 +92,15 @@ def test_a_kill_while_the_failure_is_being_read_stops_the_retry_and_frees_the_sl
     pr.expect_both("kill")
     pr.expect("'FAILURE'")
     assert world.open_pull().start().number == 3671
+
+
+def test_a_line_writes_nothing_during_an_outage(world):
+    world.configure("max_concurrent = 1")
+    world.jenkins.go_down()
+    for pr in [world.open_pull() for _ in range(3)]:
+        pr.say("/bot run")
+        pr.expect("triggered")
+    world.wait(60)
+    before = world.unfinished()
+    world.wait(60)
+    assert world.unfinished() == before

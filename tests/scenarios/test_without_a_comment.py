@@ -3,6 +3,7 @@
 import pytest
 
 from bellpull.runs.operations import Pause
+from bellpull_cli.standins.github import MergeGroup
 from bellpull_cli.standins.jenkins import Case
 
 
@@ -146,3 +147,48 @@ def test_a_destroyed_group_leaves_no_build(world, pr, order):
     pr.enqueue().destroy()
     world.release_webhooks(order)
     assert world.jenkins.running == [own]
+
+
+def test_an_outsider_cannot_hold_up_a_commit_or_spend_the_write_budget(world, auto, pr):
+    world.limit_writes(25)
+    built(world)
+    twin = world.open_pull("eve", fork_owner="eve", head=pr.head)
+    world.finish()
+    assert pr.state == "success"
+    for _ in range(25):
+        twin.push()
+    pr.run(result="FAILURE")
+    assert pr.state == "failure"
+
+
+def test_untouched_paths_neither_kill_nor_hide_a_run_that_was_asked_for(world):
+    world.configure('auto_run = true\npipelines.web.paths = ["web/"]\nkill_on_close = false')
+    pr = world.open_pull(draft=True)
+    build = pr.start("web")
+    pr.ready()
+    world.finish("FAILURE", build)
+    pr.expect("'FAILURE'")
+    pr.close()
+    pr.reopen()
+    assert world.repo.status(pr.head, "ci/jenkins/web").state == "failure"
+
+
+def test_a_named_run_before_the_push_s_webhook_leaves_the_others_to_run(world):
+    world.configure("auto_run = true\npipelines = { one = {}, two = {} }")
+    pr = world.open_pull(draft=True)
+    world.webhooks = "hold"
+    pr.ready()
+    pr.say("/bot run one")
+    world.release_webhooks(reversed)
+    pr.expect("triggered")
+    assert built(world) == [pr.head] * 2
+
+
+def test_a_group_is_tested_for_the_changes_of_those_ahead_of_it(world):
+    world.configure('paths = ["server/"]')
+    ahead = world.open_pull(files={"server/app.py": "x\n"}).enqueue()
+    docs = world.open_pull(files={"README.md": "y\n"})
+    commit = world.repo.commit(world.repo.resolve(ahead.head), {"README.md": "y\n"}, "Merge", "dana")
+    with world.github.locked():
+        MergeGroup(docs.pull, commit.sha, "main", ahead.head).announce("checks_requested", "dana")
+    assert built(world) == [ahead.head, commit.sha]

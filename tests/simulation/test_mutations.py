@@ -7,7 +7,7 @@ import pytest
 
 from bellpull import advance
 from bellpull.jenkins.shapes import Build
-from bellpull.runs import step
+from bellpull.runs import stopping
 from bellpull.runs.commit import Commit
 from bellpull.runs.subject import Subject
 from dispatcher import access
@@ -45,7 +45,7 @@ MUTATIONS = {
         "None",
         "final status",
     ),
-    "never stop watching for strays": (step._stop_unwanted, "None if over", "0.5 if over", "unfinished"),
+    "never stop watching for strays": (stopping.stop_unwanted, "None if over", "0.5 if over", "unfinished"),
 }
 
 

@@ -70,6 +70,7 @@ def bellpull(*arguments: object, **variables: str) -> Iterator[Running]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("BELLPULL_")}
     with tempfile.TemporaryDirectory() as name, (Path(name) / "output").open("w") as output:
         folder = Path(name)
+        inherited.setdefault("XDG_STATE_HOME", str(folder / "state"))
         (folder / "tmp").mkdir()
         process = subprocess.Popen(
             [Path(sys.executable).with_name("bellpull"), *map(str, arguments)],

@@ -148,6 +148,11 @@ class World:
             self.environment[variable] = f"{name}-{uuid.uuid4().hex}"
             client.create_secret(Name=self.environment[variable], SecretString=json.dumps(value))
 
+    def limit_writes(self, per_hour, per_minute=80):
+        github = self.config.github.but(writes_per_hour=per_hour, writes_per_minute=per_minute)
+        self.config = self.config.but(github=github)
+        self.cold_start()
+
     def become_app(self):
         private, public = key_pair()
         app_id = self.github.add_app(public)

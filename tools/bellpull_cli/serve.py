@@ -13,6 +13,7 @@ from .hosting import hosted
 from .operating.local import announced
 from .stack.credentials import secrets_from
 from .stack.deployment import deployed
+from .stack.emulator import is_metric
 from .stack.gateway import Gateway, check_free
 
 
@@ -27,7 +28,7 @@ def serve(config_file: Path, host: str, port: int) -> None:
     gateway = Gateway()
     with (
         hosted(gateway.app, host, port) as url,
-        deployed(config_file.read_bytes(), secrets, log=_say, progress=_say) as deployment,
+        deployed(config_file.read_bytes(), secrets, log=_log, progress=_say) as deployment,
         ExitStack() as cleanup,
     ):
         port = int(url.rpartition(":")[2])
@@ -42,6 +43,11 @@ def serve(config_file: Path, host: str, port: int) -> None:
         while deployment.aws.running:
             time.sleep(0.5)
         raise CannotRun("Embedded AWS stopped unexpectedly.")
+
+
+def _log(line: str) -> None:
+    if not is_metric(line):
+        _say(line)
 
 
 def _say(line: str) -> None:

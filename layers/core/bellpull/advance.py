@@ -11,7 +11,8 @@ from bellpull.jenkins import Refusal, fault_of
 from bellpull.jenkins.api import Starting
 from bellpull.jenkins.survey import QueueLook, survey
 from bellpull.lookups import reuse_for
-from bellpull.progress import Superseded, conclude_unread, record, settle_kill, tell
+from bellpull.progress import Superseded, conclude_unread, record, settle_kill
+from bellpull.prompting import tell
 from bellpull.runs import step
 from bellpull.runs.line import Line
 from bellpull.runs.operations import Outage
@@ -20,6 +21,7 @@ from bellpull.runs.record import Retry, is_due
 from bellpull.runs.request import Request
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Fault, Job, Sighting
+from bellpull.runs.stopping import Stop
 from bellpull.services import Services
 from bellpull.store import Conflict
 from bellpull.telemetry import about, contained, logger, measure
@@ -120,16 +122,15 @@ class _JobPass:
 
     def _step(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
         after, actions = step.step(run, seen, self.services.clock())
-        # The copy may come from the index. The write proves that it is current, before anything is stopped.
-        if after != run or any(isinstance(action, step.Stop) for action in actions):
-            request = self._record(request, run, after)
+        # The copy may come from the index. This write proves it current, before anything is stopped.
+        request = self._record_if_changed(request, run, after)
         again = False
         for action in actions:
             before, run = request, request.run(run.pipeline)
             match action:
                 case step.Start():
                     request = self._start(request, run)
-                case step.Stop():
+                case Stop():
                     request = self._stop(request, run, action)
                 case step.Collect(give_up=True):
                     request = self.changed[request.key] = conclude_unread(self.services, request, run)
@@ -137,7 +138,7 @@ class _JobPass:
                     self.services.queues.send(
                         "details", messages.Collect(key=request.key, pipeline=run.pipeline)
                     )
-            again = again or request is not before or isinstance(action, step.Stop)
+            again = again or request is not before or isinstance(action, Stop)
         run = request.run(run.pipeline)
         return (request, run) if again and run.needs_look else None
 
@@ -155,9 +156,8 @@ class _JobPass:
                 return request
             floor = self.jenkins.check(self.job.path, values)
         except ServiceError as error:
-            return self._record_if_changed(
-                request, run, step.step(run, self._fault(error), self.services.clock())[0]
-            )
+            after, _ = step.step(run, self._fault(error), self.services.clock())
+            return self._record_if_changed(request, run, after)
         self.answered = True
         self.starts += 1
         request = self._record(request, run, step.leased(run, floor, reuse, self.services.clock()))
@@ -179,21 +179,21 @@ class _JobPass:
             after = step.not_delivered(run, clock(), in_doubt=isinstance(error, Starting))
         return self._record(request, run, after)
 
-    def _stop(self, request: Request, run: Run, stop: step.Stop) -> Request:
+    def _stop(self, request: Request, run: Run, stop: Stop) -> Request:
         try:
             for queue_id in stop.queue_ids:
                 self.jenkins.cancel(queue_id)
-            for number in stop.builds:
-                self.jenkins.signal(self.job.path, number, stop.signal)
+            for job, number in stop.builds:
+                self.jenkins.signal(job, number, stop.signal)
         except Refusal as refusal:
             fault = refusal.fault.but(cause="no-cancel") if refusal.status in (403, 422) else refusal.fault
             return self._record_if_changed(request, run, step.failed(run, fault, self.services.clock()))
+        except Unknown as error:
+            logger.warning("A signal's outcome is unknown", extra={"error": str(error)})
         except Unavailable as error:
             self._fault(error)
-            return request
-        return (
-            self._record(request, run, step.signalled(run, self.services.clock())) if stop.builds else request
-        )
+            return self._record(request, run, run.but(stopping=None))
+        return request
 
     def _line(self, request: Request, run: Run) -> Line:
         blank = Line.of(request, run)

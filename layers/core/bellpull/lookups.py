@@ -24,6 +24,11 @@ def standings(services: Services, commit: Commit, context: str) -> list[Standing
     return found
 
 
+def live(services: Services, subject: Subject) -> list[Request]:
+    keys = (request_key(subject.repo_id, subject.name, id) for id in subject.live)
+    return [request for key in keys if (request := services.store.get(Request, key))]
+
+
 def awaited(services: Services, request: Request) -> list[Run]:
     ids = dict.fromkeys(id for id, _ in request.awaits)
     earlier = {id: services.store.get(Request, request.sibling(id)) for id in ids}
@@ -31,10 +36,13 @@ def awaited(services: Services, request: Request) -> list[Run]:
 
 
 def waiting_on(services: Services, request: Request) -> list[Request]:
-    """The requests that may start now that a run of this one has been read: its successor, or its retry."""
+    """What can move now that a run of this request has been read: its successor, its retry or its orphans."""
     subject = services.store.load(Subject(repo_id=request.repo.id, name=request.subject))
-    live = filter(None, (services.store.get(Request, request.sibling(id)) for id in subject.live))
-    return [one for one in live if any(run.phase == "waiting" for run in one.runs)]
+    return [
+        one
+        for one in live(services, subject)
+        if any(run.phase == "waiting" or run.orphans for run in one.runs)
+    ]
 
 
 def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reuse | None]:
@@ -47,11 +55,20 @@ def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reu
         number = run.retried[-1].number
     if type(number) is int:
         report = services.store.load(Report.of(request, run, number))
-        if report.reusable is None or (report.sha, report.base) != (request.sha, request.base):
+        if report.reusable is None or not report.tested_the_same(request, run):
             return True, None
         return True, Reuse(build=number, stages=report.reusable)
 
-    killed = [one for one in awaited(services, request) if (one.pipeline, one.sha) == (run.pipeline, run.sha)]
-    if any(one.phase != "ended" and one.build for one in killed):
-        return services.clock() > run.since + PREDECESSOR_WAIT, None
+    alike = (
+        one
+        for one in awaited(services, request)
+        if (one.pipeline, one.job, one.sha) == (run.pipeline, run.job, run.sha)
+    )
+    if unread := [one for one in alike if one.phase != "ended" and one.build]:
+        return any(_is_slow_to_stop(one, services.clock()) for one in unread), None
     return True, services.store.load(Ledger.of(request, run)).offer
+
+
+def _is_slow_to_stop(run: Run, now: float) -> bool:
+    stopping = run.stopping
+    return stopping is not None and (stopping.signals > 1 or now > stopping.last_at + PREDECESSOR_WAIT)

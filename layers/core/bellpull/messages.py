@@ -48,37 +48,35 @@ class Event(Message):
         return f"{self.repo.id}/{self.subject}"
 
 
-class Commented(Event):
-    kind: Literal["comment"] = "comment"
+class PullEvent(Event):
     pull: int
+
+    @property
+    def subject(self) -> str:
+        return f"pull/{self.pull}"
+
+
+class Commented(PullEvent):
+    kind: Literal["comment"] = "comment"
     comment_id: int
     by_bot: bool
     body: str
     url: str
 
     @property
-    def subject(self) -> str:
-        return f"pull/{self.pull}"
-
-    @property
     def trigger_id(self) -> str:
         return f"comment-{self.comment_id}"
 
 
-class PullChanged(Event):
+class PullChanged(PullEvent):
     """Only prompts a fresh read. `noticed` is a change that the poller found, with no webhook."""
 
     kind: Literal["push"] = "push"
-    pull: int
     action: Literal["opened", "synchronize", "reopened", "ready_for_review", "closed", "edited", "noticed"]
     head: str
     base: str
     #: Tells apart like changes within one second.
     delivery: str
-
-    @property
-    def subject(self) -> str:
-        return f"pull/{self.pull}"
 
     @property
     def trigger_id(self) -> str:
@@ -109,7 +107,6 @@ class GroupChanged(Event):
     sha: str
     base: str
     ref: str
-    base_sha: str
     pull: int | None = None
     destroyed: bool
     repo_url: str

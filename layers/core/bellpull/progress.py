@@ -1,22 +1,16 @@
 """Writes a run's progress to the table, together with all that must change with it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-
 from bellpull.lookups import awaited
-from bellpull.messages import RepoRef, Tell
+from bellpull.prompting import tell
 from bellpull.runs import step
-from bellpull.runs.commit import Commit
 from bellpull.runs.line import Line
-from bellpull.runs.record import Record, is_due
+from bellpull.runs.record import Record
 from bellpull.runs.request import Request
 from bellpull.runs.reuse import Ledger
 from bellpull.runs.run import Run
 from bellpull.services import Services
 from bellpull.store import MAX_TRIES, Conflict
 from bellpull.telemetry import logger, measure
-
-_RECORDS_PER_MESSAGE = 100
 
 
 class Superseded(Exception):
@@ -66,38 +60,18 @@ def _announce(before: Run, after: Run) -> None:
 def conclude_unread(services: Services, request: Request, run: Run) -> Request:
     """Ends a run whose build's details could not be had."""
     ledger = services.store.load(Ledger.of(request, run)).doubting(request.rank)
-    return record(services, request, run, step.collected(run, False, services.clock()), ledger)
+    return record(services, request, run, step.collected(run, services.clock()), ledger)
 
 
 def settle_kill(services: Services, request: Request) -> bool:
     """`kill` is answered only once Jenkins shows its builds ended."""
-    outcomes = [run.verdict for run in awaited(services, request)]
-    if None in outcomes:
+    runs = awaited(services, request)
+    left = [run for run in runs if run.may_occupy_jenkins]
+    in_time = services.clock() < request.received_at + step.STOP_DEADLINE
+    if any(not run.verdict or (in_time and run.progress != "lost") for run in left):
         return False
-    kinds = {outcome.kind for outcome in outcomes if outcome}
-    killed = "unconfirmed" if "lost" in kinds else "killed" if "aborted" in kinds else "nothing"
+    stopped = any(run.interrupted or run.progress == "aborted" for run in runs)
+    killed = "unconfirmed" if left else "killed" if stopped else "nothing"
     request = services.store.update(request, lambda one: one.but(killed=one.killed or killed))
     tell(services, [request])
     return True
-
-
-def tell(services: Services, records: Iterable[Request | Commit]) -> None:
-    """Prompts the reporter for those of the records that GitHub is behind on."""
-    now = services.clock()
-    requests: dict[RepoRef, list[Request]] = defaultdict(list)
-    commits: dict[RepoRef, list[str]] = defaultdict(list)
-    for one in records:
-        if isinstance(one, Request) and one.needs_telling(now):
-            requests[one.repo].append(one)
-        elif isinstance(one, Commit) and one.stale and is_due(one.retry, now):
-            commits[one.repo].append(one.sha)
-    for repo in dict.fromkeys([*requests, *commits]):
-        keys = [request.key for request in sorted(requests[repo], key=_urgency)]
-        for start in range(0, max(len(keys), len(commits[repo])), _RECORDS_PER_MESSAGE):
-            some = slice(start, start + _RECORDS_PER_MESSAGE)
-            message = Tell(repo=repo, requests=tuple(keys[some]), commits=tuple(commits[repo][some]))
-            services.queues.send("reports", message)
-
-
-def _urgency(request: Request) -> tuple[bool, bool, float]:
-    return request.told == request.progress, not request.concluded, request.received_at

@@ -8,7 +8,7 @@ from http.client import HTTPException
 
 from ..hosting import hosted
 from ..stack.deployment import Secrets, deployed
-from ..stack.emulator import Log
+from ..stack.emulator import Log, is_metric
 from ..standins.github import Delivery, GitHub, Pull
 from ..standins.jenkins import Jenkins
 
@@ -57,7 +57,7 @@ def connected(progress: Log, log: Log) -> Iterator[World]:
     """The stand-ins, with the deployed stack between them."""
 
     def log_words(line: str) -> None:
-        if '"_aws"' not in line:  # Metrics, which would drown the rest.
+        if not is_metric(line):
             log(line)
 
     progress("Starting a stand-in GitHub and Jenkins")
@@ -67,7 +67,9 @@ def connected(progress: Log, log: Log) -> Iterator[World]:
             github={"token": world.github.token},
             jenkins={"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
         )
-        with deployed(world.config.encode(), credentials, log=log_words, progress=progress) as deployment:
+        with deployed(
+            world.config.encode(), credentials, log=log_words, progress=progress, environment={}
+        ) as deployment:
 
             def deliver(delivery: Delivery) -> None:
                 headers, body = delivery.request(world.webhook_secret)

@@ -76,6 +76,11 @@ class Emulator:
             return response.status, response.read()
 
 
+def is_metric(line: str) -> bool:
+    """Each tick writes one, and they would drown what a person wants to read."""
+    return '"_aws"' in line
+
+
 def _to_stderr(line: str) -> None:
     print(line, file=sys.stderr)
 
@@ -160,7 +165,8 @@ def _environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
         "SFTP_ENABLED": "0",
         "DOCKER_HOST": f"unix://{scratch}/no-docker",
         "LAMBDA_WARM_TTL_SECONDS": "86400",  # Keeps the spare workers through a quiet night.
-        "LOG_LEVEL": "ERROR",
+        "LOG_LEVEL": "ERROR",  # ministack's. The functions would obey it too, but for the next line.
+        "POWERTOOLS_LOG_LEVEL": os.environ.get("POWERTOOLS_LOG_LEVEL", "INFO"),
     }
 
 

@@ -1,6 +1,7 @@
 """Authentication, redirects and rate limits of GitHub's API."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -20,6 +21,10 @@ _LOW_QUOTA = 0.1
 
 class RateLimited(Unavailable):
     pass
+
+
+class Hopeless(Rejected):
+    """No retry will help. A 422 alone does not say so: GitHub also uses it for "submitted too quickly"."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +154,8 @@ class GitHub:
         wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
         limited = wait or remaining == "0" or "rate limit" in message.lower()
         if answer.status != 429 and not (answer.status == 403 and limited):
-            raise Rejected(message, answer.status)
+            final = answer.status == 410 or re.search("is locked|maximum|No commit found", message)
+            raise (Hopeless if final else Rejected)(message, answer.status)
         measure("GitHubQuotaLow")
         if wait.isdigit():
             raise RateLimited(message, self.clock() + int(wait))

@@ -119,9 +119,11 @@ class Jenkins:
             pass
 
     def signal(self, job: str, number: int, signal: str) -> None:
-        """The answer proves nothing here either, and a freestyle build has no `term` or `kill`."""
-        with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)):
-            pass
+        """The answer proves nothing here either."""
+        with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)) as answer:
+            unheard_of = answer.status == 404
+        if unheard_of and signal != "stop":
+            self.signal(job, number, "stop")  # All that a freestyle build knows.
 
     def get(self, path: str, shape: type[Shape], **query: Any) -> Shape:
         with self.open("GET", path, params=query) as answer:

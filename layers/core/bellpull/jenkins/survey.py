@@ -39,8 +39,8 @@ def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dic
     """By run id. The queue is read before the builds, so nothing can slip from one to the other unseen."""
     unplaced = [run for run in runs if run.phase != "building" or run.watch_until]
     items: dict[str | None, list[QueueItem]] = defaultdict(list)
-    for item in queue.items() if unplaced else ():
-        items[item.run_id].append(item)
+    for queued in queue.items() if unplaced else ():
+        items[queued.run_id].append(queued)
 
     @cache
     def left(queue_id: int | None, run_id: str) -> QueueItem | None:
@@ -65,9 +65,15 @@ def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dic
             items=tuple(one for id in run.ids for one in items[id]),
             builds=tuple(one for id in run.ids for one in builds[id]),
             cancelled=item is not None and item.cancelled,
+            orphans=tuple(one for one in run.orphans if _is_running(jenkins, *one)),
         )
 
     return {run.id: sighting(run) for run in runs}
+
+
+def _is_running(jenkins: Jenkins, job: str, number: int) -> bool:
+    build = jenkins.build(job, number)
+    return build is not None and not build.final_result
 
 
 def _has_left(run: Run, items: dict[str | None, list[QueueItem]]) -> bool:

@@ -114,8 +114,9 @@ def paused(request: Request, message: str) -> str:
 
 def allowed(grant: Grant, prefix: str) -> str:
     until = datetime.fromtimestamp(grant.until, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    times = counted(grant.runs_left, "time")
     return (
-        f"✅ {code(grant.login)} may use `{prefix} run` on this pull request {counted(grant.runs_left, 'time')},"
+        f"✅ {code(grant.login)} may use `{prefix} run` on this pull request {times},"
         f" until {until}. To end that sooner, use `{prefix} revoke`."
     )
 
@@ -137,7 +138,7 @@ def note_no_earlier_build() -> str:
 
 
 def note_other_commit(number: int) -> str:
-    return f"Nothing is reused: pipeline {number} tested another commit or base."
+    return f"Nothing is reused: pipeline {number} tested another commit, base or pipeline."
 
 
 def note_grant(runs_left: int) -> str:

@@ -53,11 +53,13 @@ def _run(snapshot: Snapshot, now: float) -> str:
 def _stages(stages: list[Stage] | None) -> str:
     if not stages:
         return ""
-    running = [code(clipped(stage.name, 200)) for stage in stages if stage.state == "running"]
+    running = [stage.name for stage in stages if stage.state == "running"]
     failed = sum(stage.state == "failed" for stage in stages)
     done = f" {counted(len(stages) - len(running), 'stage')} done" + f" ({failed} failed)" * bool(failed)
-    more = f" and {len(running) - 10} more" if len(running) > 10 else ""
-    return f"{done}; running: {', '.join(running[:10])}{more}." if running else f"{done}."
+    names = [code(clipped(name, 200)) for name in running[:10] if name]
+    if unnamed := len(running) - len(names):
+        names.append(f"{unnamed} more" if names else str(unnamed))
+    return f"{done}; running: {', '.join(names)}." if names else f"{done}."
 
 
 def _status(context: str, standing: Standing | None, asked: Request) -> str:

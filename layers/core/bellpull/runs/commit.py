@@ -67,8 +67,9 @@ class Commit(Record):
     def claimed_by(self, request: Request) -> Self:
         claims = {(claim.subject, claim.context.lower()): claim for claim in self.claims}
         for run in () if request.partial else request.runs:
-            # A notice that the commit waits for someone gives way to anything else.
-            rank = (0, 0) if run.progress == "held" else request.rank
+            # What was noted unasked, and without a build, gives way to anything that was asked for.
+            unasked = {"held": (0, 0), "untouched": (0, 1)} if request.automatic else {}
+            rank = unasked.get(run.progress, request.rank)
             slot = (request.subject, run.plan.context.lower())
             if slot not in claims or claims[slot].rank <= rank:
                 claims[slot] = Claim(

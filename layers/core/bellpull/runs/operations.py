@@ -28,6 +28,7 @@ class Watch(Record):
     repo: RepoRef | None = None
     #: Nothing from before this time is taken up.
     since: float = 0
+    prefix: str = ""
     comments_cursor: float = 0
     comments_etag: str | None = None
     pulls_cursor: float = 0

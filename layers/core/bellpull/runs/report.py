@@ -49,6 +49,7 @@ class Report(Record):
     number: int
 
     run_id: str = ""
+    pipeline: str = ""
     sha: str = ""
     base: str = ""
     #: What `--reuse-test N` gets. None if not even its artifacts may be reused.
@@ -71,6 +72,10 @@ class Report(Record):
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:
         return cls(repo_id=request.repo.id, subject=request.subject, job=run.job, number=number)
+
+    def tested_the_same(self, request: Request, run: Run) -> bool:
+        """Pipelines can share a job, and differ in its parameters."""
+        return (self.sha, self.base, self.pipeline) == (request.sha, request.base, run.pipeline)
 
     @property
     def key(self) -> Key:

@@ -3,13 +3,16 @@
 from typing import Literal
 
 from bellpull.config import Pipeline
-from bellpull.runs.seen import Build, Fault, Job
+from bellpull.runs.seen import Build, BuildRef, Fault, Job
 from bellpull.value import Value
 
 Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
 CancelCause = Literal[
     "run", "kill", "skip", "reuse-pipeline", "push", "close", "retarget", "merge-queue", "deadline"
 ]
+
+#: Faults after which a build may well run on.
+_OUT_OF_REACH = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
 
 
 class Cancel(Value):
@@ -52,6 +55,13 @@ class Reuse(Value):
     stages: tuple[str, ...]
 
 
+class Stopping(Value):
+    #: Queue ids and builds.
+    targets: tuple[int | BuildRef, ...]
+    signals: int
+    last_at: float
+
+
 class Run(Value):
     pipeline: str
     #: The pipeline's settings when the run was accepted, with job names and the context filled in.
@@ -82,8 +92,9 @@ class Run(Value):
     cancel: Cancel | None = None
     #: We set out to stop its own build, so whatever that ends with proves nothing.
     interrupted: bool = False
-    signals: int = 0
-    signalled_at: float = 0
+    stopping: Stopping | None = None
+    #: Child builds that outlived a hard kill of this one.
+    orphans: tuple[BuildRef, ...] = ()
     collections: int = 0
     outcome: Outcome | None = None
 
@@ -122,5 +133,10 @@ class Run(Value):
 
     @property
     def may_occupy_jenkins(self) -> bool:
+        """Until this is false, it holds its slot, and a `kill` is not confirmed."""
         verdict = self.verdict
-        return verdict is None or (verdict.kind == "lost" and self.watch_until is not None)
+        if not verdict or self.orphans:
+            return True
+        if verdict.fault and verdict.fault.cause in _OUT_OF_REACH and self.watch_until:
+            return True
+        return self.phase == "collecting" and self.interrupted and bool(self.plan.child_jobs)

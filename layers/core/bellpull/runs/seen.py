@@ -5,6 +5,9 @@ from typing import Literal
 
 from bellpull.value import Value
 
+#: A job's path and a build's number.
+BuildRef = tuple[str, int]
+
 
 class Pull(Value):
     number: int
@@ -64,6 +67,8 @@ class Sighting:
     builds: tuple[Build, ...] = ()
     #: The run's own queue item was cancelled.
     cancelled: bool = False
+    #: Those of its orphans that still run.
+    orphans: tuple[BuildRef, ...] = ()
 
 
 Cause = Literal[

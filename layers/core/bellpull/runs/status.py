@@ -44,4 +44,6 @@ def deciding(standings: list[Standing]) -> Standing | None:
     """GitHub has one status per commit, so the open pull requests whose head it is show their worst."""
     newest_first = sorted(standings, key=lambda standing: standing.request.rank, reverse=True)
     sharing = [one for one in newest_first if one.subject.open and one.subject.head.sha == one.request.sha]
+    # Anyone can open a pull request on a commit, and that alone is no verdict on it.
+    sharing = [one for one in sharing if one.run.progress != "held"] or sharing
     return min(sharing or newest_first[:1], key=lambda one: _WORST_FIRST.index(one.state), default=None)

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 
 from bellpull.runs.record import DOUBT, HOUR, LEASE
 from bellpull.runs.run import Cancel, Outcome, Reuse, Run
-from bellpull.runs.seen import Build, Fault, Sighting
+from bellpull.runs.seen import Build, BuildRef, Fault, Sighting
+from bellpull.runs.stopping import SIGNALS, WATCH_DEADLINE, Stop, stop_unwanted
 
 MAX_ATTEMPTS = 5
-SIGNALS = ("stop", "term", "kill")
-SIGNAL_INTERVAL = 60
 STOP_DEADLINE = HOUR
 #: A build is briefly in neither the queue nor the list, and credentials are briefly wrong in a rotation.
 MISSING_GRACE = 60
 REFUSED_GRACE = 10 * 60
-WATCH_DEADLINE = 7 * 24 * HOUR
 COLLECT_INTERVAL = 45
 MAX_COLLECTIONS = 2
 IN_LINE = "in line for a free slot"
@@ -23,13 +21,6 @@ UNREACHABLE = "Jenkins is not answering"
 @dataclass(frozen=True)
 class Start:
     """Trigger the build, if its turn has come."""
-
-
-@dataclass(frozen=True)
-class Stop:
-    queue_ids: tuple[int, ...]
-    builds: tuple[int, ...]
-    signal: str
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,7 @@ def step(run: Run, seen: Sighting | Fault | None, now: float) -> tuple[Run, list
         run = _endure(run, seen, now)
     run = _enforce_deadlines(run, seen, now)
     if isinstance(seen, Sighting):
-        run, stop = _stop_unwanted(run, seen, now)
+        run, stop = stop_unwanted(run, seen, now)
         actions += [stop] if stop else []
 
     if run.phase == "waiting" and run.cancel:
@@ -83,7 +74,7 @@ def _follow(run: Run, seen: Sighting, now: float) -> Run:
 
 def _follow_build(run: Run, build: Build, now: float) -> Run:
     if not run.build:
-        run = run.but(phase="building", since=now, build=build, signals=0)
+        run = run.but(phase="building", since=now, build=build)
     run = run.but(missing_since=None)
     return _end(run.but(build=build), _judge(run, build, now), now) if build.result else run
 
@@ -132,9 +123,10 @@ def _end(run: Run, outcome: Outcome, now: float) -> Run:
 def _endure(run: Run, fault: Fault, now: float) -> Run:
     if run.outcome:
         gone = run.watch_until and now > run.watch_until + (0 if fault.cause == "no-job" else WATCH_DEADLINE)
-        return run.but(watch_until=None) if gone else run
+        return run.but(watch_until=None, orphans=()) if gone else run
     if fault.cause == "unreachable":
-        return run.but(wait_reason=UNREACHABLE) if run.phase in ("waiting", "triggering") else run
+        held_up = run.phase in ("waiting", "triggering") and run.wait_reason != IN_LINE
+        return run.but(wait_reason=UNREACHABLE) if held_up else run
     if run.phase == "waiting":
         return failed(run, fault, now)
     if run.missing_since is None:
@@ -149,33 +141,10 @@ def _enforce_deadlines(run: Run, seen: Sighting | Fault | None, now: float) -> R
     if not run.cancel:
         hours = run.plan.timeout_hours if run.build else run.plan.wait_hours
         return run.but(cancel=Cancel(cause="deadline", at=now)) if now > run.since + hours * HOUR else run
-    tried = isinstance(seen, Fault) or run.signals > len(SIGNALS)
+    tried = isinstance(seen, Fault) or (run.stopping and run.stopping.signals > len(SIGNALS))
     if run.phase != "waiting" and tried and now > run.cancel.at + STOP_DEADLINE:
         return failed(run, Fault(cause="unstoppable"), now)
     return run
-
-
-def _stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | None]:
-    """Unwanted is all with the run's id, but for the one build or queue item that it still follows."""
-    following = not run.cancel and not run.outcome
-    own_item = run.queue_id if run.phase == "queued" else None
-    own_build = run.build.number if run.build else None
-    items = tuple(item.id for item in seen.items if not (following and item.id == own_item))
-    live = (build.number for build in seen.builds if not build.result)
-    builds = tuple(number for number in live if not (following and number == own_build))
-    if not items and not builds:
-        over = run.watch_until is not None and seen.began > run.watch_until
-        return run.but(signals=0, watch_until=None if over else run.watch_until), None
-
-    if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
-        return run.but(watch_until=None), None
-    if builds and run.signals and now < run.signalled_at + SIGNAL_INTERVAL:
-        return run, None
-    if set(items) - {own_item} or set(builds) - {own_build}:
-        run = run.but(watch_until=run.watch_until or now + DOUBT)
-    # The signals go round, because a freestyle build knows only the first.
-    stop = Stop(items, builds, SIGNALS[run.signals % len(SIGNALS)])
-    return run.but(interrupted=run.interrupted or own_build in builds), stop
 
 
 # What an action's outcome does to the run.
@@ -211,10 +180,6 @@ def not_delivered(run: Run, now: float, in_doubt: bool) -> Run:
     )
 
 
-def signalled(run: Run, now: float) -> Run:
-    return run.but(signals=run.signals + 1, signalled_at=now)
-
-
 def failed(run: Run, fault: Fault, now: float) -> Run:
     """Ends it with no result. Whatever it has in Jenkins is stopped as soon as it can be seen."""
     if run.outcome:
@@ -223,7 +188,11 @@ def failed(run: Run, fault: Fault, now: float) -> Run:
     return _end(run.but(watch_until=watch_until), Outcome(kind="lost", at=now, fault=fault), now)
 
 
-def collected(run: Run, infrastructure_only: bool, now: float) -> Run:
+def collected(
+    run: Run, now: float, infrastructure_only: bool = False, orphans: tuple[BuildRef, ...] = ()
+) -> Run:
+    if orphans:
+        run = run.but(orphans=orphans, watch_until=run.watch_until or now)
     if not (infrastructure_only and run.may_retry and run.build) or run.cancel:
         return run.but(phase="ended", since=now)
     return Run(

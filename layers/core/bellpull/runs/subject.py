@@ -130,7 +130,10 @@ class Subject(Record):
                         url=run.build.url if run.build else request.link,
                         at=outcome.at,
                     )
-        return self.but(results=results, live=tuple(request.id for request in live if not request.concluded))
+        busy = (
+            one for one in live if any(run.phase != "ended" or run.may_occupy_jenkins for run in one.runs)
+        )
+        return self.but(results=results, live=tuple(request.id for request in busy))
 
     def following(self, request: Request) -> Self:
         started = [run.pipeline for run in request.runs if run.ids]

@@ -1,0 +1,45 @@
+"""Which of a run's queue items and builds must go, and when to ask more firmly."""
+
+from dataclasses import dataclass
+
+from bellpull.runs.record import DOUBT, HOUR
+from bellpull.runs.run import Run, Stopping
+from bellpull.runs.seen import BuildRef, Sighting
+
+SIGNALS = ("stop", "term", "kill")
+SIGNAL_INTERVAL = 60
+WATCH_DEADLINE = 7 * 24 * HOUR
+
+
+@dataclass(frozen=True)
+class Stop:
+    queue_ids: tuple[int, ...]
+    builds: tuple[BuildRef, ...]
+    signal: str
+
+
+def stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | None]:
+    """Unwanted is all with the run's id but for what it still follows, and the children that it orphaned."""
+    following = not run.cancel and not run.outcome
+    own_item = run.queue_id if run.phase == "queued" else None
+    own_build = (run.plan.job, run.build.number) if run.build else None
+    items = tuple(item.id for item in seen.items if not (following and item.id == own_item))
+    live = [*((run.plan.job, build.number) for build in seen.builds if not build.result), *seen.orphans]
+    builds = tuple(build for build in live if not (following and build == own_build))
+    run = run.but(orphans=seen.orphans)
+    if not items and not builds:
+        over = run.watch_until is not None and seen.began > run.watch_until
+        return run.but(stopping=None, watch_until=None if over else run.watch_until), None
+    if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
+        return run.but(watch_until=None, orphans=()), None
+
+    # Each new target starts with `stop`, which lets it clean up.
+    earlier = run.stopping if run.stopping and {*items, *builds} <= set(run.stopping.targets) else None
+    if earlier and now < earlier.last_at + SIGNAL_INTERVAL:
+        return run, None
+    if set(items) - {own_item} or set(builds) - {own_build}:
+        run = run.but(watch_until=run.watch_until or now + DOUBT)
+    # A signal counts whatever its answer, or one that always fails would never be followed by the next.
+    stopping = Stopping(targets=(*items, *builds), signals=earlier.signals + 1 if earlier else 1, last_at=now)
+    stop = Stop(items, builds, SIGNALS[(stopping.signals - 1) % len(SIGNALS)])
+    return run.but(stopping=stopping, interrupted=run.interrupted or own_build in builds), stop

@@ -1,0 +1,68 @@
+"""What a release stored opens, whole, in every later one."""
+
+import json
+import pkgutil
+from pathlib import Path
+
+import pytest
+from pydantic import TypeAdapter
+
+from bellpull.markers import is_marked, marker
+from bellpull.messages import ForDispatcher, ForPoller, Tell
+from bellpull.runs.record import Record
+from bellpull.store import NewerFormat
+
+FILES = sorted(Path(__file__).with_name("formats").glob("*.json"))
+READERS = {"commands": ForDispatcher, "reports": Tell, "ticks": ForPoller, "details": ForPoller}
+
+
+@pytest.fixture(params=FILES, ids=lambda file: file.name)
+def stored(request):
+    return json.loads(request.param.read_text(encoding="utf-8"))
+
+
+def holds(now, then):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def put(world, item):
+    world.network.backstage["dynamodb"].put_item(TableName=world.environment["BELLPULL_TABLE"], Item=item)
+    return item["pk"]["S"], item["sk"]["S"]
+
+
+def test_items_open_whole_under_the_same_keys(world, stored):
+    for name, item in stored["items"]:
+        record = world.store.get(pkgutil.resolve_name(name), put(world, item))
+        assert record.key == (item["pk"]["S"], item["sk"]["S"])
+        assert holds(record.model_dump(mode="json"), json.loads(item["body"]["S"]))
+    put(world, stored["counter"])
+    assert world.store.next_number(1001, first=1) == int(stored["counter"]["issued"]["N"]) + 1
+
+
+def test_the_newest_sample_has_every_kind_of_record():
+    sampled = {name for name, _ in json.loads(FILES[-1].read_text(encoding="utf-8"))["items"]}
+    assert sampled == {f"{kind.__module__}:{kind.__name__}" for kind in Record.__subclasses__()}
+
+
+def test_an_item_of_a_later_format_is_left_alone(world, stored):
+    name, item = stored["items"][0]
+    with pytest.raises(NewerFormat):
+        world.store.get(pkgutil.resolve_name(name), put(world, item | {"format": {"N": "999"}}))
+
+
+def test_messages_open_whole(stored):
+    for queue, body in stored["messages"]:
+        assert holds(
+            TypeAdapter(READERS[queue]).validate_json(body).model_dump(mode="json"), json.loads(body)
+        )
+
+
+def test_markers_are_still_known(stored):
+    for request_id, post, line in stored["markers"]:
+        assert is_marked(f"A reply.\n\n{line}")
+        assert marker(request_id, post) == line
