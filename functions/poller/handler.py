@@ -1,5 +1,6 @@
 """Lambda entry point: the one-minute schedule, and the ticks and details queues."""
 
+import gc
 from functools import cache
 from typing import Any
 
@@ -13,7 +14,13 @@ from .recovery import recover
 from .tick import schedule_ticks, tick
 
 _MESSAGE: TypeAdapter[ForPoller] = TypeAdapter(ForPoller)
-_services = cache(Services.from_environment)
+
+
+@cache
+def _services() -> Services:
+    # A large tick makes many objects and no cycles. Looking for them would take a quarter of its time.
+    gc.set_threshold(100_000)
+    return Services.from_environment()
 
 
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
