@@ -28,6 +28,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      # Without Chromium the browser test is skipped, which CI must not allow.
+      - if: matrix.target == 'test'
+        run: command -v chromium || command -v chromium-browser
       - run: make ${{ matrix.target }}
       - if: matrix.target == 'coverage'
         uses: actions/upload-artifact@v4
