@@ -65,9 +65,15 @@ class Change:
             self.request = self.request.but(number=self.case.number())
         self._supersede(cause, superseding)
         self.accept(runs)
-        about_this_head = cause != "kill" or self.request.trigger.at > self.subject.head.changed_at
-        if about_this_head and ALL_PIPELINES in superseding:
+        if self.request.automatic or (
+            cause == "kill" and self.request.trigger.at < self.subject.head.changed_at
+        ):
+            return
+        # A command about this head takes the place of its automatic run, should that be yet to come.
+        if ALL_PIPELINES in superseding:
             self.subject = self.subject.but(auto="done")
+        else:
+            self.subject = self.subject.but(commanded=tuple(sorted({*self.subject.commanded, *superseding})))
 
     def _supersede(self, cause: CancelCause, pipelines: list[str]) -> None:
         """Cancels what ranks before the request: now, or through the mark when it turns up."""

@@ -32,7 +32,7 @@ def decide_push(case: Case, event: PullChanged) -> Saved:
 def _auto_run(change: Change, pull: Pull) -> None:
     case, subject = change.case, change.subject
     change.request = change.request.but(command=Command(verb="run"), rank=_rank(change.request, subject))
-    plans = applicable(change)
+    plans = {name: plan for name, plan in applicable(change).items() if name not in subject.commanded}
     pause = _pause(case)
     if not pause and _is_trusted(case, pull, subject.head):
         runs = plan_runs(change, plans, pull.base)
@@ -57,7 +57,8 @@ def _rank(request: Request, subject: Subject) -> Rank:
     if request.trigger.actor:
         return max([request.rank, *(mark.rank for mark in subject.marks.values() if mark.sha != request.sha)])
     # With no webhook, the time of the push is not known. It must not outrank a command that is yet to arrive.
-    return max((mark.rank for mark in subject.marks.values()), default=(1, 0))
+    marks = (mark for name, mark in subject.marks.items() if name not in subject.commanded)
+    return max((mark.rank for mark in marks), default=(1, 0))
 
 
 def _is_trusted(case: Case, pull: Pull, head: Head) -> bool:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bellpull.commands.grammar import VERBS
+
 
 def test_an_outsider_is_told_why_and_whom_to_ask(world):
     world.configure('contact = "@acme/ci"')
@@ -182,3 +184,9 @@ def test_on_any_pull_request_a_skip_does_not_cover_a_later_change(world, pr, cha
     world.release_webhooks(order)
     pr.expect(f"The {what} changed after your comment")
     assert pr.state is None
+
+
+@pytest.mark.parametrize("verb", VERBS, ids=lambda verb: verb.name)
+def test_only_public_commands_are_open_to_outsiders(pr, verb):
+    pr.say(f"/bot {verb.name}" + " --comment why" * (verb.name == "skip"), by="visitor")
+    assert ("may not use" in pr.expect("")) != verb.public

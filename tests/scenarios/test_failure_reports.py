@@ -144,7 +144,7 @@ def test_tests_that_passed_on_retry_are_named_and_the_report_is_linked(pr):
         stages=[Stage("Rerun Report", "unstable")], tests=tests, artifacts=["out/rerun_report.html"]
     )
     assert "`suite.wobbly`" in report
-    assert "/3670/artifact/out/rerun_report.html) for details." in pr.replies[-1].body
+    assert "/3670/artifact/out/rerun_report.html))\n" in pr.replies[-1].body
     assert "*flaky*" in failure(pr, failing("wobbly"))
 
 

@@ -335,3 +335,12 @@ def test_one_request_follows_many_builds_and_nothing_is_written_meanwhile(world)
     world.wait(60)
     assert len(world.jenkins.faults.seen) == 6
     assert (len(world.github.writes), [request.version for request in world.unfinished()]) == before
+
+
+def test_a_slow_look_still_takes_the_result(world, pr):
+    pr.start().finish()
+    world.jenkins.faults.before("/3670/api/json", lambda: setattr(world.clock, "now", world.clock() + 40), 5)
+    began = world.clock()
+    world.tick()
+    pr.expect("Passed")
+    assert world.clock() < began + 60

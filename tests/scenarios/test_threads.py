@@ -40,7 +40,7 @@ class Exacting:
             f" completed with status: '{result}'",
         ]
         lines += [
-            "Pipeline passed with automatic retried tests. Check the rerun report for details."
+            "Pipeline passed with automatic retried tests. Check the rerun report for details. (rerun report)"
         ] * retried
         assert self.pr.expect(lines[0]).startswith("\n".join(lines) + "\n\n")
         assert self.pr.state == (before if partly else result.lower())

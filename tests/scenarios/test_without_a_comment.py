@@ -173,15 +173,17 @@ def test_untouched_paths_neither_kill_nor_hide_a_run_that_was_asked_for(world):
     assert world.repo.status(pr.head, "ci/jenkins/web").state == "failure"
 
 
-def test_a_named_run_before_the_push_s_webhook_leaves_the_others_to_run(world):
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_named_run_before_the_push_s_webhook_goes_on_and_the_others_run_too(world, lost):
     world.configure("auto_run = true\npipelines = { one = {}, two = {} }")
     pr = world.open_pull(draft=True)
-    world.webhooks = "hold"
+    world.webhooks = "lose" if lost else "hold"
     pr.ready()
-    pr.say("/bot run one")
-    world.release_webhooks(reversed)
-    pr.expect("triggered")
-    assert built(world) == [pr.head] * 2
+    world.webhooks = "deliver"
+    named = pr.start("one")
+    world.release_webhooks()
+    world.wait(60)
+    assert (built(world), named.building) == ([pr.head] * 2, True)
 
 
 def test_a_group_is_tested_for_the_changes_of_those_ahead_of_it(world):

@@ -260,9 +260,18 @@ def test_defaults_merge_tables_and_replace_lists_and_parameters():
     ]
 
 
-@pytest.mark.parametrize(("name", "count"), [("gpu", 14), ("basic", 9), ("none", 0)])
-def test_flag_sets(name, count):
-    assert len(engine(SMALLEST + f"flag_set = '{name}'").flags) == count
+def test_flag_sets():
+    gpu, basic, none = (
+        set(engine(f"{SMALLEST}flag_set = '{name}'").flags) for name in ("gpu", "basic", "none")
+    )
+    assert gpu == set(engine(SMALLEST).flags)
+    assert gpu - basic >= {
+        "gpu-type",
+        "test-backend",
+        *(f"{how}-multi-gpu-test" for how in ("add", "only", "disable")),
+    }
+    assert {"stage-list", "debug"} < basic < gpu
+    assert not none
 
 
 def test_flags_are_dropped_declared_and_amended():

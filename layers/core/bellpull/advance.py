@@ -28,8 +28,9 @@ from bellpull.telemetry import about, contained, logger, measure
 
 #: A run that was acted on is looked at again at once: stop, see it stopped, start its successor.
 _ROUNDS = 3
-#: No new work is begun after this, so that a trigger is sent well within its lease.
-WORK_SECONDS = 30
+#: No build is started after the first, so that its trigger is answered before the function's time is up.
+#: Results and kills are still taken until the second, or a slow Jenkins would starve them for ever.
+START_SECONDS, WORK_SECONDS = 30, 50
 _MAX_BACK_OFF = 20
 
 Tracked = tuple[Request, Run]
@@ -44,12 +45,12 @@ def advance(services: Services, requests: Iterable[Request]) -> set[messages.Key
             if not run.settled:
                 jobs[run.job].append((request, run))
     queues = {job.server: QueueLook(services.jenkins(job.server), services.clock) for job in jobs}
-    deadline = services.clock() + WORK_SECONDS
+    began = services.clock()
     changed: set[messages.Key] = set()
 
     def work(job: Job) -> None:
         with contained(f"Advancing {job.path}"):
-            moved = _JobPass(services, job, deadline).run(jobs[job], queues[job.server])
+            moved = _JobPass(services, job, began).run(jobs[job], queues[job.server])
             tell(services, moved)
             changed.update(request.key for request in moved)
 
@@ -65,7 +66,7 @@ def advance(services: Services, requests: Iterable[Request]) -> set[messages.Key
 class _JobPass:
     services: Services
     job: Job
-    deadline: float
+    began: float
 
     def __post_init__(self) -> None:
         self.jenkins = self.services.jenkins(self.job.server)
@@ -111,7 +112,7 @@ class _JobPass:
 
     def _move(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
         """Returns the run if it is worth another look straight away."""
-        if self.services.clock() > self.deadline:
+        if self.services.clock() > self.began + WORK_SECONDS:
             return None
         with about(request.id), contained("Advancing a run"):
             try:
@@ -146,7 +147,7 @@ class _JobPass:
         if run.plan.max_concurrent and not self._line(request, run).admits(run, run.plan.max_concurrent):
             return self._record_if_changed(request, run, run.but(wait_reason=step.IN_LINE))
         ready, reuse = reuse_for(self.services, request, run)
-        if not ready:
+        if not ready or self.services.clock() > self.began + START_SECONDS:
             return request
         values = parameters(request, run, reuse)
         try:

@@ -28,7 +28,8 @@ def pipeline_line(request: Request, run: Run, build: Build) -> str:
 
 
 def retried_line(url: str) -> str:
-    return f"Pipeline passed with automatic retried tests. Check the {link('rerun report', url)} for details."
+    exact = "Pipeline passed with automatic retried tests. Check the rerun report for details."
+    return f"{exact} ({link('rerun report', url)})"
 
 
 def killed_line(request: Request) -> str:

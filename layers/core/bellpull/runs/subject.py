@@ -71,6 +71,8 @@ class Subject(Record):
     updated_at: float = 0
     #: Whether this head still wants an automatic run. `held`: it was not trusted, on what was known.
     auto: Literal["unknown", "due", "held", "done"] = "unknown"
+    #: The pipelines that a command has named since, which an automatic run must leave alone.
+    commanded: tuple[str, ...] = ()
 
     #: Requests that have a run which may not have ended.
     live: tuple[str, ...] = ()
@@ -111,6 +113,7 @@ class Subject(Record):
             base_changed_at=base_changed_at,
             updated_at=pull.updated_at,
             auto=auto,
+            commanded=() if moved else self.commanded,
         )
 
     def absorbing(self, live: list[Request]) -> Self:
