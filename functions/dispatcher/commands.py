@@ -64,15 +64,16 @@ def _run(change: Change, command: Command, pull: Pull) -> None:
         raise Refused(answers.nothing_to_run())
     change.request = with_variables(change, runs, pull_variables(pull))
     _note_reuse(change, command, runs)
-    for earlier in change.live.values() if command.partial else ():
-        doomed = {run.pipeline for run in earlier.runs if not run.verdict and not run.cancel}
-        if (
-            earlier.rank < change.request.rank
-            and not earlier.partial
-            and doomed & {run.pipeline for run in runs}
-        ):
-            change.note(answers.note_kills_full_run(earlier.label, earlier.number))
+    if command.partial:
+        _note_full_runs_killed(change, {run.pipeline for run in runs})
     change.start("run", runs, [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES])
+
+
+def _note_full_runs_killed(change: Change, pipelines: set[str]) -> None:
+    for earlier in change.live.values():
+        under_way = {run.pipeline for run in earlier.runs if not run.verdict and not run.cancel}
+        if earlier.rank < change.request.rank and not earlier.partial and under_way & pipelines:
+            change.note(answers.note_kills_full_run(earlier.label, earlier.number))
 
 
 def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:

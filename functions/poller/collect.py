@@ -21,7 +21,7 @@ from bellpull.store import until_no_conflict
 from bellpull.telemetry import about, contained
 
 from .blame import Blame
-from .labels import MAX_WATCHED, Historian, failure_names
+from .labels import Historian, tests_among
 from .reading import BuildReader
 
 
@@ -64,8 +64,7 @@ class _Collection:
         if self.kind == "lost" and not self.run.interrupted:
             return  # Gone, or of another commit: nothing in it can be trusted.
         judged = self.kind in ("passed", "failed")
-        asked = frozenset(name.removeprefix("test:") for name in self.failing if name.startswith("test:"))
-        parts = self.reader.parts(asked if judged else None)
+        parts = self.reader.parts(tests_among(self.failing) if judged else None)
         if self.run.interrupted:
             self.orphans = tuple((part.job, part.number) for part in parts if not part.finished)
         if not self.reader.gaps & {"stages", "children"} and self._built_this_commit():
@@ -115,32 +114,14 @@ class _Collection:
         self.report = self.report.but(rerun_url=url, retried_tests=shown)
 
     def _label(self, blame: Blame) -> None:
-        """Flaky is: failed and passed on one commit, in either order."""
-        url, failed = self.build.url, failure_names(self.report)
-        here = Failure(at=self.services.clock(), pull=self.request.pull, sha=self.request.sha, url=url)
-        historian = Historian(self.services.store, self.request.repo.id, here)
+        request = self.request
+        here = Failure(at=self.services.clock(), pull=request.pull, sha=request.sha, url=self.build.url)
         passed = {f"test:{name}" for part in blame.parts for name in part.tests.passed}
-        passed |= {
-            f"stage:{name}" for name, ok in (self.stages or {}).items() if ok and self.request.keeps_stages
-        }
-        passed -= set(failed)
-        for name in sorted(passed & self.failing.keys()):
-            historian.note_flake(name, self.failing[name], url)
-        for name in self.report.retried_tests:
-            historian.note_flake(f"test:{name}", self.report.rerun_url or url, url)
-        if failed and (earlier := self.ledger.build):
-            tests = frozenset(
-                name[5:] for name in failed if name.startswith("test:") and name not in self.failing
-            )
-            before = {f"test:{name}" for name in (self.reader.passed_in(earlier, tests) if tests else ())}
-            before |= {f"stage:{name}" for name in self.ledger.passed}
-            earlier_url = self.services.jenkins(self.run.job.server).link(self.run.job.path, earlier)
-            for name in sorted(before.intersection(failed)):
-                historian.note_flake(name, url, earlier_url)
-        still = {name: where for name, where in self.failing.items() if name not in passed}
-        self.failing = dict(list((dict.fromkeys(failed, url) | still).items())[:MAX_WATCHED])
-        if failed:
-            self.report = historian.labelled(self.report, blame.explained, self.reader.failing_on_base())
+        if self.stages and request.keeps_stages:
+            passed |= {f"stage:{name}" for name, ok in self.stages.items() if ok}
+        historian = Historian(self.services.store, self.reader, self.ledger, here)
+        self.failing = historian.note_flakes(self.report, passed)
+        self.report = historian.labelled(self.report, blame.explained)
 
     def _redactor(self) -> Redactor:
         secrets = self.services.secrets

@@ -1,14 +1,21 @@
 """Keeps the repository's history of failures, and labels a report from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from bellpull.runs.history import Failure, Flake, History
 from bellpull.runs.report import FailedStage, FailedTest, Label, Report
+from bellpull.runs.reuse import Ledger
 from bellpull.store import Store
+
+from .reading import BuildReader
 
 #: How many failures of one commit are watched for a later pass.
 MAX_WATCHED = 120
+
+
+def tests_among(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name.removeprefix("test:") for name in names if name.startswith("test:"))
 
 
 @dataclass
@@ -16,15 +23,28 @@ class Historian:
     """Names are `test:NAME` and `stage:NAME`. Every write can be repeated without counting twice."""
 
     store: Store
-    repo_id: int
+    reader: BuildReader
+    #: What earlier builds of this commit showed.
+    ledger: Ledger
     here: Failure
 
-    def note_flake(self, name: str, failed_url: str, passed_url: str) -> None:
-        flake = Flake(at=self.here.at, failed_url=failed_url, passed_url=passed_url)
-        self._update(name, lambda history: history.with_flake(flake))
+    def note_flakes(self, report: Report, passed: set[str]) -> dict[str, str]:
+        """Flaky is: failed and passed on one commit, in either order. Returns what is failing there now."""
+        url, failed, earlier = self.here.url, _failures(report), self.ledger.failing
+        passed = passed - set(failed)
+        for name in sorted(passed & earlier.keys()):
+            self._note_flake(name, earlier[name], url)
+        for name in report.retried_tests:
+            self._note_flake(f"test:{name}", report.rerun_url or url, url)
+        if self.ledger.build:
+            for name in sorted(self._passed_before(self.ledger.build, set(failed) - earlier.keys())):
+                self._note_flake(name, url, self.reader.link(self.ledger.build))
+        failing = dict.fromkeys(failed, url) | {name: earlier[name] for name in earlier if name not in passed}
+        return dict(list(failing.items())[:MAX_WATCHED])
 
-    def labelled(self, report: Report, explained: set[str], on_base: dict[str, str]) -> Report:
+    def labelled(self, report: Report, explained: set[str]) -> Report:
         """A stage that a failed test accounts for gets no label: the test's says more."""
+        on_base = self.reader.failing_on_base() if _failures(report) else {}
 
         def label(name: str, given: Label | None) -> Label:
             if given:
@@ -44,11 +64,24 @@ class Historian:
             groups=tuple(group.but(tests=tuple(map(test, group.tests))) for group in report.groups),
         )
 
+    def _passed_before(self, build: int, names: set[str]) -> set[str]:
+        """Passed tests are too many to store, so the earlier build's report is read again."""
+        tests = self.reader.passed_in(build, tests_among(names)) if tests_among(names) else ()
+        return names & {
+            *(f"test:{name}" for name in tests),
+            *(f"stage:{name}" for name in self.ledger.passed),
+        }
+
+    def _note_flake(self, name: str, failed_url: str, passed_url: str) -> None:
+        flake = Flake(at=self.here.at, failed_url=failed_url, passed_url=passed_url)
+        self._update(name, lambda history: history.with_flake(flake))
+
     def _update(self, name: str, change: Callable[[History], History]) -> History:
-        return self.store.update(self.store.load(History(repo_id=self.repo_id, name=name)), change)
+        return self.store.update(self.store.load(History(repo_id=self.ledger.repo_id, name=name)), change)
 
 
-def failure_names(report: Report) -> list[str]:
+def _failures(report: Report) -> list[str]:
     """Without those that are already put down to the infrastructure."""
     stages = [f"stage:{stage.name}" for stage in report.failed_stages if not stage.label]
-    return stages + [f"test:{test.name}" for group in report.groups for test in group.tests if not test.label]
+    tests = (test for group in report.groups for test in group.tests)
+    return stages + [f"test:{test.name}" for test in tests if not test.label]

@@ -68,6 +68,9 @@ class BuildReader:
         report = next((path for path in paths if path.endswith(self._run.plan.rerun_artifact)), None)
         return f"{part.url}artifact/{quote(report)}" if report else part.url
 
+    def link(self, number: int) -> str:
+        return self._jenkins.link(self._run.plan.job, number)
+
     def passed_in(self, number: int, names: frozenset[str]) -> set[str]:
         return self._tests(self._run.plan.job, number, names, None).passed
 
