@@ -47,6 +47,8 @@ MUTATIONS = {
     ),
     "never stop watching for strays": (stopping.stop_unwanted, "None if over", "0.5 if over", "unfinished"),
 }
+#: Tried first, to save time. A change to the calls that the product makes gives a seed another history.
+TELLING_SEEDS = (2, 4, 15, 26, 30, 84)
 
 
 def mutate(monkeypatch, function, old, new):
@@ -72,6 +74,6 @@ def test_a_broken_rule_is_caught(network, monkeypatch, name):
     function, old, new, check = MUTATIONS[name]
     with monkeypatch.context() as patch:
         mutate(patch, function, old, new)
-        caught = first_catch(network, check, range(200))
+        caught = first_catch(network, check, [*TELLING_SEEDS, *range(300)])
     assert caught is not None
     assert first_catch(network, check, [caught]) is None
