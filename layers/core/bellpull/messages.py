@@ -109,6 +109,8 @@ class GroupChanged(Event):
     ref: str
     pull: int | None = None
     destroyed: bool
+    #: The group was destroyed because its commit was merged.
+    merged: bool = False
     repo_url: str
 
     @property

@@ -6,6 +6,7 @@ from bellpull.commands.grammar import Command
 from bellpull.messages import Commented, GroupChanged, Key, PullChanged, RepoRef, Trigger
 from bellpull.runs.record import Rank, Record, Retry, is_due
 from bellpull.runs.run import Run
+from bellpull.runs.seen import Fault, Job
 from bellpull.value import Value
 
 _TIMELINE_ENTRIES = 100
@@ -38,6 +39,8 @@ class Request(Record):
     #: `answered`: one reply and no runs, as for help or a refusal.
     state: Literal["received", "ignored", "answered", "accepted"] = "received"
     retry: Retry | None = None
+    #: How often deciding it has failed for a reason other than GitHub.
+    own_failures: int = 0
     command: Command | None = None
     #: The whole reply of an answered request. For a comment that could not be read, it is set on receipt.
     answer: str | None = None
@@ -61,6 +64,8 @@ class Request(Record):
     #: The runs that it killed, by request id and pipeline.
     awaits: tuple[tuple[str, str], ...] = ()
     killed: Literal["killed", "nothing", "unconfirmed"] | None = None
+    #: Why a kill is unconfirmed: the first few jobs concerned, each with its fault.
+    kill_faults: tuple[tuple[Job, Fault], ...] = ()
 
     with_checks: bool = False
     #: The `progress` that the statuses have been brought up to.
