@@ -13,7 +13,7 @@ from py_compile import PycInvalidationMode
 LAYERS = Path(__file__).resolve().parent
 PINS = str(LAYERS / "core" / "requirements.txt")
 #: What `bellpull.config` imports. The layer's own copies are for Lambda's processor, not for this one.
-VALIDATOR_NEEDS = ("markdown-it-py", "pydantic", "wcmatch")
+VALIDATOR_NEEDS = ("markdown-it-py", "pydantic", "regex", "wcmatch")
 #: pip does not infer older tags from a newer one. Amazon Linux 2023 has glibc 2.34.
 MANYLINUX = ("manylinux_2_34", "manylinux_2_28", "manylinux_2_26", "manylinux_2_24", "manylinux2014")
 
