@@ -175,6 +175,8 @@ class _Group(Value):
 class MergeGroup(Webhook):
     actions = ("checks_requested", "destroyed")
     merge_group: _Group
+    #: Why the group was destroyed: `merged`, `invalidated` or `dequeued`.
+    reason: str | None = None
 
     def message(self, delivery: Delivery) -> Event | None:
         group = self.merge_group
@@ -189,6 +191,7 @@ class MergeGroup(Webhook):
             base=group.base_ref.removeprefix("refs/heads/"),
             pull=int(pull[1]) if pull else None,
             destroyed=self.action == "destroyed",
+            merged=self.reason == "merged",
             repo_url=self.repository.html_url,
         )
 

@@ -91,3 +91,14 @@ def test_the_secret_rotates_without_dropping_a_delivery(world, delivery):
     world.store_secret("webhook", {"current": "the new one", "previous": WEBHOOK_SECRET})
     for secret in ("the new one", WEBHOOK_SECRET):
         assert world.post(*delivery.request(secret))["statusCode"] == 202
+
+
+@pytest.mark.parametrize(
+    ("reason", "merged"), [("merged", True), ("invalidated", False), ("dequeued", False)]
+)
+def test_a_destroyed_merge_group_says_whether_it_was_merged(world, pr, reason, merged):
+    world.webhooks = "hold"
+    pr.enqueue().destroy(reason)
+    assert answer(world, *world.held[-1].request(WEBHOOK_SECRET)) == (202, 1)
+    message = json.loads(world.mailroom.ready()[0].body)
+    assert (message["destroyed"], message["merged"]) == (True, merged)
