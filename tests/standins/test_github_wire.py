@@ -117,6 +117,26 @@ def test_an_unchanged_list_is_free(github, pull, clock):
     assert ask(github, f"{REPO}/pulls", headers=condition).status_code == 200
 
 
+def test_an_etag_holds_only_for_the_token_that_got_it(github, pull):
+    condition = {"If-None-Match": ask(github, f"{REPO}/pulls").headers["ETag"]}
+    another = github.add_token("bellpull-bot")
+    assert ask(github, f"{REPO}/pulls", token=another, headers=condition).status_code == 200
+
+
+def test_a_hidden_commit_takes_no_status_for_a_while(github, pull, clock):
+    github.hide_commit(pull.head, 3)
+    early = ask(github, f"{REPO}/statuses/{pull.head}", {"state": "pending"})
+    assert (early.status_code, early.json["message"]) == (422, f"No commit found for SHA: {pull.head}")
+    clock.now += 3
+    assert ask(github, f"{REPO}/statuses/{pull.head}", {"state": "pending"}).status_code == 201
+
+
+def test_an_archived_repository_is_read_only(github, pull):
+    github.archive(pull.repo)
+    assert ask(github, COMMENTS).status_code == 200
+    assert ask(github, COMMENTS, {"body": "x"}).json["message"] == "Repository was archived so is read-only."
+
+
 def test_the_primary_limit(github, clock):
     github.limits.requests_per_hour = 2
     assert [ask(github, "/user").status_code for _ in range(3)] == [200, 200, 403]
@@ -138,6 +158,23 @@ def test_the_limits_on_creating_content(github, pull, clock, pause, accepted, wa
     assert ask(github, COMMENTS).status_code == 200
     clock.now += wait
     assert ask(github, COMMENTS, {"body": "x"}).status_code == 201
+
+
+@pytest.mark.parametrize(
+    ("counts", "accepted", "as_content"), [("every write", 80, True), ("comments", 180, False)]
+)
+def test_statuses_create_content_under_one_reading_only(github, pull, counts, accepted, as_content):
+    github.limits.counts = counts
+    while (answer := ask(github, f"{REPO}/statuses/{pull.head}", {"state": "pending"})).status_code == 201:
+        pass
+    assert (len(github.writes), "content creation" in answer.json["message"]) == (accepted, as_content)
+    assert ask(github, COMMENTS, {"body": "x"}).status_code == (403 if as_content else 201)
+
+
+def test_a_graphql_query_is_a_read(github):
+    github.limits.writes_per_minute = 0
+    assert ask(github, "/graphql", {"query": "query { viewer { login } }"}).json["data"]["viewer"]
+    assert ask(github, "/graphql", {"query": "\nmutation { nothing }"}).status_code == 403
 
 
 def test_one_failed_mutation_spares_the_others(github, pull):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import jwt
@@ -71,6 +71,8 @@ class Caller:
     permissions: dict[str, str] = field(default_factory=dict)
     repo_ids: frozenset[int] | None = None
     expires_at: float = float("inf")
+    #: A new installation token takes a moment to reach all of GitHub's servers.
+    usable_from: float = 0
 
     @property
     def is_app_itself(self) -> bool:
@@ -103,6 +105,9 @@ class Accounts:
         self.teams: dict[tuple[str, str], Team] = {}
         self.manifests: dict[str, tuple[int, Json]] = {}
         self.tokens: dict[str, Caller] = {}
+        #: For how long a new installation token is refused, and with which status.
+        self.new_token_seconds = 0.0
+        self.new_token_status = 401
         self._now = now
         self._ids = itertools.count(101)
 
@@ -110,7 +115,7 @@ class Accounts:
         serial = f"{next(self._ids):036}"
         # Installation tokens have outgrown 40 characters, and hold dots and dashes.
         token = f"ghs_{caller.app.id}_stand-in.{serial}.token" if caller.app else f"ghp_{serial}"
-        self.tokens[token] = caller
+        self.tokens[token] = replace(caller, usable_from=self._now() + self.new_token_seconds)
         return token
 
     def add_app(self, public_key_pem: str, slug: str) -> App:

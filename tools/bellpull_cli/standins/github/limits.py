@@ -1,18 +1,32 @@
-"""Rate limits: the primary one on requests, and the secondary ones on creating content."""
+"""Rate limits: the primary one on requests, and the secondary ones on writes and on creating content."""
 
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from .accounts import Caller
 from .errors import Refusal
 
 HOUR = 3600
+#: An endpoint allows 900 points a minute, and a write costs five.
+ENDPOINT_WRITES_PER_MINUTE = 180
+_SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
+_CONTENT_CREATION = (
+    "You have exceeded a secondary rate limit and have been temporarily blocked from content creation. "
+    "Please retry your request again later."
+)
 
 
 class Exhausted(Refusal):
     """The primary limit, which GraphQL reports in its own way."""
+
+
+@dataclass(frozen=True)
+class Write:
+    endpoint: str
+    is_new_comment: bool
 
 
 @dataclass
@@ -24,7 +38,10 @@ class _Window:
 @dataclass
 class _Budget:
     windows: defaultdict[str, _Window] = field(default_factory=lambda: defaultdict(_Window))
-    writes: deque[float] = field(default_factory=deque)
+    #: When each write that counts as content was made.
+    content: deque[float] = field(default_factory=deque)
+    #: When each write was made, by endpoint.
+    writes: defaultdict[str, deque[float]] = field(default_factory=lambda: defaultdict(deque))
 
 
 class Limits:
@@ -32,6 +49,9 @@ class Limits:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.requests_per_hour: int | None = 5000
+        #: GitHub does not say which writes create content, so the stand-in can play either reading.
+        self.counts: Literal["comments", "every write"] = "every write"
+        #: The limits on creating content. Without the one for a minute, no endpoint limits its writes either.
         self.writes_per_minute: int | None = 80
         self.writes_per_hour: int | None = 500
         self.primary_until = 0.0
@@ -39,23 +59,33 @@ class Limits:
         self._clock = clock
         self._budgets: defaultdict[int | str, _Budget] = defaultdict(_Budget)
 
-    def admit(self, caller: Caller, resource: str, write: bool) -> None:
+    def admit(self, caller: Caller, resource: str, write: Write | bool) -> None:
+        """`write` is false for a read, and may be just true for a write that counts as content."""
         standing = self.standing(caller, resource)
         if standing and not standing["remaining"]:
             raise Exhausted(403, f"API rate limit exceeded for {caller.login}.")
-        free_at = max(self.secondary_until, self._next_write(caller) if write else 0)
-        if free_at > (now := self._clock()):
-            message = "You have exceeded a secondary rate limit. Please wait before you try again."
-            raise Refusal(403, message, {"Retry-After": str(math.ceil(free_at - now))})
+        self._refuse_until(self.secondary_until, _SECONDARY)
+        if not write:
+            return
+        budget = self._budget(caller)
+        if write is True or self._creates_content(write):
+            for_the_minute = self._free_at(budget.content, self.writes_per_minute, 60)
+            for_the_hour = self._free_at(budget.content, self.writes_per_hour, HOUR)
+            self._refuse_until(max(for_the_minute, for_the_hour), _CONTENT_CREATION)
+        if write is not True and self.writes_per_minute is not None:
+            limit = max(ENDPOINT_WRITES_PER_MINUTE, self.writes_per_minute)
+            self._refuse_until(self._free_at(budget.writes[write.endpoint], limit, 60), _SECONDARY)
 
     def count_request(self, caller: Caller, resource: str) -> None:
         self._window(caller, resource).used += 1
 
-    def count_write(self, caller: Caller) -> None:
-        writes, now = self._budget(caller).writes, self._clock()
-        writes.append(now)
-        while writes[0] <= now - HOUR:
-            writes.popleft()
+    def count_write(self, caller: Caller, write: Write | None = None) -> None:
+        """A write that is not described counts as content."""
+        budget = self._budget(caller)
+        if write:
+            self._note(budget.writes[write.endpoint])
+        if not write or self._creates_content(write):
+            self._note(budget.content)
 
     def standing(self, caller: Caller, resource: str) -> dict[str, int] | None:
         limit = self.requests_per_hour
@@ -84,9 +114,20 @@ class Limits:
             window.reset, window.used = now + HOUR, 0
         return window
 
-    def _next_write(self, caller: Caller) -> float:
-        writes, free_at = self._budget(caller).writes, 0.0
-        for limit, span in ((self.writes_per_minute, 60), (self.writes_per_hour, HOUR)):
-            if limit is not None and len(writes) >= limit:
-                free_at = max(free_at, (writes[-limit] if limit else self._clock()) + span)
-        return free_at
+    def _creates_content(self, write: Write) -> bool:
+        return write.is_new_comment or self.counts == "every write"
+
+    def _note(self, times: deque[float]) -> None:
+        now = self._clock()
+        times.append(now)
+        while times[0] <= now - HOUR:
+            times.popleft()
+
+    def _free_at(self, times: deque[float], limit: int | None, span: int) -> float:
+        if limit is None or len(times) < limit:
+            return 0
+        return (times[-limit] if limit else self._clock()) + span
+
+    def _refuse_until(self, free_at: float, message: str) -> None:
+        if free_at > (now := self._clock()):
+            raise Refusal(403, message, {"Retry-After": str(math.ceil(free_at - now))})

@@ -20,6 +20,9 @@ class GitHub(World):
         self.repos: dict[int, Repo] = {}
         self.limits = Limits(clock)
         self.writes: list[tuple[float, str, str]] = []
+        #: The ids of the repositories that are archived.
+        self.archived: set[int] = set()
+        self._hidden_until: dict[str, float] = {}
         self.token = self.add_token(BOT)
         self.app = self.faults = Faults(self._serve)
 
@@ -52,6 +55,11 @@ class GitHub(World):
             tokens = self.accounts.tokens
             self.accounts.tokens = {token: caller for token, caller in tokens.items() if not caller.app}
 
+    def delay_new_tokens(self, seconds: float, status: int = 401) -> None:
+        """Each installation token made from here on is refused for its first seconds, with 401 or 403."""
+        with self.locked():
+            self.accounts.new_token_seconds, self.accounts.new_token_status = seconds, status
+
     def offer_manifest(self, manifest: Json) -> str:
         """Someone accepts an App's manifest in the browser. Returns the code that GitHub redirects with."""
         with self.locked():
@@ -83,6 +91,19 @@ class GitHub(World):
         name, repos = full_name.lower(), list(self.repos.values())
         current = next((repo for repo in repos if repo.full_name.lower() == name), None)
         return current or next((repo for repo in repos if name in repo.former_names), None)
+
+    def archive(self, repo: Repo) -> None:
+        """The repository can still be read, and refuses every write."""
+        with self.locked():
+            self.archived.add(repo.id)
+
+    def hide_commit(self, sha: str, seconds: float) -> None:
+        """Statuses and check runs do not find the commit for this long, as after a push to a fork."""
+        with self.locked():
+            self._hidden_until[sha] = self.clock() + seconds
+
+    def is_hidden(self, sha: str) -> bool:
+        return self.clock() < self._hidden_until.get(sha, 0)
 
     def rate_limit(self, seconds: float, secondary: bool = False) -> None:
         """Refuses every token's requests, reads included, for this long."""

@@ -101,6 +101,10 @@ class Call:
         if not self.may(level, *permissions):
             raise not_for_integration()
 
+    def need_commit(self, repo: Repo, sha: str) -> None:
+        if sha not in repo.history.commits or self.github.is_hidden(sha):
+            raise Refusal(422, f"No commit found for SHA: {sha}")
+
     def can_push(self, repo: Repo) -> bool:
         return self.caller.installation is not None or repo.can_push(self.caller.login)
 

@@ -18,8 +18,7 @@ _RUN = "CheckRun"
 def create_run(call: Call, repo: Repo) -> Json:
     app, name = _app(call), required_text(_RUN, call.body, "name")
     sha = required_text(_RUN, call.body, "head_sha")
-    if sha not in repo.history.commits:
-        raise Refusal(422, f"No commit found for SHA: {sha}")
+    call.need_commit(repo, sha)
     run = CheckRun(call.github.next_id(), repo.suite_id(app, sha), app, sha, name, call.github.now())
     _apply(call, run)
     repo.check_runs.append(run)
@@ -43,6 +42,7 @@ def get_run(call: Call, repo: Repo, run_id: int) -> Json:
 
 def list_runs(call: Call, repo: Repo, ref: str) -> Json:
     sha = commit_at(repo, ref).sha
+    call.need_commit(repo, sha)
     runs = [run for run in repo.check_runs if run.head_sha == sha]
     if call.arg("filter", "latest") == "latest":
         runs = list({(run.suite_id, run.name): run for run in runs}.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from email.utils import formatdate
 from functools import cache, partial
@@ -14,8 +15,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
-from ..errors import Refusal, not_found
-from ..limits import Exhausted
+from ..errors import Refusal, not_for_integration, not_found
+from ..limits import Exhausted, Write
 from ..repos import Repo
 from ..world import ENTERPRISE_PREFIX
 from . import apps, check_runs, commits, conversations, graphql, repos, statuses
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 API_VERSIONS = ("2022-11-28", "2026-03-10")
 _INSTANCE = "standin.github"
+_MUTATION = re.compile(rb'"query":\s*"(\s|\\n)*mutation\b')
 
 
 def serve(github: GitHub, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -84,13 +86,18 @@ def _authenticate(call: Call, route: Route) -> None:
         raise Refusal(401, "A JSON web token could not be decoded")
     if route.auth == "token" and call.caller.is_app_itself:
         raise Refusal(401, "Bad credentials")
+    if call.caller.installation and call.github.clock() < call.caller.usable_from:
+        if call.github.accounts.new_token_status == 403:
+            raise not_for_integration()
+        raise Refusal(401, "Bad credentials")
 
 
 def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
     github, limits, caller = call.github, call.github.limits, call.caller
+    write = _write(call, route)
     try:
         if route.resource:
-            limits.admit(caller, route.resource, route.creates_content)
+            limits.admit(caller, route.resource, write or False)
     except Refusal as refusal:
         status, body = _refuse(call, refusal)
         if route.resource == "graphql" and isinstance(refusal, Exhausted):
@@ -99,11 +106,20 @@ def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, 
         status, body = _answer(call, route, arguments)
         if route.resource and status != 304:
             limits.count_request(caller, route.resource)
-        if route.creates_content and status < 300:
-            limits.count_write(caller)
+        if write and status < 300:
+            limits.count_write(caller, write)
             github.writes.append((github.clock(), route.method, call.request.path))
     call.headers |= limits.headers(caller, route.resource or "core")
     return status, body
+
+
+def _write(call: Call, route: Route) -> Write | None:
+    """None for a read, which a GraphQL query is though it is posted."""
+    if not route.creates_content:
+        return None
+    if route.resource == "graphql" and not _MUTATION.search(call.request.get_data()):
+        return None
+    return Write(route.path, is_new_comment=route.method == "POST" and route.path.endswith("/comments"))
 
 
 def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
@@ -112,12 +128,16 @@ def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, b
             arguments["repo"] = _repo(call, arguments)
         if route.permission:
             call.need("read" if route.method == "GET" else "write", route.permission)
+        if route.creates_content and REPO in route.path and arguments["repo"].id in call.github.archived:
+            raise Refusal(403, "Repository was archived so is read-only.")
         body = _encode(route.view(call, **arguments))
     except Refusal as refusal:
         return _refuse(call, refusal)
     if route.method != "GET":
         return 201 if route.method == "POST" and route.resource != "graphql" else 200, body
-    tag = f'"{hashlib.sha256(body).hexdigest()}"'
+    # An ETag holds only for the token that got it.
+    credential = call.request.headers.get("Authorization", "").partition(" ")[2]
+    tag = f'"{hashlib.sha256(credential.encode() + body).hexdigest()}"'
     call.headers["ETag"] = f"W/{tag}"
     return (304, b"") if tag in call.request.headers.get("If-None-Match", "") else (200, body)
 

@@ -7,13 +7,13 @@ from .calls import REPO, Call, Route, choice, found, link, text
 
 STATES = ("error", "failure", "pending", "success")
 PER_CONTEXT = 1000
+_TOO_MANY = "This SHA and context has reached the maximum number of statuses."
 
 
 def create_status(call: Call, repo: Repo, sha: str) -> Json:
     if not call.can_push(repo):
         raise not_found()
-    if sha not in repo.history.commits:
-        raise Refusal(422, f"No commit found for SHA: {sha}")
+    call.need_commit(repo, sha)
     state = choice("Status", call.body, "state", STATES)
     if state is None:
         raise invalid("Status", "state", "is missing")
@@ -23,7 +23,8 @@ def create_status(call: Call, repo: Repo, sha: str) -> Json:
         raise invalid("Status", "description", "doesn't accept 4-byte Unicode")
     target_url = link("Status", call.body, "target_url")
     if sum(status.context.lower() == context.lower() for status in repo.statuses(sha)) >= PER_CONTEXT:
-        raise invalid("Status", "context", "has reached the maximum number of statuses for this SHA")
+        error = {"resource": "Status", "code": "custom", "message": _TOO_MANY}
+        raise Refusal(422, "Validation Failed", errors=[error])
     status = repo.set_status(sha, state, context, description, target_url, call.caller.login)
     return checks.status(repo, status)
 
