@@ -1,8 +1,9 @@
 """Authentication, redirects and rate limits of GitHub's API."""
 
+import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -12,6 +13,7 @@ from bellpull.github import shapes
 from bellpull.http import Answer, Http, Rejected, Unavailable, Unknown
 from bellpull.secrets import Secrets
 from bellpull.telemetry import measure
+from bellpull.value import Value
 
 #: GitHub ends a request after ten seconds itself.
 _TIMEOUT = 11
@@ -33,6 +35,16 @@ class _Token:
     good_until: float
 
 
+class _GraphQLError(Value):
+    type: str = ""
+    message: str = ""
+
+
+class _GraphQLAnswer(Value):
+    data: dict[str, Any] | None = None
+    errors: tuple[_GraphQLError, ...] = ()
+
+
 class GitHub:
     def __init__(self, api_url: str, secrets: Secrets, http: Http, clock: Callable[[], float]) -> None:
         self.api_url = api_url
@@ -40,7 +52,8 @@ class GitHub:
         self._secrets = secrets
         self._http = http
         self._tokens: dict[str, _Token] = {}
-        self._limited_until: dict[str, float] = {}
+        #: By account and by quota, for GraphQL has a quota of its own.
+        self._limited_until: dict[tuple[str, str], float] = {}
 
     @property
     def is_app(self) -> bool:
@@ -58,6 +71,10 @@ class GitHub:
         """The installation tokens in use, to be kept out of what is published."""
         return [token.value for token in self._tokens.values()]
 
+    def token_digest(self, repo: str) -> str:
+        """Tells apart the tokens that reach `repo`, and is safe to store. An ETag holds for one token."""
+        return hashlib.sha256(self._token(repo).encode()).hexdigest()[:16]
+
     def login(self) -> str:
         """The account that the bot's comments come from."""
         if self.is_app:
@@ -66,14 +83,35 @@ class GitHub:
 
     def call(self, repo: str, method: str, url: str, **arguments: Any) -> Answer:
         """With credentials that reach `repo`."""
-        account = self.account(repo)
-        if self.clock() < (until := self._limited_until.get(account, 0)):
+        quota = self.account(repo), "graphql" if url == self.graphql_url else "core"
+        if self.clock() < (until := self._limited_until.get(quota, 0)):
             raise RateLimited("GitHub's rate limit has not lifted yet", until)
         try:
             return self._authenticated(lambda: self._send(method, url, self._token(repo), arguments))
         except RateLimited as limit:
-            self._limited_until[account] = limit.until
+            self._limited_until[quota] = limit.until
             raise
+
+    def graphql(
+        self, repo: str, query: str, variables: dict[str, Any], tolerate: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """The answer's `data`. A node whose error has a type in `tolerate`, such as NOT_FOUND, is null."""
+        answer = self.call(repo, "POST", self.graphql_url, json={"query": query, "variables": variables})
+        result = answer.parsed(_GraphQLAnswer)
+        errors = [error for error in result.errors if error.type not in tolerate]
+        if not errors:
+            if result.data is None:
+                raise Unknown("GraphQL: the answer holds no data")
+            return result.data
+        message = f"GraphQL: {errors[0].type} {errors[0].message[:300]}"
+        types = {error.type for error in errors}
+        if types & {"RATE_LIMITED", "RATE_LIMIT"}:
+            limit = self._rate_limit(answer, message)
+            self._limited_until[self.account(repo), "graphql"] = limit.until
+            raise limit
+        if types & {"INTERNAL", "SERVICE_UNAVAILABLE"} or "Something went wrong" in message:
+            raise Unknown(message)
+        raise Rejected(message, {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(errors[0].type, 422))
 
     def call_as_app(self, method: str, url: str, **arguments: Any) -> Answer:
         return self._authenticated(lambda: self._send(method, url, self._jwt(), arguments))
@@ -151,15 +189,20 @@ class GitHub:
         message = f"{call}: {answer.status} {_explanation(answer)}"
         if answer.status >= 500 or answer.status == 408:
             raise Unknown(message)
-        wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
-        limited = wait or remaining == "0" or "rate limit" in message.lower()
+        limited = "retry-after" in answer.headers or remaining == "0" or "rate limit" in message.lower()
         if answer.status != 429 and not (answer.status == 403 and limited):
             final = answer.status == 410 or re.search("is locked|maximum|No commit found", message)
             raise (Hopeless if final else Rejected)(message, answer.status)
+        raise self._rate_limit(answer, message)
+
+    def _rate_limit(self, answer: Answer, message: str) -> RateLimited:
         measure("GitHubQuotaLow")
+        wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
         if wait.isdigit():
-            raise RateLimited(message, self.clock() + int(wait))
-        raise RateLimited(message, int(reset) if remaining == "0" and reset.isdigit() else self.clock() + 60)
+            return RateLimited(message, self.clock() + int(wait))
+        if answer.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+            return RateLimited(message, int(reset))
+        return RateLimited(message, self.clock() + 60)
 
     def time_of(self, answer: Answer) -> float:
         """By GitHub's clock, where it tells."""
