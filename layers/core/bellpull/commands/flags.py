@@ -7,6 +7,11 @@ from bellpull.value import Setting
 OptionValue = bool | int | str | tuple[str, ...]
 Role = Literal["read", "triage", "write", "maintain", "admin"]
 
+#: The flags that Bellpull acts on itself, by key.
+BELLPULLS_OWN = ("commit", "reuse_test", "disable_reuse_test")
+#: The built-in flags that change neither what a stage does nor which stages there are.
+_SAME_STAGES = ("disable-fail-fast", "detailed-log")
+
 
 class Rule(Setting):
     """Who may: anyone who meets one of `role`, `teams` and `users`. `label` is needed as well."""
@@ -28,7 +33,7 @@ class Flag(Setting):
     choices: tuple[str, ...] = ()
     #: True, or the values that make a run partial.
     partial: bool | tuple[str, ...] = False
-    #: The flag only picks stages, so those that pass in its partial run can be reused.
+    #: The flag changes nothing inside a stage, so runs with it and without it share their passes.
     whole_stages: bool = False
     #: Values are checked against the repository's `stages`.
     names_stages: bool = False
@@ -44,6 +49,16 @@ class Flag(Setting):
     def key(self) -> str:
         return self.name.replace("-", "_")
 
+    @property
+    def changes_stages(self) -> bool:
+        """Whether a stage may do something else under this flag."""
+        return not (self.whole_stages or self.priority or self.key in BELLPULLS_OWN)
+
+    @property
+    def picks_stages(self) -> bool:
+        """Whether this flag may add whole stages, or leave them out."""
+        return self.whole_stages and self.name not in _SAME_STAGES
+
     def makes_partial(self, given: OptionValue) -> bool:
         if isinstance(self.partial, bool):
             return self.partial
@@ -56,7 +71,11 @@ def _selector(name: str, help: str, **rest: object) -> Flag:
 
 
 _BASIC = (
-    Flag(name="disable-fail-fast", help="Carry on after a build, test or infrastructure failure."),
+    Flag(
+        name="disable-fail-fast",
+        help="Carry on after a build, test or infrastructure failure.",
+        whole_stages=True,
+    ),
     Flag(
         name="skip-test",
         help="Leave out test stages. Build, package and sanity stages still run.",
@@ -68,7 +87,13 @@ _BASIC = (
         value="list",
         names_stages=True,
     ),
-    Flag(name="extra-stage", help="Run these stages as well.", value="list", names_stages=True),
+    Flag(
+        name="extra-stage",
+        help="Run these stages as well.",
+        value="list",
+        names_stages=True,
+        whole_stages=True,
+    ),
     Flag(name="post-merge", help="Run the post-merge pipeline."),
     Flag(
         name="reuse-test",
@@ -77,7 +102,7 @@ _BASIC = (
         conflicts=("disable-reuse-test",),
     ),
     Flag(name="disable-reuse-test", help="Reuse nothing."),
-    Flag(name="detailed-log", help="Send all logs to the console."),
+    Flag(name="detailed-log", help="Send all logs to the console.", whole_stages=True),
     Flag(
         name="debug",
         help="Open the CI container. Needs exactly one stage, without wildcard, in `--stage-list`.",
@@ -100,7 +125,7 @@ _GPU = (
         "Leave the multi-GPU tests out.",
         conflicts=("only-multi-gpu-test", "add-multi-gpu-test"),
     ),
-    Flag(name="add-multi-gpu-test", help="Run the multi-GPU tests as well."),
+    Flag(name="add-multi-gpu-test", help="Run the multi-GPU tests as well.", whole_stages=True),
 )
 
 FLAG_SETS = {"gpu": _BASIC + _GPU, "basic": _BASIC, "none": ()}

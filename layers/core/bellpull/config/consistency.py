@@ -7,6 +7,7 @@ from typing import Any
 from bellpull.commands.flags import BUILT_IN_FLAGS, Flag, Rule
 from bellpull.commands.grammar import VERBS
 from bellpull.commands.likeness import nearest
+from bellpull.config.limits import MAX_PIPELINES, MAX_PLAN_BYTES, plan_bytes
 from bellpull.config.mistakes import KeyPath, Mistake
 from bellpull.config.model import Config, Pipeline, Repo
 from bellpull.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
@@ -55,6 +56,7 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
         yield from _check_rule(rule, (*here, "access", verb))
     for flag in repo.flags.values():
         yield from _check_flag(flag, repo, (*here, "flags", flag.name))
+    yield from _check_size(repo, here)
     contexts: list[str] = []
     for key, pipeline in repo.pipelines.items():
         there = (*here, "pipelines", key)
@@ -69,6 +71,18 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
         if pipeline.infrastructure_retries and not repo.infrastructure:
             yield Mistake((*there, "infrastructure_retries"), "has no effect. Set infrastructure as well")
         yield from _check_templates(pipeline, repo, there)
+
+
+def _check_size(repo: Repo, here: KeyPath) -> Iterator[Mistake]:
+    if len(repo.pipelines) > MAX_PIPELINES:
+        advice = f"has {len(repo.pipelines)} pipelines, and the limit is {MAX_PIPELINES}. Let one job start several"
+        yield Mistake((*here, "pipelines"), advice)
+    elif (size := plan_bytes(repo.pipelines.values())) > MAX_PLAN_BYTES:
+        advice = (
+            f"needs {size // 1000} kB to record a run of all its pipelines, and the limit is"
+            f" {MAX_PLAN_BYTES // 1000} kB. Use fewer or shorter parameters and child_jobs, or fewer retries"
+        )
+        yield Mistake(here, advice)
 
 
 def _check_rule(rule: Rule | None, here: KeyPath) -> Iterator[Mistake]:
@@ -109,7 +123,7 @@ def _check_templates(pipeline: Pipeline, repo: Repo, here: KeyPath) -> Iterator[
         if key in _RESERVED_PARAMETERS and (key, template) != (RUN_ID_PARAMETER, "{run_id}"):
             yield Mistake((*here, "parameters", key), "is reserved. Remove or rename it")
         yield from _check_variables(template, known, (*here, "parameters", key))
-    if not any("sha" in variables_in(template) for template in pipeline.parameters.values()):
+    if "sha" not in pipeline.variables:
         yield Mistake((*here, "parameters"), "does not tell Jenkins the commit. Put {sha} in one of them")
 
 

@@ -2,15 +2,17 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+import regex
 from pydantic import AfterValidator, Field
 
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar
-from bellpull.templates import DEFAULT_PARAMETERS
+from bellpull.templates import DEFAULT_PARAMETERS, variables_in
 from bellpull.value import Setting
 
 #: The name of the pipeline that `job = …` is short for.
@@ -42,9 +44,9 @@ def _server_url(url: str) -> str:
 
 def _pattern(text: str) -> str:
     try:
-        if re.compile(text).fullmatch("") and text != ".*":
+        if regex.compile(text).fullmatch("") and text != ".*":
             raise ValueError("matches even empty text. Make it more exact")
-    except re.error as error:
+    except regex.error as error:
         raise ValueError(f"is not a regular expression ({error.msg}). Escape special characters") from None
     return text
 
@@ -116,6 +118,15 @@ class Pipeline(Setting):
     wait_hours: float = Field(default=24, gt=0, description="How long a run may wait for its build.")
     timeout_hours: float = Field(default=48, gt=0, description="How long a build may take.")
 
+    @property
+    def variables(self) -> set[str]:
+        """The variables that its parameters use."""
+        return {name for template in self.parameters.values() for name in variables_in(template)}
+
+    def carries(self, flag: Flag) -> bool:
+        """Whether a parameter takes this flag to Jenkins. A priority flag does its work in Bellpull."""
+        return flag.priority or not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
+
 
 class ReusePipeline(Setting):
     same_change_only: bool = Field(default=False, description="Accept only the same tree or the same patch.")
@@ -145,6 +156,9 @@ class Repo(Setting):
     auto_run_delay_seconds: float = Field(
         default=15, ge=0, description="An automatic run waits this long for a further push."
     )
+    reuse_hours: float = Field(
+        default=72, gt=0, description="How long a passed stage and a build's artifacts may be reused."
+    )
     reuse_pipeline: ReusePipeline = Field(default=ReusePipeline(), description="Limits on `reuse-pipeline`.")
     details: Literal["none", "names", "excerpts"] = Field(
         default="excerpts", description="What a failure report shows: `none`, `names` or `excerpts`."
@@ -160,6 +174,20 @@ class Repo(Setting):
     def grammar(self) -> Grammar:
         names = tuple(self.pipelines) if list(self.pipelines) != [SOLE_PIPELINE] else ()
         return Grammar(self.prefix, tuple(self.flags.values()), self.stages, names)
+
+    @cached_property
+    def uncarried_flags(self) -> tuple[str, ...]:
+        """The names of the flags that no parameter of any pipeline takes to Jenkins. They are refused."""
+        pipelines = self.pipelines.values()
+        return tuple(
+            name for name, flag in self.flags.items() if not any(one.carries(flag) for one in pipelines)
+        )
+
+    @cached_property
+    def offered_grammar(self) -> Grammar:
+        """The grammar that the help shows, without the flags that would be refused."""
+        flags = (flag for name, flag in self.flags.items() if name not in self.uncarried_flags)
+        return replace(self.grammar, run_flags=tuple(flags))
 
     def names_bot(self, login: str) -> bool:
         return login.lower() in (bot.lower() for bot in self.bots)

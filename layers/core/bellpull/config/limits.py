@@ -1,0 +1,25 @@
+"""The limits that keep a request within one DynamoDB item, and its statuses within what GitHub takes."""
+
+import json
+from collections.abc import Collection
+
+from bellpull.config.model import Pipeline
+
+MAX_PIPELINES = 100
+MAX_CONTEXT_CHARACTERS = 200
+#: A job's path is part of some sort keys, which hold 1,024 bytes.
+MAX_JOB_BYTES = 500
+#: An item holds 400 kB. The rest is for the command, the timeline, the posts and the reused stages.
+MAX_PLAN_BYTES = 310_000
+#: What a run stores beside its plan, and what each build that it retried adds, apart from the job's path.
+_RUN_BYTES, _RETRY_BYTES = 900, 290
+
+
+def plan_bytes(pipelines: Collection[Pipeline]) -> int:
+    """An estimate of the most that runs of these pipelines can add to their request."""
+    total = 0
+    for pipeline in pipelines:
+        job_bytes = len(json.dumps(pipeline.job))
+        total += len(pipeline.model_dump_json(exclude={"branches", "paths"}).encode())
+        total += _RUN_BYTES + job_bytes + pipeline.infrastructure_retries * (_RETRY_BYTES + job_bytes)
+    return total
