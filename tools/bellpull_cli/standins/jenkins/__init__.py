@@ -2,8 +2,8 @@
 
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.jobs import BOT_PARAMETERS, Job
-from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Stage
+from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Stage, Step
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.server import Jenkins
 
-__all__ = ["BOT_PARAMETERS", "Build", "Case", "HugeLog", "Jenkins", "Job", "QueueItem", "Stage"]
+__all__ = ["BOT_PARAMETERS", "Build", "Case", "HugeLog", "Jenkins", "Job", "QueueItem", "Stage", "Step"]

@@ -6,6 +6,10 @@ from bellpull_cli.standins.jenkins.builds import Build, Report
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
 
+_BUILD_STEP_CAUSE = "org.jenkinsci.plugins.workflow.support.steps.build.BuildUpstreamCause"
+_REPLAY_CAUSE = "org.jenkinsci.plugins.workflow.cps.replay.ReplayCause"
+_REBUILD_CAUSE = "com.sonyericsson.rebuild.RebuildCause"
+
 # Actions that export nothing still take a place in the list.
 _SILENT = record(None)
 
@@ -27,16 +31,23 @@ def _values(owner: Build | QueueItem) -> Iterator[Bean]:
         yield Bean(_BOOLEAN if isinstance(defaults.get(pair[0]), bool) else _STRING, pair)
 
 
+def _upstream_cause(java_class: str, description: str, build: Build) -> Bean:
+    return record(
+        java_class,
+        shortDescription=description,
+        upstreamBuild=build.number,
+        upstreamProject=build.job.full_name,
+        upstreamUrl=build.job.path,
+    )
+
+
 def _causes(owner: Build | QueueItem) -> Iterator[Bean]:
     if parent := owner.upstream:
-        name = parent.job.full_name
-        yield record(
-            "org.jenkinsci.plugins.workflow.support.steps.build.BuildUpstreamCause",
-            shortDescription=f'Started by upstream project "{name}" build number {parent.number:,}',
-            upstreamBuild=parent.number,
-            upstreamProject=name,
-            upstreamUrl=parent.job.path,
+        java_class = (
+            _BUILD_STEP_CAUSE if parent.job.kind == "pipeline" else "hudson.model.Cause$UpstreamCause"
         )
+        description = f'Started by upstream project "{parent.job.full_name}" build number {parent.number:,}'
+        yield _upstream_cause(java_class, description, parent)
     for user in owner.users:
         yield record(
             "hudson.model.Cause$UserIdCause",
@@ -44,6 +55,10 @@ def _causes(owner: Build | QueueItem) -> Iterator[Bean]:
             userId=user,
             userName=user,
         )
+    if original := owner.replay_of:
+        yield record(_REPLAY_CAUSE, shortDescription=f"Replayed #{original.number}")
+    if original := owner.rebuild_of:
+        yield _upstream_cause(_REBUILD_CAUSE, f"Rebuilds build #{original.number}", original)
 
 
 _PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _values}, default_visibility=2)
@@ -81,6 +96,13 @@ def build_actions(build: Build) -> Iterator[Bean]:
         cause = record(
             "jenkins.model.CauseOfInterruption$UserInterruption",
             shortDescription=f"Aborted by {build.aborted_by}",
+        )
+        yield record("jenkins.model.InterruptedBuildAction", causes=[cause])
+    if newer := build.superseded_by:
+        cause = record(
+            "org.jenkinsci.plugins.workflow.job.properties.DisableConcurrentBuildsJobProperty$CancelledCause",
+            shortDescription=f"Superseded by #{newer.number}",
+            newerBuild=record(None, number=newer.number, url=newer.url),
         )
         yield record("jenkins.model.InterruptedBuildAction", causes=[cause])
     if build.report and "junit" in build.job.jenkins.plugins:

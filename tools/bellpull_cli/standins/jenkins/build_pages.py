@@ -23,6 +23,10 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
             return answers.api(exports.build_bean(build), request)
         case ["stop" | "term" | "kill" as signal] if pipeline or signal == "stop":
             return _signal(build, signal, request)
+        case ["term" | "kill" as name]:
+            # Other builds have no such action. Stapler takes the name for a page, and adds the slash.
+            if not request.path.endswith("/"):
+                return answers.located(request, 302, f"{build.path}{name}/")
         case ["testReport", "api", "json"] if build.report and "junit" in jenkins.plugins:
             return answers.api(junit.REPORT(build.report), request)
         case ["logText", "progressiveText"]:
@@ -110,7 +114,7 @@ def front_page(build: Build) -> Response:
     tail = b"".join(text.plain(text.next_line(text.size - _PAGE_LOG_BYTES))).decode(errors="replace")
     sections = {
         "Parameters": "\n".join(f"{name} = {value}" for name, value in build.parameters.items()),
-        "Stages": "\n".join(f"{stage.state:9} {stage.name}" for stage in build.stages),
+        "Stages": "\n".join(f"{stage.real_state:9} {stage.name}" for stage in build.stages),
         "Console output": tail,
     }
     body = f"<p>{'Building' if build.end is None else build.outcome}</p>" + "".join(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -50,6 +51,8 @@ class Build:
         self.queue_id: int = item.id
         self.users = item.users
         self.upstream = item.upstream
+        self.rebuild_of = item.rebuild_of
+        self.replay_of = item.replay_of
         self.children: list[Build] = []
         self.started_at: float = self._scheduler.now
         self.ignores: set[str] = set()
@@ -62,6 +65,7 @@ class Build:
         self.artifacts: dict[str, bytes] = {}
         self.revision: str | None = None
         self.aborted_by: str | None = None
+        self.superseded_by: Build | None = None
         self.deleted = False
         # `result` and `ended_at` as of the last look at the clock, for code that holds the lock.
         self.outcome: str | None = None
@@ -142,6 +146,9 @@ class Build:
             self.stages = tuple(stage.ended(_RESULTS[result]) for stage in self.stages)
             self.end = self._scheduler.now
             del self._scheduler.running[self], self.job.active[self.number]
+            for item in self._scheduler.items_of(self):
+                if item.is_node_step:
+                    self._scheduler.leave(item)
             if self.outcome in ("SUCCESS", "UNSTABLE"):
                 self.job.durations.append(self.duration)
 
@@ -150,9 +157,58 @@ class Build:
             if self.end is not None:
                 return
             self.aborted_by = by
-            self.finish("ABORTED")
-            for child in self.children:
-                child.abort(by)
+            self._interrupt("ABORTED", by)
+
+    def supersede(self, newer: Build) -> None:
+        """What `abortPrevious` does: an interruption like `stop`, but the result is NOT_BUILT."""
+
+        def give_way() -> None:
+            if self.end is None:
+                self.superseded_by = newer
+                self._interrupt("NOT_BUILT", "SYSTEM")
+
+        if "stop" not in self.ignores:
+            self._scheduler.at(self._scheduler.now + self.stop_takes, give_way)
+
+    def _interrupt(self, result: str, by: str) -> None:
+        self.finish(result)
+        for item in self._scheduler.items_of(self):
+            self._scheduler.leave(item)
+        for child in self.children:
+            child.abort(by)
+
+    def wait_for_agent(self, wait: float = math.inf) -> QueueItem:
+        """A Pipeline's `node` step queues for `wait` seconds. Cancelling the item aborts the build."""
+        if self.job.kind != "pipeline":
+            raise ValueError(f"{self.job.full_name} is not a Pipeline, so it has no node step")
+        with self._scheduler:
+            return self._scheduler.enqueue(self.job, {}, self, wait, is_node_step=True)
+
+    def enqueue_cell(self, axes: str, wait: float = math.inf) -> QueueItem:
+        """A matrix build queues the cell `axes`, such as `os=linux`, with all of its own parameters."""
+        with self._scheduler:
+            return self._scheduler.enqueue(self.job.cell(axes), dict(self.parameters), self, wait)
+
+    def rebuild(self, by: str = "someone") -> QueueItem:
+        """Someone presses Rebuild. The item's `build` is the new build, if that could start at once."""
+        with self._scheduler:
+            item, _ = self._scheduler.submit(self.job, dict(self.parameters), by, 0)
+            item.rebuild_of = self
+            # The plugin copies every cause but the user and an earlier rebuild.
+            item.upstream = item.upstream or self.upstream
+            item.replay_of = self.replay_of
+        self.job.jenkins.settle()
+        return item
+
+    def replay(self, by: str = "someone") -> QueueItem:
+        """Someone presses Replay, which copies the parameters and none of the causes. See `rebuild`."""
+        if self.job.kind != "pipeline":
+            raise ValueError(f"{self.job.full_name} is not a Pipeline, so it cannot be replayed")
+        with self._scheduler:
+            item = self._scheduler.enqueue(self.job, dict(self.parameters), None, 0, user=by)
+            item.replay_of = self
+        self.job.jenkins.settle()
+        return item
 
     def delete(self) -> None:
         """Discards the record. A build that still runs just vanishes."""

@@ -51,6 +51,8 @@ _BUILD_FIELDS: dict[str, Callable[[Build], object]] = {
 _BUILDS = {
     "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowRun", _BUILD_FIELDS, {"number": 999, "url": 999}),
     "freestyle": Shape("hudson.model.FreeStyleBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
+    "matrix": Shape("hudson.matrix.MatrixBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
+    "cell": Shape("hudson.matrix.MatrixRun", _BUILD_FIELDS, {"number": 999, "url": 999}),
 }
 
 
@@ -73,9 +75,10 @@ def _definition(job: Job, name: str) -> Bean:
 
 
 def _properties(job: Job) -> Iterator[Bean]:
-    if not job.concurrent and job.kind == "pipeline":
+    if job.kind == "pipeline" and (job.abort_previous or not job.concurrent):
+        # `abortPrevious` is not exported. It shows only as this property beside `concurrentBuild: true`.
         yield record(f"{_WORKFLOW}.job.properties.DisableConcurrentBuildsJobProperty")
-    if isinstance(job.parent, Job):
+    if isinstance(job.parent, Job) and job.parent.kind == "multibranch":
         yield record(f"{_WORKFLOW}.multibranch.BranchJobProperty", branch=record(None))
     if job.parameters:
         definitions = (_definition(job, name) for name in job.parameters)
@@ -96,7 +99,13 @@ def _permalink(name: str, job: Job) -> Bean | None:
 
 def _children(folder: Item) -> Iterator[Bean]:
     if "read" in folder.jenkins.permissions:
-        yield from map(item_bean, folder.items.values())
+        yield from (item_bean(item) for item in folder.items.values() if item.visible)
+
+
+def _all_builds(job: Job) -> Iterator[Bean]:
+    """Jenkins measures the list before it applies a range, so any request for it loads every build."""
+    job.history_loads += 1
+    return map(build_bean, job.newest_first())
 
 
 _ITEM_FIELDS: dict[str, Callable[[Item], object]] = {
@@ -109,7 +118,7 @@ _ITEM_FIELDS: dict[str, Callable[[Item], object]] = {
 }
 _JOB_FIELDS: dict[str, Callable[[Job], object]] = {
     **_ITEM_FIELDS,
-    "allBuilds": lambda job: map(build_bean, job.newest_first()),
+    "allBuilds": _all_builds,
     "buildable": lambda job: job.buildable,
     "builds": lambda job: map(build_bean, islice(job.newest_first(), 100)),
     "color": _colour,
@@ -126,6 +135,8 @@ _FOLDER = Shape("com.cloudbees.hudson.plugins.folder.Folder", _FOLDER_FIELDS, _V
 _JOBS: dict[str, Callable[[Job], Bean]] = {
     "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowJob", _JOB_FIELDS, _VISIBLE),
     "freestyle": Shape("hudson.model.FreeStyleProject", _JOB_FIELDS, _VISIBLE),
+    "matrix": Shape("hudson.matrix.MatrixProject", _JOB_FIELDS, _VISIBLE),
+    "cell": Shape("hudson.matrix.MatrixConfiguration", _JOB_FIELDS, _VISIBLE),
     "multibranch": Shape(f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject", _FOLDER_FIELDS, _VISIBLE),
 }
 _ROOT: Shape[Item] = Shape(
@@ -173,16 +184,22 @@ def _stuck(item: QueueItem) -> bool:
     return _state(item) == "Buildable" and item.job.jenkins.scheduler.now - item.due > patience
 
 
+def _task(item: QueueItem) -> Bean:
+    if item.is_node_step:
+        return record(f"{_WORKFLOW}.support.steps.ExecutorStepExecution$PlaceholderTask")
+    return item_bean(item.job)
+
+
 def _queue_shape(state: str, **extra: Callable[[QueueItem], object]) -> Shape[QueueItem]:
     fields: dict[str, Callable[[QueueItem], object]] = {
-        "actions": trigger_actions,
+        "actions": lambda item: () if item.is_node_step else trigger_actions(item),
         "blocked": lambda _: state == "Blocked",
         "buildable": lambda _: state == "Buildable",
         "id": lambda item: item.id,
         "inQueueSince": lambda item: millis(item.since),
         "params": lambda item: "".join(f"\n{name}={value}" for name, value in item.parameters.items()),
         "stuck": _stuck,
-        "task": lambda item: item_bean(item.job),
+        "task": _task,
         "url": lambda item: f"queue/item/{item.id}/",
         "why": _why,
     }
@@ -211,7 +228,8 @@ def queue_item_bean(item: QueueItem) -> Bean:
 
 def _live_items(jenkins: Jenkins) -> Iterator[Bean]:
     if "read" in jenkins.permissions:
-        yield from map(queue_item_bean, reversed(jenkins.scheduler.live.values()))
+        items = reversed(jenkins.scheduler.live.values())
+        yield from (queue_item_bean(item) for item in items if item.job.visible)
 
 
 QUEUE = Shape(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 BOT_PARAMETERS = ("BOT_RUN_ID", "BOT_REPO", "BOT_PR", "BOT_SHA", "BOT_BASE_REF", "BOT_OPTIONS")
 
-Kind = Literal["pipeline", "freestyle", "multibranch"]
+Kind = Literal["pipeline", "freestyle", "multibranch", "matrix", "cell"]
 
 _PERMALINK_RESULTS = {
     "lastCompletedBuild": {"SUCCESS", "UNSTABLE", "FAILURE", "NOT_BUILT", "ABORTED"},
@@ -36,6 +37,12 @@ class Item:
         self.items: dict[str, Item] = {}
         self.full_name: str = f"{parent.full_name}/{name}".lstrip("/") if parent else ""
         self.path: str = f"{parent.path}job/{quote(name, safe='')}/" if parent else ""
+        # Our user has lost Job/Read here. Builds run on.
+        self.hidden = False
+
+    @property
+    def visible(self) -> bool:
+        return not self.hidden and (self.parent is None or self.parent.visible)
 
     @property
     def url(self) -> str:
@@ -59,13 +66,19 @@ class Job(Item):
         defaults: Mapping[str, str | bool],
         concurrent: bool,
         next_build: int,
+        abort_previous: bool = False,
     ) -> None:
         super().__init__(jenkins, parent, name)
         self.kind = kind
         self.parameters = list(dict.fromkeys([*parameters, *choices, *defaults]))
         self.choices = dict(choices)
         self.defaults = dict(defaults)
-        self.concurrent = concurrent
+        # To the queue such a job is concurrent: the new build must start before it can abort the old one.
+        self.concurrent = concurrent or abort_previous
+        self.abort_previous = abort_previous
+        self.cells: dict[str, Job] = {}
+        # How many requests made Jenkins load every build of this job.
+        self.history_loads = 0
         self.next_build = next_build
         self.quiet_period = 5.0
         self.vetoed = False
@@ -109,6 +122,52 @@ class Job(Item):
         """Someone else's build, or a child of `upstream`. It waits for nothing."""
         with self.jenkins.scheduler:
             return self.jenkins.scheduler.start_now(self, self.bind(parameters or {}), upstream)
+
+    def enqueue(
+        self,
+        parameters: Mapping[str, str] | None = None,
+        upstream: Build | None = None,
+        wait: float = math.inf,
+    ) -> QueueItem:
+        """Like `start`, but the item waits for an agent: for `wait` seconds, or until `Jenkins.release`."""
+        with self.jenkins.scheduler:
+            return self.jenkins.scheduler.enqueue(self, self.bind(parameters or {}), upstream, wait)
+
+    def cell(self, axes: str) -> Job:
+        """A matrix job's configuration, such as `os=linux`. No `job/` comes before it in its URL."""
+        if self.kind != "matrix":
+            raise ValueError(f"{self.full_name} is not a matrix job, so it has no cells")
+        if axes not in self.cells:
+            cell = self.cells[axes] = Job(
+                self.jenkins,
+                self,
+                axes,
+                kind="cell",
+                parameters=(),
+                choices={},
+                defaults=self.defaults,
+                concurrent=self.concurrent,
+                next_build=1,
+            )
+            cell.path = f"{self.path}{quote(axes, safe='=,')}/"
+        return self.cells[axes]
+
+    def delete(self) -> None:
+        """Cancels the job's queue items, interrupts its builds, and discards them all.
+
+        Jenkins refuses to delete a job while a build ignores the interruption, so that build is killed.
+        """
+        with self.jenkins.scheduler:
+            self.disabled = True
+            for build in list(self.history.values()):
+                if "stop" not in build.ignores:
+                    build.abort()
+                build.delete()
+            for inner in [*self.cells.values(), *self.items.values()]:
+                if isinstance(inner, Job):
+                    inner.delete()
+            if self.parent and self.parent.items.get(self.name) is self:
+                del self.parent.items[self.name]
 
     def default(self, name: str) -> str | bool:
         return self.defaults.get(name, self.choices[name][0] if name in self.choices else "")

@@ -71,7 +71,8 @@ def lines(log: str | HugeLog) -> list[str | HugeLog]:
 def _stage_output(stages: Iterable[Stage]) -> Iterator[str | HugeLog]:
     for stage in stages:
         yield f"{NOTE}[Pipeline] {{ ({stage.name})\n"
-        yield from lines(stage.log)
+        for step in stage.all_steps:
+            yield from lines(step.log)
         yield from _stage_output(stage.children)
 
 
@@ -81,11 +82,17 @@ def console(build: Build) -> Text:
     else:
         cause = f"user {NOTE}{build.users[0]}"
     pieces: list[str | HugeLog] = [f"Started by {cause}\n"]
+    if build.replay_of:
+        pieces.append(f"Replayed {NOTE}#{build.replay_of.number}\n")
+    if build.rebuild_of:
+        pieces.append(f"Rebuilds build #{NOTE}{build.rebuild_of.number}\n")
     pieces += (f"Starting building: {NOTE}{c.job.display_name} #{c.number}\n" for c in build.children)
     pieces += _stage_output(build.stages)
     pieces += lines(build.log)
     if build.aborted_by is not None:
         pieces.append(f"Aborted by {NOTE}{build.aborted_by}\n")
+    if build.superseded_by:
+        pieces.append(f"Superseded by {NOTE}#{build.superseded_by.number}\n")
     if build.end is not None:
         pieces.append(f"Finished: {build.outcome}\n")
     return Text(pieces)

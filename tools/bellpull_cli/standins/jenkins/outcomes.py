@@ -7,6 +7,8 @@ from typing import Literal
 StageState = Literal["success", "failure", "unstable", "aborted", "skipped", "running"]
 CaseStatus = Literal["PASSED", "FAILED", "REGRESSION", "FIXED", "SKIPPED"]
 
+_WORST_FIRST: tuple[StageState, ...] = ("running", "failure", "aborted", "unstable", "success")
+
 
 @dataclass(frozen=True, slots=True)
 class HugeLog:
@@ -17,14 +19,61 @@ class HugeLog:
 
 
 @dataclass(frozen=True, slots=True)
+class Step:
+    """One step of a stage, such as `sh`."""
+
+    name: str = "Shell Script"
+    state: StageState = "success"
+    log: str | HugeLog = ""
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Stage:
-    """A Pipeline stage. Its children run in parallel."""
+    """A Pipeline stage. Its children run in parallel, or in order if it is `sequential`.
+
+    `state`, `log` and `error` describe only the stage's own work. What its steps and children make of it
+    is in `real_state` and `real_error`.
+    """
 
     name: str
     state: StageState = "success"
     log: str | HugeLog = ""
     error: str | None = None
     children: Sequence["Stage"] = ()
+    steps: Sequence[Step] = ()
+    sequential: bool = False
+
+    @property
+    def real_state(self) -> StageState:
+        """A step that failed before the last one was retried or caught, so it does not fail the stage."""
+        if self.state == "skipped":
+            return "skipped"
+        states = {self.state, *(child.real_state for child in self.children)}
+        states.update(step.state for step in self.steps if step.state in ("running", "unstable"))
+        states.update(step.state for step in self.steps[-1:])
+        return next(state for state in _WORST_FIRST if state in states)
+
+    @property
+    def real_error(self) -> str | None:
+        """The stage's own error, or else that of the step or child which ended it."""
+        state = self.real_state
+        if self.error is not None or state not in ("failure", "aborted"):
+            return self.error
+        errors = [step.error for step in reversed(self.steps) if step.state == state]
+        errors += [child.real_error for child in self.children if child.real_state == state]
+        return next((error for error in errors if error is not None), None)
+
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        """The declared steps, and one more that holds the stage's own work if it has any."""
+        if self.state == "skipped":
+            return ()
+        if self.steps and not self.log:
+            return tuple(self.steps)
+        if self.children and not self.log and self.error is None:
+            return ()
+        return (*self.steps, Step(state=self.state, log=self.log, error=self.error))
 
     def ended(self, state: StageState) -> "Stage":
         """This stage, with whatever still runs in it ended in `state`."""
@@ -32,6 +81,9 @@ class Stage:
             self,
             state=state if self.state == "running" else self.state,
             children=tuple(child.ended(state) for child in self.children),
+            steps=tuple(
+                replace(step, state=state) if step.state == "running" else step for step in self.steps
+            ),
         )
 
 

@@ -60,7 +60,8 @@ def serve(jenkins: Jenkins, path: list[str], request: Request) -> Response:
 def _find(jenkins: Jenkins, item_id: str) -> QueueItem:
     if item_id.isdecimal() and "read" in jenkins.permissions:
         scheduler = jenkins.scheduler
-        if item := scheduler.live.get(int(item_id)) or scheduler.left.get(int(item_id)):
+        item = scheduler.live.get(int(item_id)) or scheduler.left.get(int(item_id))
+        if item and item.job.visible:
             return item
     raise NotFound
 
@@ -70,5 +71,5 @@ def _cancel(jenkins: Jenkins, item: QueueItem) -> Response:
         return answers.page(f"Item for id ({item.id}) is not cancellable", 422)
     if item.left_at is not None:
         return answers.page(f"Could not cancel run for id {item.id}", 500)
-    jenkins.cancel(item)
+    jenkins.cancel(item, jenkins.user)
     return Response(status=204)

@@ -27,10 +27,23 @@ class QueueItem:
     upstream: Build | None = None
     left_at: float | None = None
     build: Build | None = None
+    rebuild_of: Build | None = None
+    replay_of: Build | None = None
+    # A Pipeline's `node` step, which starts no build. `upstream` is then the build that it belongs to.
+    is_node_step: bool = False
+    # When an agent with the item's label becomes free, and whether the item got it.
+    agent_at: float = 0
+    served: bool = False
+    cancelled_by: str | None = None
 
     @property
     def cancelled(self) -> bool:
-        return self.left_at is not None and self.build is None
+        return self.left_at is not None and not self.served
+
+    @property
+    def parent(self) -> Build | None:
+        """The build that waits for this item. A rebuild has the upstream cause, but nothing waits for it."""
+        return None if self.rebuild_of else self.upstream
 
 
 class Scheduler:
@@ -90,7 +103,9 @@ class Scheduler:
     def submit(self, job: Job, parameters: dict[str, str], user: str, delay: float) -> tuple[QueueItem, bool]:
         """The item that will serve this request, and whether it is a new one."""
         due = self.now + delay
-        item = next((each for each in job.queued if each.parameters == parameters), None)
+        # A replay carries a script of its own, so no other request can join it.
+        joinable = (each for each in job.queued if each.rebuild_of or not each.replay_of)
+        item = next((each for each in joinable if each.parameters == parameters), None)
         created = item is None
         if item is None:
             item = self._new_item(job, parameters, due)
@@ -101,6 +116,35 @@ class Scheduler:
         self.at(due, partial(self._wake, item))
         return item, created
 
+    def enqueue(
+        self,
+        job: Job,
+        parameters: dict[str, str],
+        upstream: Build | None,
+        wait: float,
+        *,
+        user: str = "someone",
+        is_node_step: bool = False,
+    ) -> QueueItem:
+        """A new item that has no quiet period, and finds an agent after `wait` seconds."""
+        item = self._new_item(job, parameters, self.now)
+        item.upstream, item.is_node_step = upstream, is_node_step
+        if upstream is None:
+            item.users.append(user)
+        self.live[item.id] = item
+        if not is_node_step:
+            job.queued.append(item)
+        self.provide_agent(item, self.now + wait)
+        return item
+
+    def provide_agent(self, item: QueueItem, moment: float) -> None:
+        item.agent_at = moment
+        self.at(moment, partial(self._wake, item))
+
+    def items_of(self, build: Build) -> list[QueueItem]:
+        """The children, cells and `node` steps that this build has in the queue."""
+        return [item for item in self.live.values() if item.parent is build]
+
     def start_now(self, job: Job, parameters: dict[str, str], upstream: Build | None) -> Build:
         item = self._new_item(job, parameters, self.now)
         item.upstream = upstream
@@ -109,7 +153,7 @@ class Scheduler:
         return self._start(item)
 
     def leave(self, item: QueueItem) -> None:
-        if self.live.pop(item.id, None):
+        if self.live.pop(item.id, None) and not item.is_node_step:
             item.job.queued.remove(item)
         self._ready.pop(item.id, None)
         item.left_at = self.now
@@ -118,7 +162,7 @@ class Scheduler:
     def blockage(self, item: QueueItem) -> str | None:
         if self.quieting_down:
             return "Jenkins is about to shut down"
-        if not item.job.concurrent and item.job.active:
+        if not item.job.concurrent and item.job.active and not item.is_node_step:
             return f"Build #{max(item.job.active)} is already in progress"
         return None
 
@@ -131,7 +175,7 @@ class Scheduler:
         self.left.clear()
         self.quieting_down = False
         for build in list(self.running):
-            if build.job.kind == "freestyle":
+            if build.job.kind != "pipeline":
                 build.finish("ABORTED")
 
     def _new_item(self, job: Job, parameters: dict[str, str], due: float) -> QueueItem:
@@ -139,7 +183,12 @@ class Scheduler:
         return QueueItem(self._next_id - 1, job, parameters, [], self.now, due)
 
     def _wake(self, item: QueueItem) -> None:
-        if item.left_at is None:
+        if item.left_at is not None or item.agent_at > self.now:
+            return
+        if item.is_node_step:
+            item.served = True
+            self.leave(item)
+        else:
             self._ready[item.id] = item
 
     def _dispatch(self) -> None:
@@ -151,13 +200,19 @@ class Scheduler:
 
     def _start(self, item: QueueItem) -> Build:
         self.leave(item)
+        item.served = True
         job = item.job
+        previous = job.find("lastBuild")
+        if job.kind == "cell" and item.upstream:
+            job.next_build = item.upstream.number
         build = item.build = Build(job, job.next_build, item)
         job.next_build += 1
         job.history[build.number] = job.active[build.number] = build
         self.builds.append(build)
         self.running[build] = None
-        if item.upstream:
-            item.upstream.children.append(build)
+        if item.parent:
+            item.parent.children.append(build)
+        if job.abort_previous and previous:
+            previous.supersede(build)
         self._started(build)
         return build

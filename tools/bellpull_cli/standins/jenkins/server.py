@@ -40,13 +40,19 @@ class Jenkins:
         next_build: int = 1,
         choices: Mapping[str, Sequence[str]] | None = None,
         defaults: Mapping[str, str | bool] | None = None,
+        abort_previous: bool = False,
     ) -> Job:
-        """Creates the folders too, and replaces a job of that name. A boolean default makes a checkbox."""
+        """Creates the folders too, and first deletes a job of that name. A boolean default makes a checkbox.
+
+        `abort_previous` is a Pipeline's `disableConcurrentBuilds(abortPrevious: true)`.
+        """
         *folders, short_name = name.strip("/").split("/")
         with self.scheduler:
             parent = self.root
             for folder in folders:
                 parent = parent.items.setdefault(folder, Item(self, parent, folder))
+            if isinstance(old := parent.items.get(short_name), Job):
+                old.delete()
             job = parent.items[short_name] = Job(
                 self,
                 parent,
@@ -57,6 +63,7 @@ class Jenkins:
                 defaults=defaults or {},
                 concurrent=concurrent,
                 next_build=next_build,
+                abort_previous=abort_previous,
             )
             return job
 
@@ -86,11 +93,21 @@ class Jenkins:
         with self.scheduler:
             return list(self.scheduler.running)
 
-    def cancel(self, item: QueueItem) -> None:
+    def cancel(self, item: QueueItem, by: str = "someone") -> None:
         """A person cancels the item, unless it has already left the queue."""
         with self.scheduler:
-            if item.left_at is None:
-                self.scheduler.leave(item)
+            if item.left_at is not None:
+                return
+            item.cancelled_by = by
+            self.scheduler.leave(item)
+            if item.is_node_step and item.upstream:
+                item.upstream.abort(by)
+
+    def release(self, item: QueueItem) -> None:
+        """The agent that the item waits for becomes free."""
+        with self.scheduler:
+            self.scheduler.provide_agent(item, self.scheduler.now)
+        self.settle()
 
     def quiet_down(self, quiet: bool = True) -> None:
         """Triggers are still accepted, but nothing starts."""
@@ -105,7 +122,7 @@ class Jenkins:
         self.up = True
 
     def restart(self, crash: bool = False) -> None:
-        """Forgets left items and ends freestyle builds. A crash also loses the queue and reuses its ids."""
+        """Forgets left items and ends all but Pipelines. A crash also loses the queue and reuses its ids."""
         with self.scheduler:
             self.scheduler.restart(crash)
             self.session += 1

@@ -1,45 +1,43 @@
 """A Pipeline's stages, as the Stage View and Graph View plugins each show them."""
 
 import html
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from itertools import takewhile
 
 from werkzeug.exceptions import NotFound
 
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.exports import millis
+from bellpull_cli.standins.jenkins.flow_nodes import Node, flatten, nodes_of
 from bellpull_cli.standins.jenkins.logs import Text, lines
-from bellpull_cli.standins.jenkins.outcomes import Stage
+from bellpull_cli.standins.jenkins.outcomes import HugeLog, StageState, Step
 
 Json = dict[str, object]
 
 _LOG_BYTES = 10_240
 _STAGE_STATUS = {"failure": "FAILED", "skipped": "NOT_EXECUTED", "running": "IN_PROGRESS"}
 _RUN_STATUS = {"FAILURE": "FAILED", "NOT_BUILT": "NOT_EXECUTED"}
+_INTERRUPTION = "org.jenkinsci.plugins.workflow.steps.FlowInterruptedException"
 
 
-@dataclass(slots=True)
-class _Node:
-    """A stage. Its output belongs to its one step, which has the next id."""
-
-    id: int
-    stage: Stage
-    children: list["_Node"]
-
-    @property
-    def has_step(self) -> bool:
-        return bool(self.stage.log) or not (self.children or self.stage.state == "skipped")
-
-    @property
-    def status(self) -> str:
-        return _STAGE_STATUS.get(self.stage.state, self.stage.state.upper())
+def _status(state: StageState) -> str:
+    return _STAGE_STATUS.get(state, state.upper())
 
 
-def _flatten(nodes: Iterable[_Node]) -> Iterator[_Node]:
-    for node in nodes:
-        yield node
-        yield from _flatten(node.children)
+def _viewed_steps(node: Node) -> dict[int, Step]:
+    """A parent's entry ends where its first inner stage begins. A step of its own that failed came later."""
+    if not node.children:
+        return node.steps
+    return dict(takewhile(lambda entry: entry[1].state == "success", node.steps.items()))
+
+
+def _viewed_outcome(node: Node) -> tuple[StageState, str | None]:
+    """The state and the error that Stage View gives a stage, which are not always the real ones."""
+    if node.state == "skipped" and node.skipped_after is None:
+        return "skipped", None
+    if node.children:
+        return "success", None
+    source = node.skipped_after or node
+    return source.state, source.error
 
 
 class Flow:
@@ -47,32 +45,24 @@ class Flow:
         self._build = build
         self._start = millis(build.started_at)
         self._end = millis(build.job.jenkins.scheduler.now if build.end is None else build.end)
-        self._roots = self._number(build.stages, "")
-        self._nodes = list(_flatten(self._roots))
+        self._roots = nodes_of(build)
+        self._nodes = list(flatten(self._roots))
 
-    def _number(self, stages: Iterable[Stage], parent: str) -> list[_Node]:
-        # The build remembers ids, so that a stage keeps its own when others appear before it.
-        ids, seen, nodes = self._build.node_ids, Counter[str](), []
-        for stage in stages:
-            seen[stage.name] += 1
-            node_id = ids.setdefault((parent, stage.name, seen[stage.name]), 6 + 5 * len(ids))
-            nodes.append(_Node(node_id, stage, self._number(stage.children, str(node_id))))
-        return nodes
-
-    def _find(self, node_id: str) -> tuple[_Node, bool]:
-        """The stage that owns this id, and whether the id is its step's."""
+    def _find(self, node_id: str) -> tuple[Node, Step | None]:
+        """The stage that owns this id, and the step if the id is a step's."""
+        wanted = int(node_id) if node_id.isdecimal() else None
         for node in self._nodes:
-            if node_id == str(node.id):
-                return node, False
-            if node.has_step and node_id == str(node.id + 1):
-                return node, True
+            if wanted == node.id:
+                return node, None
+            if wanted in node.steps:
+                return node, node.steps[wanted]
         raise NotFound
 
     def _href(self, node_id: int, page: str) -> str:
         return f"/{self._build.path}execution/node/{node_id}/{page}"
 
-    def _duration(self, node: _Node) -> int:
-        return 0 if node.stage.state == "skipped" else self._end - self._start
+    def _duration(self, node: Node) -> int:
+        return 0 if node.state == "skipped" else self._end - self._start
 
     def describe(self, full: bool) -> Json:
         """Stage View's list is flat: nothing tells a parent from its children."""
@@ -92,42 +82,48 @@ class Flow:
         }
 
     def describe_node(self, node_id: str) -> Json:
-        node, is_step = self._find(node_id)
-        return self._view_step(node) if is_step else self._view_stage(node, full=True)
+        node, step = self._find(node_id)
+        return self._view_step(node, int(node_id)) if step else self._view_stage(node, full=True)
 
-    def _view_stage(self, node: _Node, full: bool) -> Json:
+    def _view(self, node_id: int, name: str, state: StageState, error: str | None) -> Json:
         view: Json = {
-            "_links": {"self": {"href": self._href(node.id, "wfapi/describe")}},
-            "id": str(node.id),
-            "name": node.stage.name,
+            "_links": {"self": {"href": self._href(node_id, "wfapi/describe")}},
+            "id": str(node_id),
+            "name": name,
             "execNode": "",
-            "status": node.status,
+            "status": _status(state),
             "startTimeMillis": self._start,
-            "durationMillis": self._duration(node),
+            "durationMillis": self._end - self._start,
             "pauseDurationMillis": 0,
         }
-        if node.stage.error is not None:
-            view["error"] = {"message": node.stage.error, "type": "hudson.AbortException"}
-        if full:
-            view["stageFlowNodes"] = [self._view_step(node)] if node.has_step else []
+        if error is not None:
+            kind = _INTERRUPTION if state == "aborted" else "hudson.AbortException"
+            view["error"] = {"message": error, "type": kind}
         return view
 
-    def _view_step(self, node: _Node) -> Json:
+    def _view_stage(self, node: Node, full: bool) -> Json:
+        view = self._view(node.id, node.name, *_viewed_outcome(node))
+        view["durationMillis"] = 0 if node.children else self._duration(node)
+        if full:
+            view["stageFlowNodes"] = [self._view_step(node, step_id) for step_id in _viewed_steps(node)]
+        return view
+
+    def _view_step(self, node: Node, step_id: int) -> Json:
+        step = node.steps[step_id]
+        previous = max((other for other in node.steps if other < step_id), default=node.id)
         pages = {"self": "wfapi/describe", "log": "wfapi/log", "console": "log"}
-        return self._view_stage(node, full=False) | {
-            "_links": {name: {"href": self._href(node.id + 1, page)} for name, page in pages.items()},
-            "id": str(node.id + 1),
-            "name": "Shell Script",
-            "parentNodes": [str(node.id)],
+        return self._view(step_id, step.name, step.state, step.error) | {
+            "_links": {name: {"href": self._href(step_id, page)} for name, page in pages.items()},
+            "parentNodes": [str(previous)],
         }
 
     def node_log(self, node_id: str) -> Json:
-        node, is_step = self._find(node_id)
-        text = Text([node.stage.log] if is_step else [])
+        node, step = self._find(node_id)
+        text = Text([step.log] if step else [])
         start = max(0, text.size - _LOG_BYTES)
         view: Json = {
             "nodeId": node_id,
-            "nodeStatus": node.status,
+            "nodeStatus": _status(step.state if step else _viewed_outcome(node)[0]),
             "length": text.size - start,
             "hasMore": start > 0,
             "consoleUrl": self._href(int(node_id), "log"),
@@ -137,18 +133,18 @@ class Flow:
         return view
 
     def graph(self) -> Json:
-        stages = [self._graph_stage(node, "STAGE") for node in self._roots]
+        stages = [self._graph_stage(node) for node in self._roots]
         return {"status": "ok", "data": {"complete": self._build.end is not None, "stages": stages}}
 
-    def _graph_stage(self, node: _Node, kind: str) -> Json:
+    def _graph_stage(self, node: Node) -> Json:
         build = self._build
         view: Json = {
             "id": str(node.id),
-            "name": node.stage.name,
-            "title": node.stage.name,
-            "state": node.stage.state,
-            "type": kind,
-            "children": [self._graph_stage(child, "PARALLEL") for child in node.children],
+            "name": node.name,
+            "title": node.name,
+            "state": node.state,
+            "type": "PARALLEL" if node.is_branch else "STAGE",
+            "children": [self._graph_stage(child) for child in node.children],
             "isSequential": False,
             "synthetic": False,
             "placeholder": False,
@@ -156,25 +152,30 @@ class Flow:
             "startTimeMillis": self._start,
             "pauseDurationMillis": 0,
         }
-        if node.stage.state != "running":
+        if node.state != "running":
             view["totalDurationMillis"] = self._duration(node)
         return view
 
     def graph_steps(self, stage_id: str | None) -> Json:
         steps = [
             {
-                "id": str(node.id + 1),
-                "name": "Shell Script",
-                "state": node.stage.state,
+                "id": str(step_id),
+                "name": step.name,
+                "state": step.state,
                 "type": "STEP",
                 "stageId": str(node.id),
                 "startTimeMillis": self._start,
             }
             for node in self._nodes
-            if node.has_step and stage_id in (None, str(node.id))
+            if stage_id in (None, str(node.id))
+            for step_id, step in node.steps.items()
         ]
         return {"status": "ok", "data": {"steps": steps}}
 
     def graph_log(self, node_id: str) -> Text:
-        stage = self._find(node_id)[0].stage
-        return Text([*lines(stage.log), *lines(stage.error or "")])
+        node, step = self._find(node_id)
+        pieces: list[str | HugeLog] = []
+        for each in [step] if step else node.steps.values():
+            pieces += [*lines(each.log), *lines(each.error or "")]
+        text = Text(pieces)
+        return text if text.size else Text(["No logs found\n"])

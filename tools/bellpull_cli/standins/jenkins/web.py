@@ -51,6 +51,8 @@ class Web:
         known = self._authenticate(request)
         path = [segment for segment in request.path.split("/") if segment]
         item, rest = self._walk(path)
+        if known and not item.visible:
+            raise NotFound
         build = item.find(rest[0]) if isinstance(item, Job) and rest else None
         if build and rest[1:] in _PUBLIC:
             return build_pages.front_page(build)
@@ -96,6 +98,8 @@ class Web:
         item = self._jenkins.root
         while len(path) >= 2 and path[0] == "job" and path[1] in item.items:
             item, path = item.items[path[1]], path[2:]
+        if isinstance(item, Job) and path and path[0] in item.cells:
+            return item.cells[path[0]], path[1:]
         return item, path
 
     def _require_read(self) -> None:
