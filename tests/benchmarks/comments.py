@@ -55,6 +55,8 @@ FILLERS = {
     "fences": "```\n",
     "fenced lines": "~~~\n" + "abcdef\n" * 9000 + "~~~\n",
     "backslashes": "\\",
+    "continued lines": "a\\\n",
+    "flag lines": "—post-merge\n",
     "angle brackets": "<",
     "open tags": '<a b="c" ',
     "one endless tag": "<a" + ' b="c"' * 11000,

@@ -29,6 +29,7 @@ PIECES = (
     *("<details>", "</details>", "\n/bot run", "\n/bot ", "bot ", "run", "rnu", "skip", "kill", "please"),
     *(" --comment ", " --note ", " --gpu-type ", " --stage-list ", " --shards ", " --reuse-test", " --debug"),
     *(" --post-merge", " --post-merg", " --commit " + "a" * 40, "docs", "linux", "A-1", "B [x]"),
+    *("\\\n", "\n--post-merge", "\n—comit "),
 )
 
 

@@ -60,10 +60,21 @@ def test_any_text_is_nothing_a_command_that_prints_back_or_an_error_whose_fix_wo
     check(opening + text, grammar)
 
 
-@given(st.sampled_from(["", '"', "'"]), texts(*"\"'“’ \n\\a", " --x", " --commit", "<!--"), st.booleans())
+@given(st.sampled_from(["", '"', "'"]), texts(*"\"'“’ \n\\a", " --x", " --commit", "<!--", "\\\n"), st.booleans())
 @example("", "==a\" --x b' --x", True)
 def test_any_reason_prints_back(quote, reason, pinned):
     check(f"/bot skip --comment {quote}{reason}{quote}" + f" --commit {SHA}" * pinned, Grammar())
+
+
+@given(
+    st.sampled_from(['"x"', "'x'", "x", "it's docs", "x --foo"]),
+    st.sampled_from(["", " ", "\\", " \\", " \\ "]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.text(" \t\u00a0\u200b", max_size=5),
+)
+def test_a_commit_on_the_next_line_is_never_dropped(reason, ending, newline, indent):
+    command = parse(f"/bot skip --comment {reason}{ending}{newline}{indent}--commit {SHA}", Grammar())
+    assert command.options == {"comment": reason.strip("\"'"), "commit": SHA}
 
 
 @given(st.lists(st.from_regex(r"\w[\w\[\]*+\\ '-]{0,9}\w", fullmatch=True), unique=True, max_size=4))

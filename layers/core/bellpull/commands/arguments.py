@@ -20,11 +20,12 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
     if verb.name == "help":
         return _HELP
     known = {name.lower(): name for name in grammar.pipelines if verb.takes_pipelines}
+    every_flag = {flag.name for any_verb in grammar.verbs.values() for flag in any_verb.flags}
     options: dict[str, OptionValue] = {}
     pipelines: list[str] = []
     flag = None
     for _ in range(MAX_ARGUMENTS + 1):
-        if reader.at_end():
+        if reader.at_end() and not reader.enter_flag_line(every_flag):
             command = Command(verb=verb.name, options=options, pipelines=tuple(dict.fromkeys(pipelines)))
             return checked(command, grammar)
         if named := reader.flag():

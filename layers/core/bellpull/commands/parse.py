@@ -102,5 +102,5 @@ def _working(fix: str | None, grammar: Grammar) -> str | None:
         except CommandError as error:
             fix = error.fix
         else:
-            return fix[: reader.position].strip() if reader.position <= _MAX_FIX_CHARACTERS else None
+            return reader.read_so_far() if reader.position <= _MAX_FIX_CHARACTERS else None
     return None

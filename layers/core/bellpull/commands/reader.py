@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 
 from bellpull.commands.errors import CommandError
 
@@ -11,20 +12,25 @@ MAX_TEXT_CHARACTERS = 1000
 #: Joiners and direction marks count as space between words, and are kept inside values.
 SPACE = r"(?:[^\S\n]|[\u200c-\u200f])"
 DASHES = r"(?:[-‐‑−]{2}|[–—―][-–—]?|-[–—])"
-_LETTER = r"[^\s\u200c-\u200f]"
+#: A backslash that ends a line, above a line that is not blank. It counts as a space.
+_CONTINUATION = rf"\\{SPACE}*+\n(?={SPACE}*+\S)"
+_LETTER = rf"(?:(?!{_CONTINUATION})[^\s\u200c-\u200f])"
 _END = rf"{SPACE}*+(?:\n|\Z|<!--)"
 _DOUBLE, _SINGLE = '"“”„', "'‘’‚"
 _QUOTES = _DOUBLE + _SINGLE
 
-_GAP = re.compile(rf"(?:{SPACE}++|<!--.*?-->)*+")
+_GAP = re.compile(rf"(?:{SPACE}++|<!--.*?-->|{_CONTINUATION})*+")
 _AT_END = re.compile(_END)
-_WORD = re.compile(rf"{_LETTER}+")
-_FLAG = re.compile(rf"{DASHES}([^\s\u200c-\u200f=]++)({SPACE}*+=)?")
+_WORD = re.compile(rf"{_LETTER}++")
+_FLAG = re.compile(rf"{DASHES}((?:(?!=){_LETTER})++)({SPACE}*+=)?")
 _LATER_FLAG = re.compile(rf"(?<={SPACE}){_FLAG.pattern}")
-_ITEM = re.compile(r"[^\s\u200c-\u200f,]+")
+_ITEM = re.compile(rf"(?:(?!,){_LETTER})++")
 _NUMBER = re.compile(rf"[{_QUOTES}#]?\d")
-_COMMAS = re.compile(rf"(?:{SPACE}*+,)++")
-_MORE_LINES = re.compile(r"\n[^\S\n]*+\S")
+_COMMAS = re.compile(rf"(?:(?:{SPACE}|{_CONTINUATION})*+,)++")
+_MORE_LINES = re.compile(rf"{_CONTINUATION}|\n[^\S\n]*+\S")
+_CONTINUED = re.compile(_CONTINUATION)
+_LINE_END = re.compile(rf"{_CONTINUATION}|\n|\Z")
+_DASHED_LINE = re.compile(rf"\n{SPACE}*+(?P<dashes>{DASHES}|-)(?P<name>[A-Za-z][\w‐‑–−-]*+)")
 
 
 def spelling(name: str) -> str:
@@ -46,6 +52,18 @@ class Reader:
     def at_end(self) -> bool:
         self._take(_GAP)
         return bool(_AT_END.match(self.text, self.position))
+
+    def enter_flag_line(self, flags: Collection[str]) -> bool:
+        """At a line's end, moves to the next line if that begins with a flag, even a mistyped one."""
+        line = _DASHED_LINE.match(self.text, self.position)
+        if not line:
+            return False
+        # Prose and signatures begin with dashes too, as in "—and then" or "--Dana".
+        written_as_flag = line["dashes"] == "--" and line["name"][0].islower()
+        if not written_as_flag and not get_close_matches(spelling(line["name"]), flags, cutoff=0.8):
+            return False
+        self.position = line.start("dashes")
+        return True
 
     def at_value(self) -> bool:
         return not self.at_end() and not _FLAG.match(self.text, self.position)
@@ -92,10 +110,7 @@ class Reader:
             if "\n" in value and not _is_balanced(value, self._family()):
                 raise self._misquoted()
         else:
-            line_end = self._line_end()
-            later = _LATER_FLAG.finditer(self.text, self.position, line_end)
-            end = next((flag.start() for flag in later if spelling(flag[1]) in flags), line_end)
-            value, self.position = self.text[self.position : end].strip(), end
+            value = self._bare_text(flags)
         if len(value) > MAX_TEXT_CHARACTERS:
             raise CommandError(f"A text may hold at most {MAX_TEXT_CHARACTERS:,} characters.")
         return value
@@ -109,6 +124,10 @@ class Reader:
                 return name
         return None
 
+    def read_so_far(self) -> str:
+        """Without a last backslash that would continue it."""
+        return re.sub(rf"\\{SPACE}*+\n{SPACE}*+\Z", "", self.text[self.start : self.position]).strip()
+
     def rest(self) -> str:
         """The line from the last word on."""
         return self.text[self.mark : self._line_end()].strip()
@@ -117,6 +136,18 @@ class Reader:
         """The command, with `replacement` for the last word. Later lines stay: a value may run into them."""
         after = self.text[self._line_end() if to_line_end else self.position :]
         return self.text[self.start : self.mark] + replacement + after
+
+    def _bare_text(self, flags: Collection[str]) -> str:
+        text = self._text_on_this_line(flags)
+        while len(text) <= MAX_TEXT_CHARACTERS and self._take(_CONTINUED) and self.at_value():
+            text += " " + self._text_on_this_line(flags)
+        return text
+
+    def _text_on_this_line(self, flags: Collection[str]) -> str:
+        start, line_end = self.position, self._line_end()
+        later = _LATER_FLAG.finditer(self.text, start, line_end)
+        self.position = next((flag.start() for flag in later if spelling(flag[1]) in flags), line_end)
+        return self.text[start : self.position].strip()
 
     def _at_quote(self) -> bool:
         return self.text.startswith(tuple(_QUOTES), self.position)
@@ -127,7 +158,8 @@ class Reader:
     def _quoted(self, followed_by: str) -> str:
         """A quote closes the value only where a value can end, so apostrophes and inner quotes survive."""
         self.mark = self.position
-        closer = re.compile(rf"[{self._family()}](?={followed_by})").search(self.text, self.mark + 1)
+        closing_quote = re.compile(rf"[{self._family()}](?={followed_by}|{SPACE}*+{_CONTINUATION})")
+        closer = closing_quote.search(self.text, self.mark + 1)
         if not closer:
             raise self._misquoted()
         self.position = closer.end()
@@ -135,7 +167,7 @@ class Reader:
 
     def _quoted_items(self) -> list[str]:
         value = self._quoted(r"[\s,\u200c-\u200f]|\Z")
-        items = [item for part in re.split("[,\n]", value) if (item := part.strip())]
+        items = [item for part in re.split(rf"[,\n]|{_CONTINUATION}", value) if (item := part.strip())]
         # No name holds a quote. One that seems to has run on into the next value, or into prose.
         if re.search(f"[{_DOUBLE}]", value) or any(item[0] in _SINGLE for item in items):
             raise self._misquoted()
@@ -166,8 +198,8 @@ class Reader:
         return CommandError("The quote that opens {} is never closed.", value, fix=fix)
 
     def _line_end(self) -> int:
-        end = self.text.find("\n", self.position)
-        return len(self.text) if end < 0 else end
+        """Before the backslash, if one continues the line."""
+        return next(_LINE_END.finditer(self.text, self.position)).start()
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if match := pattern.match(self.text, self.position):

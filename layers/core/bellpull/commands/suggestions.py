@@ -60,8 +60,7 @@ def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, gramma
     if flag := reader.respelled([*(flag.name for flag in verb.flags), "help"]):
         return CommandError("Write {} as {}.", word, f"--{flag}", fix=reader.corrected(f"--{flag}"))
     if rest == "\\":
-        joined = reader.text[reader.start : reader.mark] + reader.text[reader.position :].lstrip()
-        return CommandError("A command cannot go on after {}. Write it on one line.", word, fix=joined)
+        return CommandError("After {}, the command must go on directly below.", word)
     if reason := next((flag for flag in verb.flags if flag.required and flag.value == "text"), None):
         fix = reader.corrected(f"--{reason.name} {word}")
         return CommandError("{} must follow {}.", rest, f"--{reason.name}", fix=fix)
