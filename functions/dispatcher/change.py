@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bellpull.lookups import live
+from bellpull.lookups import live_and_unreadable
 from bellpull.messages import PullChanged
 from bellpull.replies import answers
 from bellpull.runs.commit import Commit
@@ -13,8 +13,12 @@ from bellpull.runs.request import Request
 from bellpull.runs.run import Cancel, CancelCause, Run
 from bellpull.runs.seen import Pull
 from bellpull.runs.subject import ALL_PIPELINES, Mark, Subject
+from bellpull.store import skipping_unreadable
 
 from .case import Case, Refused
+
+#: A transaction holds 4 MB, or ten items of the largest size. Four are the request, its subject and commits.
+_CANCELLED_IN_ONE_TRANSACTION = 6
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,11 @@ class Change:
         self.case = case
         self.request = case.request
         self.now = case.services.clock()
-        self.live = {request.id: request for request in live(case.services, subject)}
-        self.subject = subject.absorbing(list(self.live.values()))
+        live, self.unreadable = live_and_unreadable(case.services, subject)
+        self.live = {request.id: request for request in live}
+        self.subject = subject.absorbing(live, self.unreadable)
         self._cancelled: set[str] = set()
         self._commits: dict[str, Commit] = {}
-        self._lines: list[Line] = []
 
     def refresh(self, pull: Pull) -> None:
         """Takes in a fresh read: kills what it outdates, and marks the statuses that it bears on as stale."""
@@ -47,14 +51,19 @@ class Change:
             self._cancel(Cancel(cause="close", at=self.now), lambda one, _: True)
         if (before.head.sha, before.base, before.open) != (pull.head, pull.base, pull.open):
             for sha in dict.fromkeys(filter(None, (before.head.sha, pull.head))):
-                commit = self.case.store.load(Commit(repo=self.request.repo, sha=sha))
-                if any(claim.subject == self.subject.name for claim in commit.claims):
-                    self._commits[sha] = commit.but(stale=True, retry=None)
+                with skipping_unreadable():
+                    commit = self.case.store.load(Commit(repo=self.request.repo, sha=sha))
+                    if any(claim.subject == self.subject.name for claim in commit.claims):
+                        self._commits[sha] = commit.but(stale=True, retry=None)
 
-    def dissolve(self) -> None:
-        """The merge group is gone, even if the news that it exists has yet to come."""
+    def dissolve(self, merged: bool) -> None:
+        """The merge group is gone, even if the news that it exists has yet to come.
+
+        A merged group's commit is on the base branch, where an error would stay, so its builds may finish.
+        """
         self.subject = self.subject.but(open=False)
-        self._cancel(Cancel(cause="merge-queue", at=self.now), lambda one, _: True)
+        if not merged:
+            self._cancel(Cancel(cause="merge-queue", at=self.now), lambda one, _: True)
 
     def note(self, line: str) -> None:
         self.request = self.request.but(notes=(*self.request.notes, line))
@@ -85,7 +94,7 @@ class Change:
 
         def unsettled(run: Run) -> bool:
             """Even if it is being stopped for another reason. A new run also waits to learn its stages."""
-            return run.phase != "ended" if cause == "run" else run.may_occupy_jenkins
+            return run.phase != "ended" if cause == "run" else run.may_still_run
 
         pairs = ((earlier, run) for earlier in self.live.values() for run in earlier.runs)
         awaits = [(one.id, run.pipeline) for one, run in pairs if outranked(one, run) and unsettled(run)]
@@ -105,17 +114,22 @@ class Change:
             )
             self._commits[request.sha] = commit.claimed_by(request)
         self.subject = self.subject.following(request)
-        for run in runs:
-            if run.plan.max_concurrent and not run.outcome:
-                line = self.case.store.load(Line.of(request, run))
-                if len(line.tickets) >= MAX_LINE and not request.automatic:
-                    raise Refused(answers.line_full(run.pipeline))
-                self._lines.append(line.joined_by(request, run))
+        capped = (run for run in runs if run.plan.max_concurrent and not run.outcome)
+        for run in () if request.automatic else capped:
+            if len(self.case.store.load(Line.of(request, run)).tickets) >= MAX_LINE:
+                raise Refused(answers.line_full(run.pipeline))
 
     def save(self) -> Saved:
         request = self.request if self.request.state != "received" else self.request.but(state="ignored")
         cancelled = [self.live[id] for id in sorted(self._cancelled)]
-        others: list[Record] = [self.subject, *cancelled, *self._commits.values(), *self._lines]
+        # What does not fit goes first. If the rest is then lost, the request is still undecided.
+        for earlier in cancelled[_CANCELLED_IN_ONE_TRANSACTION:]:
+            self.case.store.save(earlier)
+        others: list[Record] = [
+            self.subject,
+            *cancelled[:_CANCELLED_IN_ONE_TRANSACTION],
+            *self._commits.values(),
+        ]
         saved = self.case.store.save(request.but(retry=None).noting(self.now, request.state), *others)
         return Saved(
             saved, [one.but(version=one.version + 1) for one in cancelled], list(self._commits.values())

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from bellpull.commands.grammar import COMMIT, Command
+from bellpull.config import Pipeline
 from bellpull.replies import answers
 from bellpull.replies.help import help_text
+from bellpull.reusing import offer_on_record
 from bellpull.runs.operations import Pause
 from bellpull.runs.record import HOUR
 from bellpull.runs.report import Report
-from bellpull.runs.reuse import Ledger
 from bellpull.runs.run import Run
-from bellpull.runs.seen import Pull
+from bellpull.runs.seen import UNREADABLE_RUN, Pull
 from bellpull.runs.subject import ALL_PIPELINES, Grant, Subject
 
 from .access import authorise, pin
@@ -59,14 +60,28 @@ def _run(change: Change, command: Command, pull: Pull) -> None:
         keeps_stages=all(flag.whole_stages or not flag.makes_partial(value) for flag, value in flags),
         priority=any(flag.priority for flag, _ in flags),
     )
-    runs = plan_runs(change, applicable(change, command.pipelines), pull.base, by_paths=not command.pipelines)
+    plans = applicable(change, command.pipelines)
+    runs = plan_runs(change, plans, pull.base, by_paths=not command.pipelines)
     if not runs or (command.partial and all(run.outcome for run in runs)):
         raise Refused(answers.nothing_to_run())
+    _check_carried(change, command, {run.pipeline: plans[run.pipeline] for run in runs if not run.outcome})
     change.request = with_variables(change, runs, pull_variables(pull))
     _note_reuse(change, command, runs)
     if command.partial:
         _note_full_runs_killed(change, {run.pipeline for run in runs})
     change.start("run", runs, [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES])
+
+
+def _check_carried(change: Change, command: Command, plans: dict[str, Pipeline]) -> None:
+    """A flag that reaches none of the pipelines is refused. If it reaches only some, the reply says so."""
+    for flag, _ in change.case.repo.grammar.flags_of(command):
+        missed = [name for name, plan in plans.items() if not plan.carries(flag)]
+        # Where nothing can be told to reuse, a run already does what `--disable-reuse-test` asks.
+        if not missed or flag.key in (COMMIT.key, "disable_reuse_test"):
+            continue
+        if len(missed) == len(plans):
+            raise Refused(answers.flag_not_carried(flag))
+        change.note(answers.note_flag_not_carried(flag, missed))
 
 
 def _note_full_runs_killed(change: Change, pipelines: set[str]) -> None:
@@ -77,22 +92,26 @@ def _note_full_runs_killed(change: Change, pipelines: set[str]) -> None:
 
 
 def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:
-    request, store, wanted = change.request, change.case.store, command.options.get("reuse_test")
+    request, services, wanted = change.request, change.case.services, command.options.get("reuse_test")
     if type(wanted) is int:
-        reports = [store.load(Report.of(request, run, wanted)) for run in runs]
+        reports = [services.store.load(Report.of(request, run, wanted)) for run in runs]
         if not any(report.version for report in reports):
             raise Refused(answers.no_such_build(wanted))
         if not any(report.tested_the_same(request, run) for report, run in zip(reports, runs, strict=True)):
             change.note(answers.note_other_commit(wanted))
+        elif not any(offer_on_record(services, request, run, wanted) for run in runs):
+            change.note(answers.note_unlike_build(wanted))
     elif wanted:
         under_way = any(
             earlier.sha == request.sha and not earlier.concluded for earlier in change.live.values()
         )
-        if not under_way and not any(store.load(Ledger.of(request, run)).offer for run in runs):
+        if not under_way and not any(offer_on_record(services, request, run) for run in runs):
             change.note(answers.note_no_earlier_build())
 
 
 def _kill(change: Change, command: Command, pull: Pull) -> None:
+    if change.unreadable:
+        change.request = change.request.but(kill_faults=(UNREADABLE_RUN,))
     change.start("kill", [], list(command.pipelines) or [ALL_PIPELINES])
 
 
@@ -125,7 +144,7 @@ def _replace_grant(change: Change, grant: Grant, answer: str) -> None:
 
 
 _QUESTIONS: dict[str, Callable[[Case, Subject], str]] = {
-    "help": lambda case, subject: help_text(case.repo.grammar),
+    "help": lambda case, subject: help_text(case.repo.offered_grammar),
     "status": describe,
 }
 _ACTIONS: dict[str, Callable[[Change, Command, Pull], None]] = {

@@ -18,6 +18,8 @@ from .events import decide_group, decide_push
 from .intake import receive
 
 DECISION_DEADLINE = 24 * HOUR
+#: A command is given up sooner, after some five minutes, if the failures are not GitHub's.
+MAX_OWN_FAILURES = 10
 #: After this much of the function's time, the first attempt on Jenkins is left to the poller.
 _ATTEMPT_WITHIN = 15
 
@@ -51,6 +53,25 @@ def dispatch(services: Services, message: ForDispatcher) -> None:
 
 
 def _decide(services: Services, request: Request) -> Saved | None:
+    """A failure is neither a yes nor a no, so the request waits and is tried again until its deadline."""
+    # Checked before the attempt, because one that kills the function never gets to its end.
+    if services.clock() > request.received_at + DECISION_DEADLINE:
+        return _give_up(services, request, by_github=request.retry is not None and not request.own_failures)
+    try:
+        return _attempt(services, request)
+    except ServiceError as error:
+        logger.warning("GitHub failed; the request waits", extra={"error": str(error)})
+        _postpone(services, request, error.until if isinstance(error, Unavailable) else 0, own_failure=False)
+    except Exception:
+        logger.exception("Deciding failed; the request waits")
+        measure("Faults")
+        request = _postpone(services, request, 0, own_failure=True)
+        if request.state == "received" and request.own_failures >= MAX_OWN_FAILURES and not request.automatic:
+            return _give_up(services, request, by_github=False)
+    return None
+
+
+def _attempt(services: Services, request: Request) -> Saved | None:
     repo = services.settings(request.repo)
     if not repo:
         services.store.save(request.but(state="ignored"))
@@ -69,20 +90,25 @@ def _decide(services: Services, request: Request) -> Saved | None:
             case.request = services.store.load(request)
             raise
 
-    try:
-        return until_no_conflict(attempt)
-    except ServiceError as error:
-        logger.warning("GitHub failed; the request waits", extra={"error": str(error)})
-        return _postpone(services, case.request, error.until if isinstance(error, Unavailable) else 0)
+    return until_no_conflict(attempt)
 
 
-def _postpone(services: Services, request: Request, until: float) -> Saved | None:
-    """An error is neither a yes nor a no."""
-    now = services.clock()
-    if now < request.received_at + DECISION_DEADLINE:
-        services.store.save(request.but(retry=Retry.after(request.retry, now, until)))
-        return None
-    ended = (
-        request.but(state="ignored") if request.automatic else request.answering(answers.undecided(), True)
-    )
-    return Saved(services.store.save(ended.noting(now, "given up: GitHub kept failing")))
+def _postpone(services: Services, request: Request, until: float, own_failure: bool) -> Request:
+    def postponed(latest: Request) -> Request:
+        if latest.state != "received":
+            return latest  # The decision was saved, and only the answer to that write was lost.
+        retry = Retry.after(latest.retry, services.clock(), until)
+        return latest.but(retry=retry, own_failures=latest.own_failures + 1 if own_failure else 0)
+
+    return services.store.update(request, postponed)
+
+
+def _give_up(services: Services, request: Request, by_github: bool) -> Saved:
+    if request.automatic:
+        ended = request.but(state="ignored")
+    else:
+        ended = request.answering(
+            answers.undecided() if by_github else answers.could_not_decide(), refused=True
+        )
+    reason = "GitHub kept failing" if by_github else "deciding it kept failing"
+    return Saved(services.store.save(ended.noting(services.clock(), f"given up: {reason}")))

@@ -83,7 +83,7 @@ def decide_group(case: Case, event: GroupChanged) -> Saved:
     change.request = change.request.but(sha=event.sha, base=event.base, url=url)
     change.subject = change.subject.but(head=Head(sha=event.sha), base=event.base)
     if event.destroyed:
-        change.dissolve()
+        change.dissolve(event.merged)
     elif change.subject.open:
         change.request = change.request.but(command=Command(verb="run"))
         with suppress(Refused):  # No pipeline is for this base.

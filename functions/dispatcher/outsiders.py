@@ -1,5 +1,7 @@
 """Caps the replies to people who may not run, so that they cannot spend the bot's GitHub quota."""
 
+from typing import ClassVar
+
 from bellpull.commands.flags import Rule
 from bellpull.messages import Key
 from bellpull.runs.record import HOUR, Record
@@ -15,6 +17,7 @@ PER_PERSON, PER_PULL, PER_REPO = 5, 10, 30
 
 
 class OutsiderReplies(Record):
+    expendable: ClassVar[bool] = True
     repo_id: int
     #: When, to whom and where.
     recent: tuple[tuple[float, str, str], ...] = ()

@@ -6,9 +6,12 @@ from wcmatch import glob
 
 from bellpull.commands.printing import printed
 from bellpull.config import Pipeline
+from bellpull.config.limits import MAX_CONTEXT_CHARACTERS, MAX_JOB_BYTES, MAX_REQUEST_BYTES, plan_bytes
 from bellpull.replies import answers
 from bellpull.runs.parameters import flattened
+from bellpull.runs.plan import Plan
 from bellpull.runs.request import Request
+from bellpull.runs.reuse import reuse_scope
 from bellpull.runs.run import Outcome, Run
 from bellpull.runs.seen import Pull
 from bellpull.templates import fill, name_variables, variables_in
@@ -39,7 +42,21 @@ def applicable(change: Change, named: tuple[str, ...] = ()) -> dict[str, Pipelin
             )
     if not plans or len(plans) < len(named):
         raise Refused(answers.no_pipeline(request.base, [name for name in named if name not in plans]))
+    _check_filled(plans, request.base)
     return plans
+
+
+def _check_filled(plans: dict[str, Pipeline], base: str) -> None:
+    """The configuration was checked with its templates unfilled, and a branch's name can be long."""
+    contexts: set[str] = set()
+    for name, plan in plans.items():
+        if len(plan.context) > MAX_CONTEXT_CHARACTERS:
+            raise Refused(answers.unusable_context(name, base, MAX_CONTEXT_CHARACTERS))
+        if len(plan.job.encode()) > MAX_JOB_BYTES:
+            raise Refused(answers.unusable_job(name, base, MAX_JOB_BYTES))
+        if plan.context.lower() in contexts:
+            raise Refused(answers.shared_context(plan.context, base))
+        contexts.add(plan.context.lower())
 
 
 def is_touched(change: Change, plan: Pipeline, since: str) -> bool:
@@ -52,16 +69,26 @@ def is_touched(change: Change, plan: Pipeline, since: str) -> bool:
 
 def settled_run(change: Change, name: str, plan: Pipeline, kind: Any, **outcome: Any) -> Run:
     """A run that needs no build."""
-    run = Run(pipeline=name, plan=plan, sha=change.request.sha, since=change.now)
+    run = Run(pipeline=name, plan=Plan.of(plan), sha=change.request.sha, since=change.now)
     return run.but(phase="ended", outcome=Outcome(kind=kind, at=change.now, **outcome))
 
 
 def plan_runs(change: Change, plans: dict[str, Pipeline], since: str, by_paths: bool = True) -> list[Run]:
     request, runs = change.request, []
+    assert request.command
+    flags = change.case.repo.grammar.flags_of(request.command)
     for name, plan in plans.items():
         if not by_paths or is_touched(change, plan, since):
-            run_id = f"{request.repo.id}-{request.id}-{name}"
-            runs.append(Run(pipeline=name, plan=plan, sha=request.sha, ids=(run_id,), since=change.now))
+            run = Run(
+                pipeline=name,
+                plan=Plan.of(plan),
+                sha=request.sha,
+                ids=(f"{request.repo.id}-{request.id}-{name}",),
+                since=change.now,
+                reuse_scope=reuse_scope(flags, plan.parameters),
+                picks_stages=any(flag.picks_stages for flag, _ in flags),
+            )
+            runs.append(run)
         elif plan.required:
             runs.append(settled_run(change, name, plan, "untouched"))
     return runs
@@ -106,4 +133,7 @@ def with_variables(change: Change, runs: list[Run], source: dict[str, str]) -> R
             raise Refused(answers.dollar_in(values[name]))
         if name in ("title", "command"):
             values[name] = values[name].replace("$", "＄")
-    return request.but(variables={name: values[name] for name in sorted(used)})
+    request = request.but(variables={name: values[name] for name in sorted(used)})
+    if len(request.model_dump_json().encode()) + plan_bytes(run.plan for run in runs) > MAX_REQUEST_BYTES:
+        raise Refused(answers.too_much_to_record())
+    return request

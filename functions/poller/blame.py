@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bellpull.commands.reader import MAX_LIST_CHARACTERS
 from bellpull.config import Repo
 from bellpull.jenkins.junit import Failure
+from bellpull.patterns import Patterns
 from bellpull.replies.markup import clipped
 from bellpull.replies.redaction import without_noise
 from bellpull.runs.report import FailedStage, FailedTest, FailureGroup, Label, Report
@@ -44,6 +45,7 @@ class Blame:
         self.explained = {name for test in self.tests for name in test.stages}
         # Where a child failed, a failed stage of its parent most likely only waited for it.
         self._culprits = [pair for pair in self.stages if pair[0] is not self.parts[0]] or self.stages
+        self._infrastructure = Patterns(self.repo.infrastructure, multiline=True)
         self._failed_names = {stage.name for _, stage in self.stages}
 
     def name(self, text: str) -> str:
@@ -92,10 +94,7 @@ class Blame:
         return FailedStage(name=self.name(stage.name), url=part.url, log=excerpt, label=self._label(log))
 
     def _label(self, text: str | None) -> Label | None:
-        matches = text and any(
-            re.search(one, without_noise(text), re.MULTILINE) for one in self.repo.infrastructure
-        )
-        return _INFRASTRUCTURE if matches else None
+        return _INFRASTRUCTURE if text and self._infrastructure.found_in(without_noise(text)) else None
 
     def _groups(self) -> tuple[FailureGroup, ...]:
         by_message: dict[str | None, list[Failure]] = {}
@@ -120,7 +119,7 @@ class Blame:
 
     def _rerun_stages(self) -> tuple[str, ...]:
         names = tuple(dict.fromkeys(stage.name for _, stage in self._culprits))
-        grammar = self.repo.grammar
+        grammar = self.repo.offered_grammar
         typeable = all(
             name == self.name(name).strip() and not set(name) & set(',*"“”„`<\n') for name in names
         )

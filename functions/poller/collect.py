@@ -8,21 +8,23 @@ from bellpull.lookups import waiting_on
 from bellpull.messages import Collect
 from bellpull.progress import Superseded, record
 from bellpull.prompting import tell
-from bellpull.replies.redaction import Redactor
+from bellpull.redacting import redactor_for
+from bellpull.reusing import can_be_told_to_reuse, oldest_reusable
 from bellpull.runs import step
 from bellpull.runs.history import Failure
 from bellpull.runs.report import Report
 from bellpull.runs.request import Request
-from bellpull.runs.reuse import Ledger, outcomes, reusable
+from bellpull.runs.reuse import Ledger, reusable
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Build, BuildRef
+from bellpull.runs.stage_results import StageResults, stage_results
 from bellpull.services import Services
 from bellpull.store import until_no_conflict
 from bellpull.telemetry import about, contained
 
 from .blame import Blame
 from .labels import Historian, tests_among
-from .reading import BuildReader
+from .reading import BuildReader, Part
 
 
 def collect(services: Services, message: Collect) -> None:
@@ -55,7 +57,7 @@ class _Collection:
         self.report = Report.of(request, run, build.number).but(
             run_id=run.id, pipeline=run.pipeline, sha=request.sha, base=request.base
         )
-        self.stages: dict[str, bool] | None = None
+        self.stages: StageResults | None = None
         self.failing = self.ledger.failing
         self.infrastructure_only = False
         self.orphans: tuple[BuildRef, ...] = ()
@@ -66,15 +68,19 @@ class _Collection:
         judged = self.kind in ("passed", "failed")
         parts = self.reader.parts(tests_among(self.failing) if judged else None)
         if self.run.interrupted:
-            self.orphans = tuple((part.job, part.number) for part in parts if not part.finished)
+            self.orphans = tuple((part.job, part.number) for part in parts if not part.result)
         if not self.reader.gaps & {"stages", "children"} and self._built_this_commit():
-            self.stages = outcomes(stage for part in parts for stage in part.stages)
+            builds = (part.as_build_stages for part in parts)
+            self.stages = stage_results(builds, self.request.partial, self.run.plan.reusable_stages)
         if not judged:
             return
-        blame = Blame(self.reader, self.repo, self._redactor(), parts, self.run.plan.rerun_stage)
+        redact = redactor_for(self.services, self.request.repo, with_webhook_secret=True)
+        blame = Blame(self.reader, self.repo, redact, parts, self.run.plan.rerun_stage)
         self._read_retries(blame)
         if self.kind == "failed":
-            counted = self.report.but(failed_test_count=self.build.failed_tests)
+            counted = self.report.but(
+                failed_test_count=self.build.failed_tests, lacks_graph_view=self._lacks_graph_view(parts)
+            )
             self.report, self.infrastructure_only = blame.describe(counted)
         self.report = self.report.but(gaps=tuple(sorted(self.reader.gaps)))
         with contained("Labelling"):
@@ -89,14 +95,36 @@ class _Collection:
         report = self.report.but(version=services.store.load(self.report).version)
         if self.stages is None:
             ledger = ledger.doubting(request.rank)
+        elif request.keeps_stages:
+            ledger, report = self._with_passes(ledger, report, self.stages)
         else:
             # A run whose passes prove nothing can still show that a stage no longer passes.
-            stages = {name: ok for name, ok in self.stages.items() if request.keeps_stages or not ok}
-            pattern = run.plan.reusable_stages
-            ledger = ledger.adding(request.rank, self.build.number, stages, pattern)
-            report = report.but(reusable=reusable((name for name, ok in stages.items() if ok), pattern))
+            ledger = ledger.withdrawing(self.stages.passed)
         after = step.collected(run, services.clock(), self.infrastructure_only, self.orphans)
         return record(services, request, run, after, ledger, report)
+
+    def _with_passes(self, ledger: Ledger, report: Report, stages: StageResults) -> tuple[Ledger, Report]:
+        run, pattern = self.run, self.run.plan.reusable_stages
+        # A stage that was skipped on our word reads as passed, and is no younger for that.
+        since = min(self.build.started_at, run.reuse.since) if run.reuse else self.build.started_at
+        if ledger.since < oldest_reusable(self.services, self.request):
+            ledger = ledger.doubting(ledger.rank)
+        ledger = ledger.adding(
+            self.request.rank, self.build.number, stages.passed, pattern, run.id, stages.enclosing, since
+        )
+        passed = reusable((name for name, ok in stages.passed.items() if ok), pattern)
+        may_enclose = {*stages.enclosing, *ledger.enclosing}
+        enclosing = tuple(name for name in passed if name in may_enclose)
+        return ledger, report.but(
+            reusable=passed, enclosing=enclosing, since=since, reuse_scope=run.reuse_scope
+        )
+
+    def _lacks_graph_view(self, parts: list[Part]) -> bool:
+        """Whether Pipeline Graph View would have let a stage be reused, where Stage View lets none."""
+        if not self.stages or any(self.stages.passed.values()):
+            return False
+        has_passes = any(stage.flat and stage.state == "passed" for part in parts for stage in part.stages)
+        return has_passes and can_be_told_to_reuse(self.request, self.run)
 
     def _built_this_commit(self) -> bool:
         finished = self.build.result is not None
@@ -118,19 +146,7 @@ class _Collection:
         here = Failure(at=self.services.clock(), pull=request.pull, sha=request.sha, url=self.build.url)
         passed = {f"test:{name}" for part in blame.parts for name in part.tests.passed}
         if self.stages and request.keeps_stages:
-            passed |= {f"stage:{name}" for name, ok in self.stages.items() if ok}
+            passed |= {f"stage:{name}" for name, ok in self.stages.passed.items() if ok}
         historian = Historian(self.services.store, self.reader, self.ledger, here)
         self.failing = historian.note_flakes(self.report, passed)
         self.report = historian.labelled(self.report, blame.explained)
-
-    def _redactor(self) -> Redactor:
-        secrets = self.services.secrets
-        logins = [entry for entry in secrets.get("jenkins").values() if isinstance(entry, dict)]
-        own = [str(value) for key, value in secrets.get("github").items() if key != "app_id"]
-        own += [
-            form
-            for one in logins
-            for form in (f"{one.get('user')}:{one.get('token')}", str(one.get("token")))
-        ]
-        own += [str(value) for value in secrets.get("webhook").values()]
-        return Redactor([*own, *self.services.github.tokens()], self.repo.redact)

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from functools import partial
 from typing import TypeVar
 from urllib.parse import quote
 
 from bellpull.http import ServiceError
 from bellpull.jenkins import shapes
-from bellpull.jenkins.api import PAGE, Jenkins, job_path
+from bellpull.jenkins.api import Jenkins, job_path
+from bellpull.jenkins.history import newest_first
 from bellpull.jenkins.junit import Tests, read_tests
 from bellpull.jenkins.stages import Stages
 from bellpull.runs.report import Gap
 from bellpull.runs.reuse import Stage
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Build
+from bellpull.runs.stage_results import BuildStages
 from bellpull.telemetry import logger
 
 #: No further read is begun after this.
@@ -30,9 +32,15 @@ class Part:
     job: str
     number: int
     url: str
-    finished: bool = True
+    #: None while it runs.
+    result: str | None
+    children: list["Part"] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
     tests: Tests = field(default_factory=Tests)
+
+    @property
+    def as_build_stages(self) -> BuildStages:
+        return BuildStages(self.result, self.stages, [child.result for child in self.children])
 
 
 class BuildReader:
@@ -46,8 +54,11 @@ class BuildReader:
 
     def parts(self, asked: frozenset[str] | None) -> list[Part]:
         """With their stages; and unless `asked` is None, their tests, noting which of those names passed."""
-        parts = [Part(self._run.plan.job, self._build.number, self._build.url)]
-        parts += self._attempt("children", self._children) or []
+        own = Part(self._run.plan.job, self._build.number, self._build.url, self._build.result)
+        if self._attempt_twice(self._is_gone):
+            self.gaps.add("stages")
+            return [own]
+        parts = [own, *(self._attempt("children", partial(self._descendants, own)) or [])]
         for part in parts:
             self._read_stages(part)
         for part in parts if asked is not None else ():
@@ -86,11 +97,8 @@ class BuildReader:
         return dict.fromkeys(names, self._jenkins.link(job, build.number))
 
     def _read_stages(self, part: Part) -> None:
-        # Tried twice, because without the stages, hours of passed ones must be run again.
-        read = Stages(self._jenkins, part.job, part.number).read
-        stages = self._attempt(None, read)
-        part.stages = (self._attempt("stages", read) or []) if stages is None else stages
-        if not part.finished:
+        part.stages = self._attempt_twice(Stages(self._jenkins, part.job, part.number).read) or []
+        if not part.result:
             part.stages = [Stage(stage.id, stage.name, "running") for stage in part.stages]
 
     def _tests(self, job: str, number: int, asked: frozenset[str], gap: Gap | None) -> Tests:
@@ -99,26 +107,39 @@ class BuildReader:
             self.gaps.add("tests-cut")
         return tests
 
-    def _children(self) -> list[Part]:
+    def _is_gone(self) -> bool:
+        """A recreated job gives this build's number to another, whose stages say nothing of this commit."""
+        build = self._jenkins.build(self._run.plan.job, self._build.number)
+        return build is None or build.run_id != self._run.id
+
+    def _descendants(self, own: Part) -> list[Part]:
         """Jenkins exports a child's parent but not a parent's children, so the named jobs are searched."""
-        candidates = [(job, build) for job in self._run.plan.child_jobs for build in self._builds_since(job)]
-        family, parts = {(self._run.plan.job, self._build.number)}, []
-        while found := [(job, build) for job, build in candidates if build.upstream & family]:
-            family = {(job, build.number) for job, build in found}
-            for job, build in found:
-                url = self._jenkins.link(job, build.number)
-                parts.append(Part(job, build.number, url, finished=bool(build.final_result)))
-                candidates.remove((job, build))
-        return parts
+        candidates = {
+            (job, build.number): (build.origin, build.final_result)
+            for job in self._run.plan.child_jobs
+            for build in self._builds_since(job)
+        }
+        family = [own]
+        for parent in family:  # The list grows as children are found.
+            for (job, number), (origin, result) in list(candidates.items()):
+                if origin.is_child_of((parent.job, parent.number)):
+                    parent.children.append(Part(job, number, self._jenkins.link(job, number), result))
+                    del candidates[job, number]
+            family += parent.children
+        return family[1:]
 
     def _builds_since(self, job: str) -> Iterator[shapes.Build]:
-        for page in count():
-            builds = self._jenkins.page_of_builds(job, page)
-            yield from builds
-            if len(builds) < PAGE or builds[-1].timestamp / 1000 < self._build.started_at:
+        for build in newest_first(self._jenkins, job):
+            if build.timestamp / 1000 < self._build.started_at:
                 return
             if self._clock() > self._deadline:
                 raise ServiceError("Out of time")
+            yield build
+
+    def _attempt_twice(self, read: Callable[[], T]) -> T | None:
+        """Without the stages, hours of passed ones must be run again, so they are worth a second try."""
+        found = self._attempt(None, read)
+        return self._attempt("stages", read) if found is None else found
 
     def _attempt(self, gap: Gap | None, read: Callable[[], T]) -> T | None:
         try:

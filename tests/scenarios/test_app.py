@@ -66,7 +66,7 @@ def test_a_partial_run_s_check_is_not_the_required_status(world, pr):
         (lambda repo, check: repo.press(check, "sam", "rerun"), "Build", True),
         (lambda repo, check: repo.press(check, "sam", "rerun-everything"), None, True),
         (lambda repo, check: repo.rerequest(check, "sam"), "Build", True),
-        (lambda repo, check: repo.rerequest_suite(check.head_sha, "sam"), "Build", None),
+        (lambda repo, check: repo.rerequest_suite(check.head_sha, "sam"), None, None),
     ],
 )
 def test_each_way_to_rerun_works_on_a_fork_and_only_once(world, press, reuse, post_merge):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from bellpull.services import in_threads
+from bellpull import services
 from bellpull_cli.standins.jenkins import BOT_PARAMETERS, Jenkins
 from tests.support.world import JOB, poller
 
@@ -292,13 +292,16 @@ def test_a_missing_cancel_permission_is_told(world, pr):
     pr.expect("[ kill ] completed with state `FAILURE`")
 
 
-def test_a_server_that_hangs_delays_no_other(world, network):
+def test_a_server_that_hangs_with_more_jobs_than_threads_delays_no_other(world, network, monkeypatch):
+    monkeypatch.setattr(services, "THREADS", 2)
+    world.jenkins.add_job("second-job")
     second = Jenkins(world.clock)
     second.add_job("docs")
     logins = {"user": world.jenkins.user, "token": world.jenkins.token}
     world.store_secret("jenkins", {"main": logins, "second": {"user": second.user, "token": second.token}})
     world.configure(
         f"""server = "main"
+        pipelines = {{ first = {{}}, second.job = "second-job" }}
         [jenkins.second]
         url = "{network.host(second.app)}"
         [repos."acme/docs"]
@@ -320,11 +323,11 @@ def test_a_server_that_hangs_delays_no_other(world, network):
         "after-call.sqs.SendMessage", done := lambda **_: reported.set()
     )
     network.callback(network.clients["sqs"].meta.events.unregister, "after-call.sqs.SendMessage", done)
-    world.jenkins.faults.before("", lambda: outcome.append(reported.wait(4)))
-    world.services[poller].side_by_side = in_threads
+    world.jenkins.faults.before("", lambda: outcome.append(reported.wait(4)), times=2)
+    world.services[poller].side_by_side = services.in_threads
     world.tick()
     healthy.expect("Passed")
-    assert outcome == [True]
+    assert outcome == [True, True]
 
 
 def test_one_request_follows_many_builds_and_nothing_is_written_meanwhile(world):
@@ -339,7 +342,7 @@ def test_one_request_follows_many_builds_and_nothing_is_written_meanwhile(world)
 
 def test_a_slow_look_still_takes_the_result(world, pr):
     pr.start().finish()
-    world.jenkins.faults.before("/3670/api/json", lambda: setattr(world.clock, "now", world.clock() + 40), 5)
+    world.jenkins.faults.before("/3670/api/json", lambda: setattr(world.clock, "now", world.clock() + 40))
     began = world.clock()
     world.tick()
     pr.expect("Passed")

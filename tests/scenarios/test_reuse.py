@@ -34,7 +34,7 @@ def test_two_of_fourteen_fail_are_rerun_and_only_a_full_run_turns_green(world, p
 
 
 def test_a_run_inherits_no_flags(world, pr):
-    pr.run("--post-merge --disable-fail-fast --disable-reuse-test")
+    pr.run("--extra-stage A --disable-fail-fast --disable-reuse-test")
     assert world.options["reuse_test"] is False
     pr.start()
     assert world.options.keys() == {"reuse_build", "target_branch", "github_pr_api_url"}
@@ -59,27 +59,6 @@ def test_when_in_doubt_a_stage_has_not_passed(world, pr, plugin, parents):
     pr.run(result="FAILURE", stages=[Stage("Tests", children=passing("Unit")), *twice, *doubtful])
     pr.start()
     assert reused(world) == [*parents, "Unit"]
-
-
-@pytest.mark.parametrize(
-    ("flags", "counts"),
-    [
-        ("--skip-test", False),
-        ("--debug --stage-list A", False),
-        ("--quick", False),
-        ("--only x", True),
-        ("--suite smoke", False),
-        ("--suite full", True),
-    ],
-)
-def test_a_flag_that_changes_what_stages_do_contributes_none(world, pr, flags, counts):
-    world.configure("""
-        flags.quick = { partial = true }
-        flags.only = { value = "list", partial = true, whole_stages = true }
-        flags.suite = { value = "list", partial = ["smoke"] }""")
-    pr.run(flags, stages=passing("A"))
-    pr.start()
-    assert reused(world) == ["A"] * counts
 
 
 def test_the_stages_of_a_superseded_run_are_read_first(world, pr):

@@ -132,6 +132,15 @@ def test_the_merge_queue_needs_no_setting(world, pr):
     assert (world.repo.status(group.head).state, pr.state) == ("success", None)
 
 
+def test_a_group_that_is_merged_while_its_build_runs_does_not_turn_red(world, pr):
+    group = pr.enqueue()
+    group.destroy("merged")
+    world.tick()
+    assert world.repo.status(group.head).state == "pending"
+    world.finish()
+    assert [status.state for status in world.repo.statuses(group.head)] == ["pending", "success"]
+
+
 def test_a_failure_in_the_merge_queue_is_explained_on_the_pull_request(world, pr):
     pr.run()
     group = pr.enqueue()

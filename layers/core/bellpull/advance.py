@@ -13,12 +13,15 @@ from bellpull.jenkins.survey import QueueLook, survey
 from bellpull.lookups import reuse_for
 from bellpull.progress import Superseded, conclude_unread, record, settle_kill
 from bellpull.prompting import tell
+from bellpull.redacting import redacted_sighting
+from bellpull.reusing import still_offered
 from bellpull.runs import step
 from bellpull.runs.line import Line
 from bellpull.runs.operations import Outage
 from bellpull.runs.parameters import parameters
 from bellpull.runs.record import Retry, is_due
 from bellpull.runs.request import Request
+from bellpull.runs.reuse import abridged
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Fault, Job, Sighting
 from bellpull.runs.stopping import Stop
@@ -32,33 +35,50 @@ _ROUNDS = 3
 #: Results and kills are still taken until the second, or a slow Jenkins would starve them for ever.
 START_SECONDS, WORK_SECONDS = 30, 50
 _MAX_BACK_OFF = 20
+#: The room in a request for the names of reused stages, which its runs share.
+_REUSED_NAME_BYTES = 16_000
 
 Tracked = tuple[Request, Run]
 
 
 def advance(services: Services, requests: Iterable[Request]) -> set[messages.Key]:
-    """Each job has a thread, so that its fault delays no other. Returns the requests that were changed."""
+    """Returns the requests that were changed.
+
+    Each server has threads of its own and each job takes one, so that a fault in one place delays no other.
+    """
     oldest_first = sorted(requests, key=lambda request: request.rank)
-    jobs: dict[Job, list[Tracked]] = defaultdict(list)
+    servers: dict[str, dict[Job, list[Tracked]]] = defaultdict(lambda: defaultdict(list))
     for request in oldest_first:
         for run in request.runs:
             if not run.settled:
-                jobs[run.job].append((request, run))
-    queues = {job.server: QueueLook(services.jenkins(job.server), services.clock) for job in jobs}
+                servers[run.job.server][run.job].append((request, run))
+    kills = [
+        one for one in oldest_first if one.state == "accepted" and one.verb == "kill" and not one.concluded
+    ]
     began = services.clock()
     changed: set[messages.Key] = set()
 
-    def work(job: Job) -> None:
+    def advance_job(job: Job, queue: QueueLook) -> None:
         with contained(f"Advancing {job.path}"):
-            moved = _JobPass(services, job, began).run(jobs[job], queues[job.server])
+            moved = _JobPass(services, job, began).run(servers[job.server][job], queue)
             tell(services, moved)
             changed.update(request.key for request in moved)
 
-    services.side_by_side(partial(work, job) for job in jobs)
-    for request in oldest_first:
-        if request.state == "accepted" and request.verb == "kill" and not request.concluded:
-            with about(request.id), contained("Settling a kill"):
-                changed.update([request.key] if settle_kill(services, request) else [])
+    def advance_server(server: str) -> None:
+        queue = QueueLook(services.jenkins(server), services.clock)
+        services.side_by_side(partial(advance_job, job, queue) for job in servers[server])
+        if len(servers) > 1:
+            # A kill whose runs have just moved need not wait for the other servers.
+            settle([kill for kill in kills if any(kill.sibling(id) in changed for id, _ in kill.awaits)])
+
+    def settle(kills: list[Request]) -> None:
+        for kill in kills:
+            with about(kill.id), contained("Settling a kill"):
+                if kill.key not in changed and settle_kill(services, kill):
+                    changed.add(kill.key)
+
+    services.side_by_side(partial(advance_server, server) for server in servers)
+    settle(kills)
     return changed
 
 
@@ -97,6 +117,8 @@ class _JobPass:
     def _look(self, runs: list[Run], queue: QueueLook) -> Callable[[Run], Sighting | Fault | None]:
         if self.down:
             return lambda run: Fault(cause="unreachable")
+        if self._is_past(WORK_SECONDS):
+            return lambda run: None  # No run will be moved either.
         try:
             found = survey(self.jenkins, self.job.path, runs, queue) if runs else {}
         except ServiceError as error:
@@ -112,7 +134,7 @@ class _JobPass:
 
     def _move(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
         """Returns the run if it is worth another look straight away."""
-        if self.services.clock() > self.began + WORK_SECONDS:
+        if self._is_past(WORK_SECONDS):
             return None
         with about(request.id), contained("Advancing a run"):
             try:
@@ -122,6 +144,10 @@ class _JobPass:
         return None
 
     def _step(self, request: Request, run: Run, seen: Sighting | Fault | None) -> Tracked | None:
+        if isinstance(seen, Sighting):
+            seen = redacted_sighting(self.services, request.repo, seen)
+        if self._must_join_line(request, run):
+            request = self._record(request, run, run)
         after, actions = step.step(run, seen, self.services.clock())
         # The copy may come from the index. This write proves it current, before anything is stopped.
         request = self._record_if_changed(request, run, after)
@@ -147,21 +173,24 @@ class _JobPass:
         if run.plan.max_concurrent and not self._line(request, run).admits(run, run.plan.max_concurrent):
             return self._record_if_changed(request, run, run.but(wait_reason=step.IN_LINE))
         ready, reuse = reuse_for(self.services, request, run)
-        if not ready or self.services.clock() > self.began + START_SECONDS:
+        if not ready or self._is_past(START_SECONDS):
             return request
-        values = parameters(request, run, reuse)
         try:
             if self.down:
                 raise Unavailable("The job stopped answering during this pass")
             if self.starts >= self.jenkins.server.starts_per_tick:
                 return request
+            if reuse and not still_offered(self.services, self.jenkins, request, run, reuse):
+                reuse = None
+            values = parameters(request, run, reuse)
             floor = self.jenkins.check(self.job.path, values)
         except ServiceError as error:
             after, _ = step.step(run, self._fault(error), self.services.clock())
             return self._record_if_changed(request, run, after)
         self.answered = True
         self.starts += 1
-        request = self._record(request, run, step.leased(run, floor, reuse, self.services.clock()))
+        noted = abridged(reuse, _REUSED_NAME_BYTES // len(request.runs)) if reuse else None
+        request = self._record(request, run, step.leased(run, floor, noted, self.services.clock()))
         return self._trigger(request, request.run(run.pipeline), values)
 
     def _trigger(self, request: Request, run: Run, values: dict[str, str]) -> Request:
@@ -196,6 +225,15 @@ class _JobPass:
             return self._record(request, run, run.but(stopping=None))
         return request
 
+    def _is_past(self, seconds: float) -> bool:
+        return self.services.clock() > self.began + seconds
+
+    def _must_join_line(self, request: Request, run: Run) -> bool:
+        """Each run joins in a transaction of its own, since one could not hold a hundred lines."""
+        if run.phase != "waiting" or run.cancel or not run.plan.max_concurrent:
+            return False
+        return not self._line(request, run).has(run)
+
     def _line(self, request: Request, run: Run) -> Line:
         blank = Line.of(request, run)
         if blank.key not in self.lines:
@@ -206,7 +244,7 @@ class _JobPass:
         return request if after == before else self._record(request, before, after)
 
     def _record(self, request: Request, before: Run, after: Run) -> Request:
-        if before.phase != after.phase:
+        if before.phase != after.phase or before == after:
             self.lines.clear()
         request = self.changed[request.key] = record(self.services, request, before, after)
         return request

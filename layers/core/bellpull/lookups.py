@@ -1,38 +1,103 @@
 """Gathers the records that a pure rule needs."""
 
-from bellpull.runs.commit import Commit
-from bellpull.runs.report import Report
+from collections import defaultdict
+from functools import cache
+
+from bellpull.messages import Key, PullChanged
+from bellpull.reusing import can_be_told_to_reuse, offer_on_record
+from bellpull.runs.commit import Claim, Commit
+from bellpull.runs.plan import Plan
 from bellpull.runs.request import Request, request_key
-from bellpull.runs.reuse import Ledger
-from bellpull.runs.run import Reuse, Run
+from bellpull.runs.run import Outcome, Reuse, Run
+from bellpull.runs.seen import Fault
 from bellpull.runs.status import Standing
-from bellpull.runs.subject import Subject
+from bellpull.runs.subject import Head, Subject
 from bellpull.services import Services
+from bellpull.store import UnreadableRecord, note_unreadable, skipping_unreadable
 
 #: How long a run waits for the builds that it killed, to learn which of their stages passed.
 PREDECESSOR_WAIT = 30
 
 
 def standings(services: Services, commit: Commit, context: str) -> list[Standing]:
-    found = []
+    claims = tuple(claim for claim in commit.claims if claim.context.lower() == context.lower())
+    return standings_by_context(services, commit.but(claims=claims)).get(context.lower(), [])
+
+
+def standings_by_context(services: Services, commit: Commit) -> dict[str, list[Standing]]:
+    """By lower-case context. Each request and each subject is read once, however many contexts it claims."""
+
+    @cache
+    def subject_named(name: str) -> Subject:
+        blank = Subject(repo_id=commit.repo.id, name=name)
+        with skipping_unreadable():
+            return services.store.load(blank)
+        # For all that we know, this commit is still its head. Its unknown base keeps the status pending.
+        return blank.but(head=Head(sha=commit.sha))
+
+    @cache
+    def request_at(key: Key) -> Request | None:
+        return services.store.get(Request, key)
+
+    found = defaultdict(list)
     for claim in commit.claims:
-        if claim.context.lower() != context.lower():
-            continue
-        if request := services.store.get(Request, request_key(commit.repo.id, claim.subject, claim.request)):
-            subject = services.store.load(Subject(repo_id=commit.repo.id, name=claim.subject))
-            found.append(Standing(subject, request, request.run(claim.pipeline)))
-    return found
+        subject = subject_named(claim.subject)
+        try:
+            request = request_at(request_key(commit.repo.id, claim.subject, claim.request))
+        except UnreadableRecord as error:
+            note_unreadable(error)
+            request = _in_place_of_unreadable(commit, claim, subject)
+        if request:
+            found[claim.context.lower()].append(Standing(subject, request, request.run(claim.pipeline)))
+    return dict(found)
+
+
+def _in_place_of_unreadable(commit: Commit, claim: Claim, subject: Subject) -> Request:
+    """A request that cannot be read may have failed, so it counts as one with no result."""
+    at = claim.rank[0]
+    outcome = Outcome(kind="lost", at=at, fault=Fault(cause="unreadable"))
+    plan = Plan(job="", context=claim.context)
+    run = Run(pipeline=claim.pipeline, plan=plan, sha=commit.sha, phase="ended", since=at, outcome=outcome)
+    trigger = PullChanged(
+        repo=commit.repo, at=at, pull=0, action="noticed", head=commit.sha, base=subject.base, delivery=""
+    )
+    return Request(
+        trigger=trigger,
+        subject=claim.subject,
+        rank=claim.rank,
+        received_at=at,
+        sha=commit.sha,
+        base=subject.base,
+        runs=(run,),
+    )
 
 
 def live(services: Services, subject: Subject) -> list[Request]:
-    keys = (request_key(subject.repo_id, subject.name, id) for id in subject.live)
-    return [request for key in keys if (request := services.store.get(Request, key))]
+    """Leaves out any request that cannot be read."""
+    return live_and_unreadable(services, subject)[0]
+
+
+def live_and_unreadable(services: Services, subject: Subject) -> tuple[list[Request], list[str]]:
+    """The subject's live requests, and the ids of those among them that cannot be read."""
+    requests, unreadable = [], []
+    for id in subject.live:
+        try:
+            request = services.store.get(Request, request_key(subject.repo_id, subject.name, id))
+        except UnreadableRecord as error:
+            note_unreadable(error)
+            unreadable.append(id)
+        else:
+            requests += [request] if request else []
+    return requests, unreadable
 
 
 def awaited(services: Services, request: Request) -> list[Run]:
-    ids = dict.fromkeys(id for id, _ in request.awaits)
-    earlier = {id: services.store.get(Request, request.sibling(id)) for id in ids}
-    return [found.run(pipeline) for id, pipeline in request.awaits if (found := earlier[id])]
+    """The runs that a request killed. One whose record cannot be read is left out."""
+    earlier = {}
+    for id in dict.fromkeys(id for id, _ in request.awaits):
+        with skipping_unreadable():
+            earlier[id] = services.store.get(Request, request.sibling(id))
+    return [found.run(pipeline) for id, pipeline in request.awaits if (found := earlier.get(id))]
 
 
 def waiting_on(services: Services, request: Request) -> list[Request]:
@@ -48,16 +113,13 @@ def waiting_on(services: Services, request: Request) -> list[Request]:
 def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reuse | None]:
     """Whether the run need wait no longer, and what it is to reuse."""
     options = request.command.options if request.command else {}
-    if "disable_reuse_test" in options and not run.retried:
+    if not can_be_told_to_reuse(request, run) or ("disable_reuse_test" in options and not run.retried):
         return True, None
     number = options.get("reuse_test")
     if run.retried and ("disable_reuse_test" in options or type(number) is int):
         number = run.retried[-1].number
     if type(number) is int:
-        report = services.store.load(Report.of(request, run, number))
-        if report.reusable is None or not report.tested_the_same(request, run):
-            return True, None
-        return True, Reuse(build=number, stages=report.reusable)
+        return True, offer_on_record(services, request, run, number)
 
     alike = (
         one
@@ -66,7 +128,7 @@ def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reu
     )
     if unread := [one for one in alike if one.phase != "ended" and one.build]:
         return any(_is_slow_to_stop(one, services.clock()) for one in unread), None
-    return True, services.store.load(Ledger.of(request, run)).offer
+    return True, offer_on_record(services, request, run)
 
 
 def _is_slow_to_stop(run: Run, now: float) -> bool:

@@ -1,5 +1,7 @@
 """Writes a run's progress to the table, together with all that must change with it."""
 
+import threading
+
 from bellpull.lookups import awaited
 from bellpull.prompting import tell
 from bellpull.runs import step
@@ -8,9 +10,14 @@ from bellpull.runs.record import Record
 from bellpull.runs.request import Request
 from bellpull.runs.reuse import Ledger
 from bellpull.runs.run import Run
+from bellpull.runs.seen import UNREADABLE_RUN
 from bellpull.services import Services
 from bellpull.store import MAX_TRIES, Conflict
 from bellpull.telemetry import logger, measure
+
+_NAMED_KILL_FAULTS = 5
+#: A request's runs move in many threads. They take turns to write it, or most of their writes would conflict.
+_WRITE_LOCKS = [threading.RLock() for _ in range(64)]
 
 
 class Superseded(Exception):
@@ -19,6 +26,13 @@ class Superseded(Exception):
 
 def record(services: Services, request: Request, before: Run, after: Run, *others: Record) -> Request:
     """The reporter and other pipelines write to the same request, so only a change to this run is fatal."""
+    with _WRITE_LOCKS[hash(request.key) % len(_WRITE_LOCKS)]:
+        return _record(services, request, before, after, others)
+
+
+def _record(
+    services: Services, request: Request, before: Run, after: Run, others: tuple[Record, ...]
+) -> Request:
     for _ in range(MAX_TRIES):
         changed = request.with_run(after, services.clock())
         try:
@@ -42,12 +56,18 @@ def record(services: Services, request: Request, before: Run, after: Run, *other
 def _line_change(services: Services, request: Request, before: Run, after: Run) -> list[Line]:
     cap = before.plan.max_concurrent
     takes = before.phase == "waiting" and after.phase == "triggering"
-    if not cap or not (takes or before.may_occupy_jenkins > after.may_occupy_jenkins):
+    leaves = before.may_occupy_jenkins and not after.may_occupy_jenkins
+    if not cap or not (takes or leaves or after.phase == "waiting"):
         return []
     line = services.store.load(Line.of(request, before))
-    if takes and not line.admits(before, cap):
+    if leaves:
+        return [line.left_by(before)]
+    joined = line.joined_by(request, before)
+    if not takes:
+        return [joined] if joined != line else []
+    if not joined.admits(before, cap):
         raise Superseded
-    return [line.held_by(before) if takes else line.left_by(before)]
+    return [joined.held_by(before)]
 
 
 def _announce(before: Run, after: Run) -> None:
@@ -66,12 +86,23 @@ def conclude_unread(services: Services, request: Request, run: Run) -> Request:
 def settle_kill(services: Services, request: Request) -> bool:
     """`kill` is answered only once Jenkins shows its builds ended."""
     runs = awaited(services, request)
-    left = [run for run in runs if run.may_occupy_jenkins]
+    left = [run for run in runs if run.may_still_run]
     in_time = services.clock() < request.received_at + step.STOP_DEADLINE
     if any(not run.verdict or (in_time and run.progress != "lost") for run in left):
         return False
-    stopped = any(run.interrupted or run.progress == "aborted" for run in runs)
-    killed = "unconfirmed" if left else "killed" if stopped else "nothing"
-    request = services.store.update(request, lambda one: one.but(killed=one.killed or killed))
+    faults = [*request.kill_faults]
+    faults += [(run.job, run.outcome.fault) for run in left if run.outcome and run.outcome.fault]
+    if len(runs) < len(request.awaits):
+        faults.append(UNREADABLE_RUN)
+    if left or faults:
+        killed = "unconfirmed"
+    elif any(run.interrupted or run.progress == "aborted" for run in runs):
+        killed = "killed"
+    else:
+        killed = "nothing"
+    named = tuple(dict.fromkeys(faults))[:_NAMED_KILL_FAULTS]
+    request = services.store.update(
+        request, lambda one: one if one.killed else one.but(killed=killed, kill_faults=named)
+    )
     tell(services, [request])
     return True

@@ -1,15 +1,17 @@
 """The table. Reads are consistent, and every write is conditional on the version that was read."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from botocore.exceptions import ClientError
+from pydantic import ValidationError
 
 from bellpull.messages import Key
 from bellpull.runs.commit import Commit
 from bellpull.runs.record import Record
 from bellpull.runs.request import Request
-from bellpull.telemetry import contained
+from bellpull.telemetry import logger, measure
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
@@ -26,8 +28,26 @@ class Conflict(Exception):
     """Someone else wrote first, and nothing was saved. Read again."""
 
 
-class NewerFormat(Exception):
+class UnreadableRecord(Exception):
+    """An item's body does not fit its kind of record, as can happen after a rollback."""
+
+
+class NewerFormat(UnreadableRecord):
     """An item was written by a later release. Rewriting it here would lose what that release added."""
+
+
+def note_unreadable(error: UnreadableRecord) -> None:
+    logger.error("A record cannot be read", extra={"error": str(error)})
+    measure("Faults")
+
+
+@contextmanager
+def skipping_unreadable() -> Iterator[None]:
+    """Keeps one unreadable record from silencing the others."""
+    try:
+        yield
+    except UnreadableRecord as error:
+        note_unreadable(error)
 
 
 def until_no_conflict(attempt: Callable[[], T]) -> T:
@@ -49,12 +69,21 @@ class Store:
         self._retention = retention_days * 86400
 
     def get(self, kind: type[R], key: Key) -> R | None:
-        item = self._client.get_item(TableName=self._table, Key=_key(key), ConsistentRead=True).get("Item")
+        item = self._item(key)
         return _record(kind, item) if item else None
 
     def load(self, blank: R) -> R:
         """The stored record with the key of `blank`, or else `blank` itself."""
-        return self.get(type(blank), blank.key) or blank
+        item = self._item(blank.key)
+        if not item:
+            return blank
+        try:
+            return _record(type(blank), item)
+        except UnreadableRecord as error:
+            if not blank.expendable:
+                raise
+            note_unreadable(error)
+            return blank.but(version=int(item["version"]["N"]))
 
     def save(self, record: R, *others: Record) -> R:
         """All or none. Returns the first, with its new version."""
@@ -109,19 +138,26 @@ class Store:
     def unfinished(self) -> Iterator[Request | Commit]:
         """From an index, so possibly out of date: act on one only through a conditional write."""
         for item in self._query("unfinished", "yes", IndexName="unfinished"):
-            with contained("Reading an unfinished record"):
+            with skipping_unreadable():
                 yield _record(Commit, item) if item["sk"]["S"] == "commit" else _record(Request, item)
 
     def partition(self, kind: type[R], name: str) -> Iterator[R]:
-        return (_record(kind, item) for item in self._query("pk", name, ConsistentRead=True))
+        """Leaves out any record that cannot be read."""
+        for item in self._query("pk", name, ConsistentRead=True):
+            with skipping_unreadable():
+                yield _record(kind, item)
 
     def history(self, repo_id: int, wanted: Callable[[int | None, str], bool]) -> Iterator[Request]:
         """The commands that took effect, newest first. `wanted` is given each one's number and verb."""
         for item in self._query("history", str(repo_id), IndexName="history", ScanIndexForward=False):
             number = int(item["number"]["N"]) if "number" in item else None
             key = item["pk"]["S"], item["sk"]["S"]
-            if wanted(number, item["command"]["S"]) and (request := self.get(Request, key)):
-                yield request
+            with skipping_unreadable():
+                if wanted(number, item["command"]["S"]) and (request := self.get(Request, key)):
+                    yield request
+
+    def _item(self, key: Key) -> Item | None:
+        return self._client.get_item(TableName=self._table, Key=_key(key), ConsistentRead=True).get("Item")
 
     def _query(self, attribute: str, value: str, **options: Any) -> Iterator[Item]:
         while True:
@@ -164,6 +200,12 @@ def _key(key: Key) -> Item:
 
 
 def _record(kind: type[R], item: Item) -> R:
+    name = f"{item['pk']['S']} {item['sk']['S']}"
     if int(item["format"]["N"]) > FORMAT:
-        raise NewerFormat(f"{item['pk']['S']} {item['sk']['S']} has format {item['format']['N']}")
-    return kind.model_validate_json(item["body"]["S"]).but(version=int(item["version"]["N"]))
+        raise NewerFormat(f"{name} has format {item['format']['N']}")
+    try:
+        record = kind.model_validate_json(item["body"]["S"])
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise UnreadableRecord(f"{name} has no valid '{field}'") from None
+    return record.but(version=int(item["version"]["N"]))

@@ -75,7 +75,7 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
 
 def _check_size(repo: Repo, here: KeyPath) -> Iterator[Mistake]:
     if len(repo.pipelines) > MAX_PIPELINES:
-        advice = f"has {len(repo.pipelines)} pipelines, and the limit is {MAX_PIPELINES}. Let one job start several"
+        advice = f"has {len(repo.pipelines)} pipelines, and the limit is {MAX_PIPELINES}. Combine some"
         yield Mistake((*here, "pipelines"), advice)
     elif (size := plan_bytes(repo.pipelines.values())) > MAX_PLAN_BYTES:
         advice = (

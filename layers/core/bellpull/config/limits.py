@@ -1,21 +1,32 @@
 """The limits that keep a request within one DynamoDB item, and its statuses within what GitHub takes."""
 
 import json
-from collections.abc import Collection
-
-from bellpull.config.model import Pipeline
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 MAX_PIPELINES = 100
 MAX_CONTEXT_CHARACTERS = 200
 #: A job's path is part of some sort keys, which hold 1,024 bytes.
 MAX_JOB_BYTES = 500
-#: An item holds 400 kB. The rest is for the command, the timeline, the posts and the reused stages.
+#: An item holds 400 kB. Some 50 kB are kept for the timeline, the posts and the names of reused stages.
+MAX_REQUEST_BYTES = 345_000
+#: That leaves room for a command with long lists.
 MAX_PLAN_BYTES = 310_000
 #: What a run stores beside its plan, and what each build that it retried adds, apart from the job's path.
 _RUN_BYTES, _RETRY_BYTES = 900, 290
 
 
-def plan_bytes(pipelines: Collection[Pipeline]) -> int:
+class _Plan(Protocol):
+    """A pipeline's settings, as configured or as a run keeps them."""
+
+    @property
+    def job(self) -> str: ...
+    @property
+    def infrastructure_retries(self) -> int: ...
+    def model_dump_json(self, *, exclude: Any) -> str: ...
+
+
+def plan_bytes(pipelines: Iterable[_Plan]) -> int:
     """An estimate of the most that runs of these pipelines can add to their request."""
     total = 0
     for pipeline in pipelines:

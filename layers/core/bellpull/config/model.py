@@ -47,7 +47,7 @@ def _pattern(text: str) -> str:
         if regex.compile(text).fullmatch("") and text != ".*":
             raise ValueError("matches even empty text. Make it more exact")
     except regex.error as error:
-        raise ValueError(f"is not a regular expression ({error.msg}). Escape special characters") from None
+        raise ValueError(f"is not a regular expression ({error}). Escape special characters") from None
     return text
 
 

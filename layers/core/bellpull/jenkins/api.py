@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from bellpull.secrets import Secrets
 from bellpull.telemetry import measure
 
 PAGE = 100
+_QUEUE = "/queue/api/json"
 _CAUSES: dict[int, Cause] = {
     400: "parameters",
     401: "credentials",
@@ -78,7 +80,7 @@ class Jenkins:
             raise Refusal("parameters", ", ".join(missing))
         for name, value in parameters.items():
             if (choices := found.parameters[name].choices) and value not in choices:
-                raise Refusal("choice", f"{name}={value}")
+                raise Refusal("choice", f"{name}={value}"[:200])
         return found.next_build_number
 
     def trigger(self, job: str, parameters: dict[str, str]) -> int:
@@ -92,15 +94,32 @@ class Jenkins:
         raise Unknown(f"POST {path}: {answer.status} with no queue item")
 
     def queue(self) -> list[QueueItem]:
-        found = self.get("/queue/api/json", shapes.Queue, tree=f"items[{shapes.ITEM_TREE}]")
+        found = self.get(_QUEUE, shapes.Queue, tree=f"items[{shapes.ITEM_TREE}]")
         return [item.as_seen() for item in found.items]
 
     def queue_item(self, id: int) -> QueueItem | None:
         item = self.find(f"/queue/item/{id}/api/json", shapes.Item, tree=shapes.ITEM_TREE)
         return item.as_seen() if item else None
 
+    def queue_item_of(self, run_id: str, queue_id: int | None) -> QueueItem | None:
+        """After a crash Jenkins gives out old queue ids again, so the item must also carry the run's id."""
+        item = self.queue_item(queue_id) if queue_id else None
+        return item if item and item.run_id == run_id and not item.origin.upstream else None
+
+    def is_among(self, user_ids: Iterable[str]) -> bool:
+        """Whether one of these users is Bellpull's own."""
+        ids = {id.casefold() for id in user_ids}
+        login = self._credentials(fresh=False)[0].decode()
+        return login.casefold() in ids or self._user_id.casefold() in ids
+
+    @cached_property
+    def _user_id(self) -> str:
+        """A security realm may give the user another id than the name that we sign in with."""
+        me = self.find("/me/api/json", shapes.User, tree="id")
+        return me.id if me else ""
+
     def page_of_builds(self, job: str, page: int) -> list[shapes.Build]:
-        """Newest first. `builds` stops at the newest hundred."""
+        """Newest first. Any page but the first is dear for Jenkins: see `history`."""
         field = "allBuilds" if page else "builds"
         tree = f"{field}[{shapes.BUILD_TREE}]{{{page * PAGE},{(page + 1) * PAGE}}}"
         found = self.get(f"{job_path(job)}/api/json", shapes.Builds, tree=tree)
@@ -120,10 +139,12 @@ class Jenkins:
 
     def signal(self, job: str, number: int, signal: str) -> None:
         """The answer proves nothing here either."""
-        with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)) as answer:
-            unheard_of = answer.status == 404
-        if unheard_of and signal != "stop":
-            self.signal(job, number, "stop")  # All that a freestyle build knows.
+        if signal != "stop":
+            # Any other kind of build answers `term` and `kill` just as a Pipeline does, and runs on.
+            build = self.build(job, number)
+            signal = signal if build and build.is_pipeline else "stop"
+        with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)):
+            pass
 
     def get(self, path: str, shape: type[Shape], **query: Any) -> Shape:
         with self.open("GET", path, params=query) as answer:
@@ -142,15 +163,38 @@ class Jenkins:
     def open(
         self, method: str, path: str, tolerate: tuple[int, ...] = (), **arguments: Any
     ) -> Iterator[Answer]:
+        """A 404 is believed only if it comes again after Jenkins itself has been seen to answer."""
+        with self._authenticated(method, path, arguments) as answer:
+            if answer.status != 404:
+                _check(answer.status, tolerate, method, path)
+                yield answer
+                return
+        self._confirm_that_jenkins_answers()
+        with self._authenticated(method, path, arguments) as answer:
+            _check(answer.status, tolerate, method, path)
+            yield answer
+
+    def _confirm_that_jenkins_answers(self) -> None:
+        """An ingress with no back end answers 404 to everything. Jenkins always has a queue."""
+        try:
+            with self._authenticated("GET", _QUEUE, {"params": {"tree": "items[id]{0,1}"}}) as answer:
+                _check(answer.status, (404,), "GET", _QUEUE)
+                answer.body = answer.read(MAX_ANSWER_BYTES)
+            if answer.status == 404:
+                raise Unavailable(f"{self.server.url} answers 404 to everything. Is Jenkins behind it?")
+            answer.parsed(shapes.Queue)
+        except Unavailable as error:
+            # Whatever became of this read, the request that got the 404 had no effect.
+            raise Unavailable(str(error)) from None
+
+    @contextmanager
+    def _authenticated(self, method: str, path: str, arguments: dict[str, Any]) -> Iterator[Answer]:
         url, timeout = self.server.url + path, self.server.timeout_seconds
         for fresh in (False, True):
             with self._http.open(method, url, timeout, auth=self._credentials(fresh), **arguments) as answer:
-                if answer.status == 401 and not fresh:
-                    continue
-                if answer.status not in tolerate:
-                    _raise_for(answer.status, method, path)
-                yield answer
-                return
+                if answer.status != 401 or fresh:
+                    yield answer
+                    return
 
     def _credentials(self, fresh: bool) -> tuple[bytes, bytes]:
         entry = self._secrets.get("jenkins", fresh).get(self._name)
@@ -158,7 +202,9 @@ class Jenkins:
         return str(entry.get("user", "")).strip().encode(), str(entry.get("token", "")).strip().encode()
 
 
-def _raise_for(status: int, method: str, path: str) -> None:
+def _check(status: int, tolerate: tuple[int, ...], method: str, path: str) -> None:
+    if status in tolerate:
+        return
     message = f"{method} {path}: {status}"
     if status == 503:
         raise Starting(message)

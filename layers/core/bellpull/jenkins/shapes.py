@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -11,11 +12,19 @@ from bellpull.templates import RUN_ID_PARAMETER
 from bellpull.value import Value
 
 JOB_TREE = "_class,buildable,concurrentBuild,nextBuildNumber,property[parameterDefinitions[name,choices]]"
-ITEM_TREE = "id,why,cancelled,executable[number],actions[parameters[name,value]]"
+_CAUSES_TREE = "causes[shortDescription,userId,upstreamProject,upstreamBuild]"
+ITEM_TREE = f"id,why,cancelled,task[url],executable[number],actions[parameters[name,value],{_CAUSES_TREE}]"
 BUILD_TREE = (
-    "number,building,inProgress,result,timestamp,duration,estimatedDuration,"
-    "actions[parameters[name,value],lastBuiltRevision[SHA1],failCount,"
-    "causes[shortDescription,upstreamProject,upstreamBuild]]"
+    "number,queueId,building,inProgress,result,timestamp,duration,estimatedDuration,"
+    f"actions[parameters[name,value],lastBuiltRevision[SHA1],failCount,{_CAUSES_TREE}]"
+)
+#: The ends of the class names of the causes that plugins give to a build which repeats another.
+_REPEATING_CAUSES = (
+    "RebuildCause",
+    "ReplayCause",
+    "RestartDeclarativePipelineCause",
+    "NaginatorCause",
+    "ResumeCause",
 )
 
 
@@ -58,6 +67,8 @@ class _Parameter(Shape):
 
 
 class _Cause(Shape):
+    kind: str = Field("", alias="_class")
+    user_id: str | None = None
     short_description: str | None = None
     upstream_project: str | None = None
     upstream_build: int | None = None
@@ -83,21 +94,55 @@ class _Actionable(Shape):
         parameters = (parameter for action in self.actions for parameter in action.parameters)
         return next((str(one.value) for one in parameters if one.name == RUN_ID_PARAMETER), None)
 
+    @property
+    def origin(self) -> seen.Origin:
+        causes = [cause for action in self.actions for cause in action.causes]
+        users = tuple(cause.user_id for cause in causes if cause.user_id)
+        # A rebuild names the build that it repeats as upstream, and copies that build's own causes.
+        if any(cause.kind.endswith(_REPEATING_CAUSES) for cause in causes):
+            return seen.Origin(users=users, repeats_a_build=True)
+        upstream = tuple(
+            (cause.upstream_project, cause.upstream_build)
+            for cause in causes
+            if cause.upstream_project and cause.upstream_build
+        )
+        return seen.Origin(users=users, upstream=upstream)
+
 
 class _Executable(Shape):
     number: int | None = None
 
 
+class _Task(Shape):
+    url: str = ""
+
+    @property
+    def job(self) -> str | None:
+        """Only the path is read: the host is whatever Jenkins believes its own to be."""
+        _, found, rest = urlsplit(self.url).path.partition("/job/")
+        segments = f"job/{rest}".rstrip("/").split("/")
+        if not found or len(segments) % 2 or set(segments[::2]) != {"job"}:
+            return None
+        return "/".join(map(unquote, segments[1::2]))
+
+
 class Item(_Actionable):
     id: int
+    task: _Task | None = None
     why: str | None = None
     cancelled: bool = False
     executable: _Executable | None = None
 
     def as_seen(self) -> seen.QueueItem:
-        build = self.executable.number if self.executable else None
-        why = self.why[:200] if self.why else None
-        return seen.QueueItem(id=self.id, run_id=self.run_id, why=why, cancelled=self.cancelled, build=build)
+        return seen.QueueItem(
+            id=self.id,
+            job=self.task.job if self.task else None,
+            origin=self.origin,
+            run_id=self.run_id,
+            why=self.why or None,
+            cancelled=self.cancelled,
+            build=self.executable.number if self.executable else None,
+        )
 
 
 class Queue(Shape):
@@ -105,8 +150,10 @@ class Queue(Shape):
 
 
 class Build(_Actionable):
+    kind: str = Field("", alias="_class")
     number: int
-    building: bool
+    queue_id: int | None = None
+    building: bool | None = None
     in_progress: bool | None = None
     result: str | None = None
     timestamp: float = 0
@@ -116,13 +163,17 @@ class Build(_Actionable):
     @property
     def final_result(self) -> str | None:
         """`result` can be set long before the end, and can still worsen."""
+        if self.building is None and not self.duration:
+            return None  # Without `building`, only a duration shows that it has ended.
         return None if self.building or self.in_progress else self.result
 
     @property
-    def upstream(self) -> set[tuple[str | None, int | None]]:
-        return {
-            (one.upstream_project, one.upstream_build) for action in self.actions for one in action.causes
-        }
+    def is_pipeline(self) -> bool:
+        return self.kind.endswith("WorkflowRun")
+
+    @property
+    def upstream(self) -> set[seen.BuildRef]:
+        return set(self.origin.upstream)
 
     def as_seen(self, url: str) -> seen.Build:
         revisions = (action.last_built_revision or {} for action in self.actions)
@@ -139,9 +190,7 @@ class Build(_Actionable):
             usual_seconds=max(self.estimated_duration, 0) / 1000,
             revisions=tuple(str(revision["SHA1"]) for revision in revisions if "SHA1" in revision)[:50],
             failed_tests=sum(action.fail_count or 0 for action in self.actions),
-            aborted_by=next(
-                (one.short_description[:200] for one in interruptions if one.short_description), None
-            ),
+            aborted_by=next((one.short_description for one in interruptions if one.short_description), None),
         )
 
 
@@ -156,3 +205,7 @@ class _Artifact(Shape):
 
 class Artifacts(Shape):
     artifacts: tuple[_Artifact, ...] = ()
+
+
+class User(Shape):
+    id: str

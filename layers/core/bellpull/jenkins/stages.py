@@ -13,6 +13,8 @@ TAIL_BYTES = 20_000
 #: Graph View cannot give the end of a log without the rest.
 _MAX_STAGE_LOG = 16_000_000
 _GRAPH_PATHS = ("stages", "pipeline-overview")
+#: How a Declarative matrix names its cells.
+_CELL = "Matrix - "
 _STATES: dict[str, StageState] = {
     "success": "passed",
     "failure": "failed",
@@ -34,6 +36,10 @@ class _FlatNode(Shape):
     name: str = ""
     status: str | None = None
     error: _Error | None = None
+
+    @property
+    def message(self) -> str | None:
+        return self.error.message if self.error else None
 
 
 class _Described(Shape):
@@ -78,7 +84,7 @@ class Stages:
                 return list(_leaves(graph.data.stages))
         flat = self._jenkins.find(f"{self._build}/wfapi/describe", _Described)
         return [
-            Stage(node.id, node.name, _state(node.status), node.error.message if node.error else None)
+            Stage(node.id, node.name, _state(node.status), node.message, flat=True)
             for node in (flat.stages if flat else ())
         ]
 
@@ -111,8 +117,7 @@ class Stages:
                 text = html.unescape(re.sub("<[^<>]*>", "", log.text))
                 parts.append((_whole_lines(text) if log.has_more else text).rstrip())
                 break
-        error = steps[failed].error
-        return "\n".join([*parts, *([error.message] if error and error.message else [])])
+        return "\n".join(filter(None, [*parts, steps[failed].message]))
 
     def _graph_log(self, stage: Stage) -> str | None:
         for path in _GRAPH_PATHS:
@@ -132,6 +137,20 @@ def _leaves(nodes: tuple[_TreeNode, ...]) -> Iterator[Stage]:
         to_blame = state == "failed" and all(stage.state in ("passed", "skipped") for stage in below)
         if to_blame or not (node.children or node.synthetic):
             yield Stage(node.id, node.name, state)
+        if state in ("failed", "aborted"):
+            yield from (Stage(node.id, name, "skipped") for name in _unreached(node, nodes))
+
+
+def _unreached(branch: _TreeNode, siblings: tuple[_TreeNode, ...]) -> list[str]:
+    """Branches that are alike, as matrix cells are, share stage names. One that ended early lacks some."""
+    reached = {child.name for child in branch.children}
+    names = []
+    for sibling in siblings:
+        theirs = [child.name for child in sibling.children]
+        are_cells = branch.name.startswith(_CELL) and sibling.name.startswith(_CELL)
+        if are_cells or reached.intersection(theirs):
+            names += [name for name in theirs if name not in reached]
+    return list(dict.fromkeys(names))
 
 
 def _tail(chunks: Iterator[bytes]) -> str:

@@ -4,13 +4,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from itertools import count
 
 from bellpull.http import ServiceError
+from bellpull.jenkins import history, shapes
 from bellpull.jenkins.api import PAGE, Jenkins
 from bellpull.runs.run import Run
-from bellpull.runs.seen import Build, QueueItem, Sighting
+from bellpull.runs.seen import BuildRef, Origin, QueueItem, Sighting, same_job
 
+#: Up to this many runs, the queue item that left is cheaper for Jenkins to read than a page of builds.
 _FEW = 2
 
 
@@ -37,67 +38,118 @@ class QueueLook:
 
 def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dict[str, Sighting]:
     """By run id. The queue is read before the builds, so nothing can slip from one to the other unseen."""
-    unplaced = [run for run in runs if run.phase != "building" or run.watch_until]
-    items: dict[str | None, list[QueueItem]] = defaultdict(list)
-    for queued in queue.items() if unplaced else ():
-        items[queued.run_id].append(queued)
+    found = _Survey(jenkins, job, runs, queue)
+    return {run.id: found.sighting(run) for run in runs}
 
-    @cache
-    def left(queue_id: int | None, run_id: str) -> QueueItem | None:
-        item = jenkins.queue_item(queue_id) if queue_id else None
-        # After a crash Jenkins gives out old queue ids again, so the item must prove to be ours.
-        return item if item and item.run_id == run_id else None
 
-    known = {run.id: run.build.number for run in runs if run.build and not run.outcome}
-    # For a run or two, as in the dispatcher, the item that left is far cheaper for Jenkins than a page.
-    for run in unplaced if len(runs) <= _FEW else ():
-        if _has_left(run, items) and (item := left(run.queue_id, run.id)) and item.build:
-            known[run.id] = item.build
-    sought = [run for run in unplaced if run.watch_until or not (items[run.id] or run.id in known)]
-    builds: dict[str | None, list[Build]] = defaultdict(list)
-    for build in _builds(jenkins, job, set(known.values()), sought):
-        builds[build.run_id].append(build)
+class _Survey:
+    """A run's id alone proves nothing: children, matrix cells, rebuilds and replays all inherit it."""
 
-    def sighting(run: Run) -> Sighting:
-        item = left(run.queue_id, run.id) if _has_left(run, items) and not builds[run.id] else None
+    def __init__(self, jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> None:
+        self._jenkins = jenkins
+        self._job = job
+        self._began = queue.began
+        self._left_item = cache(jenkins.queue_item_of)
+
+        unplaced = [run for run in runs if run.phase != "building" or run.watch_until]
+        self._queue = queue.items() if unplaced or any(map(_may_leave_children, runs)) else []
+        self._items: dict[str | None, list[QueueItem]] = defaultdict(list)
+        for item in self._queue:
+            self._items[item.run_id].append(item)
+
+        known = {run.id: run.build.number for run in runs if run.build and not run.outcome}
+        for run in unplaced if len(runs) <= _FEW else ():
+            if (left := self._item_that_left(run)) and left.build:
+                known[run.id] = left.build
+        sought = [run for run in unplaced if run.watch_until or not (run.id in known or self._queued(run))]
+        self._builds: dict[str | None, list[shapes.Build]] = defaultdict(list)
+        for build in self._read_builds(set(known.values()), sought):
+            self._builds[build.run_id].append(build)
+
+    def sighting(self, run: Run) -> Sighting:
+        builds = [build for id in run.ids for build in self._builds[id] if self._is_own_build(run, build)]
+        has_build = any(build.run_id == run.id for build in builds)
+        left = None if has_build else self._item_that_left(run)
+        items = [item for id in run.ids for item in self._items[id] if self._is_own_item(run, item)]
+        # While a build runs, stopping it is what cancels its children.
+        if all(build.final_result for build in builds):
+            items += self._queued_children(run)
         return Sighting(
-            began=queue.began,
-            items=tuple(one for id in run.ids for one in items[id]),
-            builds=tuple(one for id in run.ids for one in builds[id]),
-            cancelled=item is not None and item.cancelled,
-            orphans=tuple(one for one in run.orphans if _is_running(jenkins, *one)),
+            began=self._began,
+            items=tuple(items),
+            builds=tuple(self._jenkins.as_seen(self._job, builds)),
+            cancelled=left is not None and left.cancelled,
+            orphans=tuple(orphan for orphan in run.orphans if self._orphan_runs(run, orphan)),
         )
 
-    return {run.id: sighting(run) for run in runs}
+    def _read_builds(self, wanted: set[int], sought: list[Run]) -> list[shapes.Build]:
+        """The builds with the wanted numbers, and all that a run without a known build may have started."""
+        if not sought and len(wanted) <= 1:
+            found = list(history.numbered(self._jenkins, self._job, wanted))
+            if len(found) < len(wanted):
+                self._jenkins.job(self._job)  # Raises if it is the whole job that we cannot see.
+            return found
+
+        builds: dict[int, shapes.Build] = {}
+        searching = {run.id: run for run in sought}
+        floor = min((run.floor for run in sought), default=1)
+        for build in history.newest_first(self._jenkins, self._job, floor):
+            builds[build.number] = build
+            run = searching.get(build.run_id or "")
+            if run and not run.watch_until and self._is_own_build(run, build):
+                del searching[run.id]
+            if len(builds) >= PAGE and all(run.floor >= build.number for run in searching.values()):
+                break
+        return [*builds.values(), *history.numbered(self._jenkins, self._job, wanted - builds.keys())]
+
+    def _queued(self, run: Run) -> bool:
+        return any(self._is_own_item(run, item) for item in self._items[run.id])
+
+    def _item_that_left(self, run: Run) -> QueueItem | None:
+        if run.phase != "queued" or self._queued(run):
+            return None
+        return self._left_item(run.id, run.queue_id)
+
+    def _is_own_item(self, run: Run, item: QueueItem) -> bool:
+        if item.id == run.queue_id and not item.origin.upstream:
+            return True
+        return same_job(item.job, self._job) and self._was_triggered_by_us(item.origin)
+
+    def _is_own_build(self, run: Run, build: shapes.Build) -> bool:
+        if run.build and run.build.number == build.number:
+            return True
+        if run.queue_id is not None and run.queue_id == build.queue_id:
+            return True
+        return self._was_triggered_by_us(build.origin)
+
+    def _was_triggered_by_us(self, origin: Origin) -> bool:
+        if origin.repeats_a_build or origin.upstream:
+            return False
+        return not origin.users or self._jenkins.is_among(origin.users)
+
+    def _queued_children(self, run: Run) -> list[QueueItem]:
+        """A hard kill runs no clean-up, so it leaves the build's children waiting in the queue."""
+        if not run.build or not _may_leave_children(run):
+            return []
+        parents = [(self._job, run.build.number), *run.orphans]
+        return [
+            item
+            for item in self._queue
+            if any(same_job(item.job, job) for job in run.plan.child_jobs)
+            and any(item.origin.is_child_of(parent) for parent in parents)
+        ]
+
+    def _orphan_runs(self, run: Run, orphan: BuildRef) -> bool:
+        build = self._jenkins.build(*orphan)
+        if not build or build.final_result or not run.build:
+            return False
+        # If the child job has been recreated, this number may be someone else's build.
+        origin = build.origin
+        has_child_as_parent = any(
+            same_job(parent, job) for parent, _ in origin.upstream for job in run.plan.child_jobs
+        )
+        return origin.is_child_of((self._job, run.build.number)) or has_child_as_parent
 
 
-def _is_running(jenkins: Jenkins, job: str, number: int) -> bool:
-    build = jenkins.build(job, number)
-    return build is not None and not build.final_result
-
-
-def _has_left(run: Run, items: dict[str | None, list[QueueItem]]) -> bool:
-    return run.phase == "queued" and not items[run.id]
-
-
-def _builds(jenkins: Jenkins, job: str, wanted: set[int], sought: list[Run]) -> list[Build]:
-    """Pages back while that is cheaper than asking one by one, or a run's build may lie further back."""
-    found: dict[int, Build] = {}
-    for page in count() if sought or len(wanted) > 1 else ():
-        builds = jenkins.as_seen(job, jenkins.page_of_builds(job, page))
-        news = {build.number: build for build in builds if build.number not in found}
-        found |= news
-        if len(builds) < PAGE or not news:
-            break
-        oldest, ids = min(found), {build.run_id for build in found.values()}
-        searching = any(run.floor < oldest and (run.watch_until or run.id not in ids) for run in sought)
-        if not searching and not _worth_paging(sorted(wanted - found.keys(), reverse=True), oldest):
-            break
-    stragglers = filter(None, (jenkins.build(job, number) for number in sorted(wanted - found.keys())))
-    return [*found.values(), *jenkins.as_seen(job, stragglers)]
-
-
-def _worth_paging(missing: list[int], oldest: int) -> bool:
-    """Whether some number of further pages would hold more of the missing builds than they cost."""
-    older = (number for number in missing if number < oldest)
-    return any(held > (oldest - number - 1) // PAGE + 1 for held, number in enumerate(older, 1))
+def _may_leave_children(run: Run) -> bool:
+    return bool(run.cancel and run.plan.child_jobs)

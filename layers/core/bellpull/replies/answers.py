@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from bellpull.commands.errors import CommandError
-from bellpull.commands.flags import Rule
+from bellpull.commands.flags import Flag, Rule
 from bellpull.replies.help import who
 from bellpull.replies.lines import closing_line
 from bellpull.replies.markup import block, code, counted, duration, link, paragraphs
@@ -58,6 +58,38 @@ def no_pipeline(base: str, named: list[str]) -> str:
     return _refused(f"{which} to the base branch {code(base)}.")
 
 
+def unusable_context(pipeline: str, base: str, most: int) -> str:
+    return _refused(
+        f"On the base branch {code(base)}, the status of {code(pipeline)} would have a name of over {most}"
+        " characters. Use a branch with a shorter name, or change `context`."
+    )
+
+
+def shared_context(context: str, base: str) -> str:
+    return _refused(
+        f"On the base branch {code(base)}, two pipelines would set the same status, {code(context)}."
+        " Give each its own `context`."
+    )
+
+
+def unusable_job(pipeline: str, base: str, most: int) -> str:
+    return _refused(
+        f"On the base branch {code(base)}, the job of {code(pipeline)} would have a path of over {most}"
+        " bytes. Use a branch with a shorter name, or change `job`."
+    )
+
+
+def too_much_to_record() -> str:
+    return _refused("This run is too large to record. Name fewer pipelines at a time, or use shorter lists.")
+
+
+def flag_not_carried(flag: Flag) -> str:
+    return _refused(
+        f"No Jenkins parameter carries `--{flag.name}`, so it would have no effect. Leave it out, or have"
+        f" `{{options}}` or `{{flag.{flag.key}}}` added to `parameters` in Bellpull's configuration."
+    )
+
+
 def nothing_to_run() -> str:
     return _refused("No changed file matches a pipeline's paths. To run one anyway, name it.")
 
@@ -108,6 +140,18 @@ def undecided() -> str:
     return _refused("GitHub failed for a day when asked about this command, so nothing was done.")
 
 
+def could_not_decide() -> str:
+    return _refused(
+        "Bellpull kept failing on this command, so nothing was done. Try again, and if that fails too, ask an"
+        " operator to look at its log."
+    )
+
+
+def last_run_unreadable(prefix: str) -> str:
+    reason = "The record of a run on this pull request cannot be read, and that run may have failed."
+    return _refused(f"{reason} Comment:", f"{prefix} run")
+
+
 def paused(request: Request, message: str) -> str:
     return f"{closing_line(request, 'DISABLED')}\nCI is paused: {code(message)}"
 
@@ -134,11 +178,21 @@ def note_kills_full_run(label: str, number: int | None) -> str:
 
 
 def note_no_earlier_build() -> str:
-    return "Nothing is reused: there is no earlier build of this commit."
+    return (
+        "Nothing is reused: there is no earlier build of this commit that is recent and had the same flags."
+    )
 
 
 def note_other_commit(number: int) -> str:
     return f"Nothing is reused: pipeline {number} tested another commit, base or pipeline."
+
+
+def note_unlike_build(number: int) -> str:
+    return f"Nothing is reused: pipeline {number} is too old, had other flags, or could not be read."
+
+
+def note_flag_not_carried(flag: Flag, pipelines: list[str]) -> str:
+    return f"No Jenkins parameter carries `--{flag.name}` to {', '.join(map(code, pipelines))}."
 
 
 def note_grant(runs_left: int) -> str:

@@ -3,7 +3,8 @@
 from bellpull.config import Repo
 from bellpull.replies import lines
 from bellpull.replies.failures import details, retried_tests
-from bellpull.replies.markup import MAX_BODY_BYTES, code, paragraphs
+from bellpull.replies.faults import explanation
+from bellpull.replies.markup import MAX_BODY_BYTES, code, fitting, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
 from bellpull.runs.report import Report
 from bellpull.runs.request import Request
@@ -34,7 +35,8 @@ def closing(request: Request, reports: dict[str, Report], repo: Repo, status_ref
 def _kill(request: Request) -> str:
     if request.killed == "unconfirmed":
         problem = "Jenkins has not shown every build as ended. Bellpull keeps trying; check Jenkins."
-        return f"{lines.closing_line(request, 'FAILURE')}\n{problem}"
+        causes = (explanation(fault, job.path, job.server) for job, fault in request.kill_faults)
+        return paragraphs(f"{lines.closing_line(request, 'FAILURE')}\n{problem}", *dict.fromkeys(causes))
     outcome = lines.killed_line(request) if request.killed == "killed" else "Nothing was running."
     return f"{lines.closing_line(request, 'SUCCESS')}\n{outcome}"
 
@@ -56,7 +58,8 @@ def _reuse(request: Request) -> str:
             evidence.append(evidence_text(run.outcome.reused, run.outcome.evidence))
         else:
             evidence.append(verdict(request, run, None) or "")
-    return paragraphs("\n".join(dict.fromkeys(exact)), *dict.fromkeys(evidence))
+    head = fitting(list(dict.fromkeys(exact)), MAX_BODY_BYTES // 2, separator="\n")
+    return paragraphs(head, fitting(list(filter(None, dict.fromkeys(evidence))), MAX_BODY_BYTES // 2))
 
 
 def _run(request: Request, reports: dict[str, Report], repo: Repo) -> str:
@@ -71,11 +74,24 @@ def _run(request: Request, reports: dict[str, Report], repo: Repo) -> str:
             exact.append(lines.pipeline_line(request, run, run.build))
         if run.progress == "passed" and report and report.rerun_url:
             exact.append(lines.retried_line(report.rerun_url))
-    head = "\n".join([*exact, *filter(None, (cause(request, run) for run in request.runs))])
-    room = (MAX_BODY_BYTES - len(head.encode())) // len(request.runs)
-    return paragraphs(
-        head, *(run_report(request, run, reports.get(run.pipeline), repo, room) for run in request.runs)
-    )
+    causes = filter(None, (cause(request, run) for run in request.runs))
+    head = fitting([*exact, *causes], MAX_BODY_BYTES // 2, separator="\n")
+    room = MAX_BODY_BYTES - len(head.encode())
+    return paragraphs(head, fitting(_run_reports(request, reports, repo, room), room))
+
+
+def _run_reports(request: Request, reports: dict[str, Report], repo: Repo, room: int) -> list[str]:
+    """The failed runs share whatever room the others leave."""
+
+    def report_on(run: Run, share: int) -> str:
+        return run_report(request, run, reports.get(run.pipeline), repo, share)
+
+    failed = [run for run in request.runs if run.progress == "failed"]
+    others = (run for run in request.runs if run.progress != "failed")
+    texts = {run.pipeline: report_on(run, room // len(request.runs)) for run in others}
+    room -= sum(len(text.encode()) + 2 for text in texts.values())
+    texts |= {run.pipeline: report_on(run, room // len(failed)) for run in failed}
+    return [texts[run.pipeline] for run in request.runs if texts[run.pipeline]]
 
 
 def run_report(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:

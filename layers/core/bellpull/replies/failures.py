@@ -12,6 +12,10 @@ _LABELS = {
     "elsewhere": "also failing elsewhere",
     "new": "new here",
 }
+_GRAPH_VIEW_WOULD_HELP = (
+    "*The stages that passed are not reused: Stage View shows a stage as passed even if one inside it failed."
+    " The Pipeline Graph View plugin would tell them apart.*"
+)
 _GAPS: dict[Gap, str] = {
     "stages": "the stages could not be read",
     "tests": "the test report could not be read",
@@ -58,6 +62,7 @@ def _details(report: Report, stage_limit: int, group_limit: int) -> str:
         else None,
         *(_log(stage, stage is report.console) for stage in logs),
         _left_out(report, len(stages), sum(len(group.tests) for group in groups)),
+        _GRAPH_VIEW_WOULD_HELP if report.lacks_graph_view else None,
     )
 
 

@@ -32,7 +32,9 @@ _WORDINGS: dict[Cause, _Wording] = {
         " Grant it the Cancel permission.",
     ),
     "no-server": _Wording(
-        "its Jenkins server is not configured", "The server {server} is gone from Bellpull's configuration."
+        "its Jenkins server is not configured",
+        "The server {server} is gone from Bellpull's configuration, so a build of {job} may still be running"
+        " there. Stop it in Jenkins, or have the server put back under that name.",
     ),
     "redirected": _Wording(
         "Jenkins redirected the bot",
@@ -78,6 +80,11 @@ _WORDINGS: dict[Cause, _Wording] = {
     "unstoppable": _Wording(
         "the build could not be stopped",
         "Jenkins has not shown the build as ended. It may still be running; Bellpull keeps trying.",
+    ),
+    "unreadable": _Wording(
+        "the run's record cannot be read",
+        "The record of a run cannot be read, as can happen after Bellpull is rolled back, so its build may"
+        " still be running. Look for builds of this pull request in Jenkins.",
     ),
     "paused": _Wording("CI is paused", "CI is paused: {detail}"),
 }

@@ -1,6 +1,8 @@
 """Puts untrusted text into Markdown. In code, GitHub makes no mention, link, HTML or emoji of it."""
 
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 from urllib.parse import quote
 
 #: GitHub's limit is 65,535 bytes for a check run and 65,536 characters for a comment.
@@ -60,6 +62,15 @@ def folded(summary: str, markdown: str) -> str:
 
 def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
+
+
+def fitting(parts: Sequence[str], most_bytes: int, separator: str = "\n\n") -> str:
+    """Joins as many whole parts as fit, and says how many more there were."""
+    sizes = accumulate(len(part.encode()) + len(separator) for part in parts)
+    shown = [part for part, size in zip(parts, sizes, strict=True) if size <= most_bytes]
+    if len(shown) < len(parts):
+        shown.append(f"*And {len(parts) - len(shown):,} more, left out for lack of room.*")
+    return separator.join(shown)
 
 
 def description(text: str) -> str:

@@ -5,7 +5,10 @@ from base64 import b64encode
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from bellpull.patterns import Patterns
+
 HIDDEN = "[redacted]"
+UNCHECKED = "[hidden: a redact pattern took too long]"
 _NOISE = re.compile(r"\x1b\[8mha:[^\x1b\n]*(?:\x1b\[0m)?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*\x07?")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _TOKENS = re.compile(
@@ -46,13 +49,15 @@ class Redactor:
         self._secrets = sorted(
             (form for form in forms if len(form) >= _SHORTEST_SECRET), key=len, reverse=True
         )
-        self._patterns = [re.compile(pattern) for pattern in patterns]
+        self._patterns = Patterns(patterns)
 
     def __call__(self, text: str) -> str:
         """Noise goes first, because a colour code can split a secret. Cut the text only afterwards."""
         text = without_noise(text)
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
-        for pattern in (*self._patterns, _TOKENS):
-            text = pattern.sub(HIDDEN, text)
-        return _ASSIGNED.sub(rf"\1{HIDDEN}", text)
+        try:
+            text = self._patterns.replaced(text, HIDDEN)
+        except TimeoutError:
+            return UNCHECKED
+        return _ASSIGNED.sub(rf"\1{HIDDEN}", _TOKENS.sub(HIDDEN, text))

@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from bellpull.replies.markup import clipped, code, counted, duration, link, paragraphs
+from bellpull.replies.markup import (
+    MAX_BODY_BYTES,
+    clipped,
+    code,
+    counted,
+    duration,
+    fitting,
+    link,
+    paragraphs,
+)
 from bellpull.replies.statuses import status_for
 from bellpull.runs.request import Request
 from bellpull.runs.reuse import Stage
@@ -27,7 +36,8 @@ def status_answer(
 ) -> str:
     """`standings` is by context, for the head commit."""
     runs = [_run(snapshot, now) for snapshot in snapshots] or ["Nothing has run on this pull request."]
-    return paragraphs(*runs, *(_status(context, one, asked) for context, one in standings.items()))
+    statuses = [_status(context, one, asked) for context, one in standings.items()]
+    return paragraphs(fitting(runs, MAX_BODY_BYTES // 2), fitting(statuses, MAX_BODY_BYTES // 2))
 
 
 def _run(snapshot: Snapshot, now: float) -> str:
@@ -67,7 +77,7 @@ def _status(context: str, standing: Standing | None, asked: Request) -> str:
     if not standing:
         return f"{lead} is not set: this commit has had no full run, skip or reuse."
     shared = ""
-    if standing.request.subject != asked.subject:
+    if standing.request.subject != asked.subject and standing.request.pull:
         shared = f" That comes from #{standing.request.pull}, which shares this commit."
     status = status_for(standing)
     why = f"after its newest full run, skip or reuse: {code(status.description)}"

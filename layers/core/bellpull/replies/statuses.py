@@ -27,6 +27,8 @@ def _words(standing: Standing) -> str:
     if outcome.kind == "held":
         why = brief(outcome.fault) if outcome.fault else "Waiting for a maintainer"
         return f"{why}: comment {request.prefix} run to test this commit"
+    if outcome.fault and outcome.fault.cause == "unreadable":
+        return f"No result: {brief(outcome.fault)}. Ask for a new run"
     if outcome.fault:
         return f"{name} has no result: {brief(outcome.fault)}. {again}"
     if outcome.reused:

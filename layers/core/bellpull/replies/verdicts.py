@@ -66,9 +66,8 @@ def cause(request: Request, run: Run) -> str | None:
 
 
 def _reused(run: Run) -> str:
-    return (
-        f", told to reuse {counted(len(run.reuse.stages), 'stage')}" if run.reuse and run.reuse.stages else ""
-    )
+    count = run.reuse.stage_count if run.reuse else 0
+    return f", told to reuse {counted(count, 'stage')}" if count else ""
 
 
 def _retries(run: Run) -> str:
@@ -92,7 +91,8 @@ def next_step(request: Request, run: Run, report: Report | None) -> str | None:
         return None
     if isinstance(request.trigger, GroupChanged):
         return (
-            "**Next:** add the pull request to the merge queue again, with a fix if the failure is its own."
+            "**Next:** unless it has been merged, add the pull request to the merge queue again, with a fix"
+            " if the failure is its own."
         )
     asked = request.command or Command(verb="run")
     again = asked.with_options(commit=None, reuse_test=None, disable_reuse_test=None)

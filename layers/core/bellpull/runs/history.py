@@ -1,7 +1,7 @@
 """A repository's memory of one failing test or stage, and the label that follows from it."""
 
 from hashlib import sha256
-from typing import Self
+from typing import ClassVar, Self
 
 from bellpull.messages import Key
 from bellpull.runs.record import HOUR, Record
@@ -33,6 +33,7 @@ def history_partition(repo_id: int) -> str:
 
 
 class History(Record):
+    expendable: ClassVar[bool] = True
     repo_id: int
     #: `test:NAME` or `stage:NAME`.
     name: str

@@ -23,6 +23,8 @@ class Line(Record):
     """Changes only in one transaction with the run concerned, so a crash leaks no slot."""
 
     permanent: ClassVar[bool] = True
+    #: Waiting runs join again. The cap is then exceeded until the builds that held slots have ended.
+    expendable: ClassVar[bool] = True
     repo_id: int
     pipeline: str
     tickets: tuple[Ticket, ...] = ()
@@ -35,7 +37,12 @@ class Line(Record):
     def key(self) -> Key:
         return str(self.repo_id), f"line/{self.pipeline}"
 
+    def has(self, run: Run) -> bool:
+        return any(ticket.run == run.ids[0] for ticket in self.tickets)
+
     def joined_by(self, request: Request, run: Run) -> Self:
+        if self.has(run):
+            return self
         rank = (request.trigger.at, request.number or 0)
         tickets = [*self.tickets, Ticket(run=run.ids[0], priority=request.priority, rank=rank)]
         return self.but(tickets=tuple(sorted(tickets, key=lambda one: (not one.priority, one.rank))))

@@ -42,6 +42,7 @@ class Watch(Record):
 class Outage(Record):
     """A job that is not answering. Nobody calls it before the retry is due."""
 
+    expendable: ClassVar[bool] = True
     job: Job
     retry: Retry | None = None
 

@@ -2,12 +2,10 @@
 
 import json
 
-from bellpull.commands.flags import OptionValue
+from bellpull.commands.flags import BELLPULLS_OWN, OptionValue
 from bellpull.runs.request import Request
 from bellpull.runs.run import Reuse, Run
 from bellpull.templates import RUN_ID_PARAMETER, fill
-
-_BELLPULLS_OWN = ("commit", "reuse_test", "disable_reuse_test")
 
 
 def flattened(value: OptionValue) -> bool | int | str:
@@ -27,7 +25,7 @@ def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str
 
 def _options(request: Request, reuse: Reuse | None) -> str:
     given = request.command.options if request.command else {}
-    options = {key: flattened(value) for key, value in given.items() if key not in _BELLPULLS_OWN}
+    options = {key: flattened(value) for key, value in given.items() if key not in BELLPULLS_OWN}
     if reuse:
         options["reuse_build"] = str(reuse.build)
         if reuse.stages:

@@ -20,6 +20,8 @@ Rank = tuple[float, int]
 class Record(Value):
     #: Exempt from `retention_days`.
     permanent: ClassVar[bool] = False
+    #: Losing it costs a convenience and breaks no promise, so one that cannot be read is started afresh.
+    expendable: ClassVar[bool] = False
     #: 0 until it is first saved. A write succeeds only on the version that was read.
     version: int = Field(default=0, exclude=True)
 

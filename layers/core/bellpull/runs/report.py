@@ -1,11 +1,11 @@
 """What a finished build showed: its stages, and what failed."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from bellpull.messages import Key
 from bellpull.runs.record import Record
 from bellpull.runs.request import Request
-from bellpull.runs.run import Run
+from bellpull.runs.run import Reuse, Run
 from bellpull.runs.seen import Job
 from bellpull.value import Value
 
@@ -43,6 +43,7 @@ Gap = Literal["stages", "tests", "tests-cut", "logs", "children"]
 
 
 class Report(Record):
+    expendable: ClassVar[bool] = True
     repo_id: int
     subject: str
     job: Job
@@ -54,6 +55,10 @@ class Report(Record):
     base: str = ""
     #: What `--reuse-test N` gets. None if not even its artifacts may be reused.
     reusable: tuple[str, ...] | None = None
+    #: As in a ledger: the reusable stages that may hold others, and the age of what they rest on.
+    enclosing: tuple[str, ...] = ()
+    since: float = 0
+    reuse_scope: str = ""
     stage_count: int = 0
     failed_stage_count: int = 0
     failed_stages: tuple[FailedStage, ...] = ()
@@ -66,12 +71,20 @@ class Report(Record):
     retried_tests: tuple[str, ...] = ()
     #: Set if tests were retried.
     rerun_url: str | None = None
+    #: Some stages read as passed, but only in Stage View's flat list, so they are not reused.
+    lacks_graph_view: bool = False
     #: What could not be read.
     gaps: tuple[Gap, ...] = ()
 
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:
         return cls(repo_id=request.repo.id, subject=request.subject, job=run.job, number=number)
+
+    @property
+    def offer(self) -> Reuse | None:
+        if self.reusable is None:
+            return None
+        return Reuse(build=self.number, run_id=self.run_id, stages=self.reusable, since=self.since)
 
     def tested_the_same(self, request: Request, run: Run) -> bool:
         """Pipelines can share a job, and differ in its parameters."""

@@ -1,12 +1,16 @@
 """Which stages have passed on a commit. When in doubt, a stage has not."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import accumulate
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
+from bellpull.commands.flags import Flag, OptionValue
 from bellpull.messages import Key
+from bellpull.patterns import Patterns
 from bellpull.runs.record import Rank, Record
 from bellpull.runs.request import Request
 from bellpull.runs.run import Reuse, Run
@@ -25,6 +29,8 @@ class Stage:
     name: str
     state: StageState
     error: str | None = None
+    #: It comes from Stage View's flat list, where a parent looks like any other stage, and reads as passed.
+    flat: bool = False
 
 
 def outcomes(stages: Iterable[Stage]) -> dict[str, bool]:
@@ -37,32 +43,60 @@ def outcomes(stages: Iterable[Stage]) -> dict[str, bool]:
 
 def reusable(passed: Iterable[str], pattern: str) -> tuple[str, ...]:
     # The list is comma-joined, trimmed and may be read with wildcards: such a name would mean other stages.
-    names = [
-        name
-        for name in passed
-        if name and name == name.strip() and not re.search(r"[,*\n]", name) and re.fullmatch(pattern, name)
-    ]
-    sizes = accumulate(len(ascii(name)) for name in names)
-    return tuple(name for name, size in zip(names, sizes, strict=True) if size <= _MAX_STAGE_BYTES)
+    plain = (name for name in passed if name and name == name.strip() and not re.search(r"[,*\n]", name))
+    return names_within(filter(Patterns([pattern]).match_whole, plain), _MAX_STAGE_BYTES)
+
+
+def names_within(names: Iterable[str], most_bytes: int) -> tuple[str, ...]:
+    """The first of the names, as many as take up no more than this as JSON."""
+    names = list(names)
+    sizes = accumulate(len(json.dumps(name)) + 1 for name in names)
+    return tuple(name for name, size in zip(names, sizes, strict=True) if size <= most_bytes)
+
+
+def abridged(reuse: Reuse, most_bytes: int) -> Reuse:
+    """With as many of its stages named as fit, and the others counted."""
+    named = names_within(reuse.stages, most_bytes)
+    return reuse.but(stages=named, more_stages=reuse.stage_count - len(named))
+
+
+def reuse_scope(flags: Iterable[tuple[Flag, OptionValue]], parameters: Mapping[str, str]) -> str:
+    """Runs share passes and artifacts only if this digest of their flags and parameter templates is equal.
+
+    A flag that makes a run partial is left out, unless it only picks stages. Such a run shares no passes
+    at all, but a stage that fails in it is no longer taken as passed.
+    """
+    options = {
+        flag.key: sorted(value) if isinstance(value, tuple) else value
+        for flag, value in flags
+        if flag.changes_stages and not flag.makes_partial(value)
+    }
+    return sha256(json.dumps([options, dict(parameters)], sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Ledger(Record):
-    """The sum of one pipeline's runs on one commit and base of one pull request."""
+    """The sum of one pipeline's runs on one commit and base of one pull request, within one reuse scope."""
 
+    expendable: ClassVar[bool] = True
     repo_id: int
     subject: str
     name: str
     rank: Rank = (0, 0)
-    #: The newest finished build, if it may be reused.
+    #: The newest finished build, if it may be reused, and its `BOT_RUN_ID`.
     build: int | None = None
+    run_id: str = ""
     passed: tuple[str, ...] = ()
+    #: Those of the passed stages that may hold other stages.
+    enclosing: tuple[str, ...] = ()
+    #: When the oldest build that these passes and artifacts rest on was started.
+    since: float = 0
     #: Tests and stages that have failed here, with the build's address, to notice when one then passes.
     failing: dict[str, str] = {}
 
     @classmethod
     def of(cls, request: Request, run: Run) -> Self:
-        name = " ".join([request.sha, request.base, run.pipeline, run.plan.server, run.plan.job])
-        return cls(repo_id=request.repo.id, subject=request.subject, name=name)
+        parts = [request.sha, request.base, run.pipeline, run.plan.server, run.plan.job, run.reuse_scope]
+        return cls(repo_id=request.repo.id, subject=request.subject, name=" ".join(filter(None, parts)))
 
     @property
     def key(self) -> Key:
@@ -70,16 +104,40 @@ class Ledger(Record):
 
     @property
     def offer(self) -> Reuse | None:
-        return Reuse(build=self.build, stages=self.passed) if self.build else None
+        if not self.build:
+            return None
+        return Reuse(build=self.build, run_id=self.run_id, stages=self.passed, since=self.since)
 
-    def adding(self, rank: Rank, build: int, stages: dict[str, bool], pattern: str) -> Self:
-        kept = [name for name in self.passed if stages.get(name, True)]
+    def adding(
+        self,
+        rank: Rank,
+        build: int,
+        stages: dict[str, bool],
+        pattern: str,
+        run_id: str = "",
+        enclosing: Collection[str] = (),
+        since: float = 0,
+    ) -> Self:
+        """Adds what a build showed. `since` is when the oldest build that its passes rest on was started."""
         if rank < self.rank:
             # A newer run has spoken, so this one's passes may be out of date.
-            return self.but(passed=tuple(kept))
-        passed = dict.fromkeys([*kept, *(name for name, ok in stages.items() if ok)])
-        return self.but(rank=rank, build=build, passed=reusable(passed, pattern))
+            return self.withdrawing(stages)
+        kept = [name for name in self.passed if name not in stages]
+        passed = reusable([*kept, *(name for name, ok in stages.items() if ok)], pattern)
+        may_enclose = {*enclosing, *self.enclosing}
+        return self.but(
+            rank=rank,
+            build=build,
+            run_id=run_id,
+            passed=passed,
+            enclosing=tuple(name for name in passed if name in may_enclose),
+            since=min(since, self.since) if kept else since,
+        )
+
+    def withdrawing(self, stages: dict[str, bool]) -> Self:
+        """Takes in a build's failures, but none of its passes."""
+        return self.but(passed=tuple(name for name in self.passed if stages.get(name, True)))
 
     def doubting(self, rank: Rank) -> Self:
-        """After a build whose stages could not be read: any of them may have failed."""
-        return self.but(rank=max(rank, self.rank), build=None, passed=())
+        """Forgets every pass, as after a build whose stages could not be read and may have failed."""
+        return self.but(rank=max(rank, self.rank), build=None, passed=(), enclosing=())

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bellpull.config import Pipeline
+from bellpull.runs.plan import Plan
 from bellpull.runs.seen import Build, BuildRef, Fault, Job
 from bellpull.value import Value
 
@@ -13,6 +13,8 @@ CancelCause = Literal[
 
 #: Faults after which a build may well run on.
 _OUT_OF_REACH = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
+#: The same, but the job may be gone for good, so the run gives up its slot.
+_OUT_OF_SIGHT = ("no-job", "no-server")
 
 
 class Cancel(Value):
@@ -51,8 +53,20 @@ class Outcome(Value):
 
 
 class Reuse(Value):
+    """The earlier build whose artifacts a run may take, and the stages that it may skip."""
+
     build: int
     stages: tuple[str, ...]
+    #: How many more stages were sent to Jenkins than a run's record has room to name.
+    more_stages: int = 0
+    #: That build's `BOT_RUN_ID`.
+    run_id: str = ""
+    #: When the oldest build that this rests on was started.
+    since: float = 0
+
+    @property
+    def stage_count(self) -> int:
+        return len(self.stages) + self.more_stages
 
 
 class Stopping(Value):
@@ -64,9 +78,12 @@ class Stopping(Value):
 
 class Run(Value):
     pipeline: str
-    #: The pipeline's settings when the run was accepted, with job names and the context filled in.
-    plan: Pipeline
+    plan: Plan
     sha: str
+    #: Only runs of the same scope share passes and artifacts.
+    reuse_scope: str = ""
+    #: A flag of its command adds stages or leaves some out.
+    picks_stages: bool = False
     #: Each build's `BOT_RUN_ID`, the current one last. An automatic retry adds one.
     ids: tuple[str, ...] = ()
     phase: Phase = "waiting"
@@ -133,10 +150,21 @@ class Run(Value):
 
     @property
     def may_occupy_jenkins(self) -> bool:
-        """Until this is false, it holds its slot, and a `kill` is not confirmed."""
+        """Until this is false, it holds its slot."""
         verdict = self.verdict
         if not verdict or self.orphans:
             return True
         if verdict.fault and verdict.fault.cause in _OUT_OF_REACH and self.watch_until:
             return True
         return self.phase == "collecting" and self.interrupted and bool(self.plan.child_jobs)
+
+    @property
+    def is_out_of_sight(self) -> bool:
+        """It ended because its job or its server could not be found, and its build is still looked for."""
+        fault = self.outcome.fault if self.outcome else None
+        return fault is not None and fault.cause in _OUT_OF_SIGHT and self.watch_until is not None
+
+    @property
+    def may_still_run(self) -> bool:
+        """Until this is false, a `kill` is not confirmed."""
+        return self.may_occupy_jenkins or self.is_out_of_sight

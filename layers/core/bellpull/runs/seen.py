@@ -36,8 +36,30 @@ class Job(Value):
     path: str
 
 
+def same_job(one: str | None, other: str) -> bool:
+    """Jenkins finds a job whatever the letter case of its path."""
+    return one is not None and one.casefold() == other.casefold()
+
+
+class Origin(Value):
+    """Why Jenkins says that a build or a queue item exists."""
+
+    #: The ids of those who asked for it. Identical requests share one item, so there may be several.
+    users: tuple[str, ...] = ()
+    #: The builds that started it.
+    upstream: tuple[BuildRef, ...] = ()
+    #: It is a rebuild, a replay or a restart, which has the parameters of the build that it repeats.
+    repeats_a_build: bool = False
+
+    def is_child_of(self, parent: BuildRef) -> bool:
+        return any(same_job(job, parent[0]) and number == parent[1] for job, number in self.upstream)
+
+
 class QueueItem(Value):
     id: int
+    #: The job's path. None for what is no job's, such as a matrix cell or a step that waits for an agent.
+    job: str | None = None
+    origin: Origin = Origin()
     run_id: str | None = None
     why: str | None = None
     cancelled: bool = False
@@ -60,7 +82,7 @@ class Build(Value):
 
 @dataclass(frozen=True)
 class Sighting:
-    """Everything in Jenkins that carries one of a run's ids."""
+    """The queue items and builds that Bellpull's triggers for one run have led to."""
 
     began: float
     items: tuple[QueueItem, ...] = ()
@@ -90,6 +112,7 @@ Cause = Literal[
     "out-of-time",
     "unstoppable",
     "paused",
+    "unreadable",
 ]
 
 
@@ -98,3 +121,10 @@ class Fault(Value):
 
     cause: Cause
     detail: str = ""
+
+
+#: What a kill reports of a run whose record cannot be read, and whose job is therefore unknown.
+UNREADABLE_RUN = (
+    Job.model_construct(server="", path=""),
+    Fault.model_construct(cause="unreadable", detail=""),
+)

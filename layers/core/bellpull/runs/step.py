@@ -74,9 +74,16 @@ def _follow(run: Run, seen: Sighting, now: float) -> Run:
 
 def _follow_build(run: Run, build: Build, now: float) -> Run:
     if not run.build:
-        run = run.but(phase="building", since=now, build=build)
+        run = run.but(phase="building", since=now, build=_for_the_record(build, run.sha))
     run = run.but(missing_since=None)
-    return _end(run.but(build=build), _judge(run, build, now), now) if build.result else run
+    if not build.result:
+        return run
+    return _end(run.but(build=_for_the_record(build, run.sha)), _judge(run, build, now), now)
+
+
+def _for_the_record(build: Build, sha: str) -> Build:
+    """A build may name dozens of revisions, of which only the run's own is needed again."""
+    return build.but(revisions=(sha,) if sha in build.revisions else ())
 
 
 def _follow_absence(run: Run, seen: Sighting, now: float) -> Run:
@@ -105,7 +112,7 @@ def _judge(run: Run, build: Build, now: float) -> Outcome:
     passed = build.result == "SUCCESS" or (build.result == "UNSTABLE" and run.plan.unstable_passes)
     # A build that failed before its checkout has no Git data, and is simply a failure.
     if run.plan.verify_commit and run.sha not in build.revisions and (passed or build.revisions):
-        built = ", ".join(revision[:7] for revision in build.revisions)
+        built = ", ".join(revision[:7] for revision in build.revisions[:10])
         return Outcome(kind="lost", at=now, fault=Fault(cause="wrong-commit", detail=built))
     return Outcome(kind="passed" if passed else "failed", at=now)
 
@@ -122,7 +129,7 @@ def _end(run: Run, outcome: Outcome, now: float) -> Run:
 
 def _endure(run: Run, fault: Fault, now: float) -> Run:
     if run.outcome:
-        gone = run.watch_until and now > run.watch_until + (0 if fault.cause == "no-job" else WATCH_DEADLINE)
+        gone = run.watch_until and now > run.watch_until + _patience(run, fault)
         return run.but(watch_until=None, orphans=()) if gone else run
     if fault.cause == "unreachable":
         held_up = run.phase in ("waiting", "triggering") and run.wait_reason != IN_LINE
@@ -131,8 +138,17 @@ def _endure(run: Run, fault: Fault, now: float) -> Run:
         return failed(run, fault, now)
     if run.missing_since is None:
         return run.but(missing_since=now)
-    grace = MISSING_GRACE if fault.cause == "no-job" else REFUSED_GRACE
+    is_hopeless = fault.cause == "no-job" or (fault.cause == "no-server" and run.cancel)
+    grace = MISSING_GRACE if is_hopeless else REFUSED_GRACE
     return failed(run, fault, now) if now >= run.missing_since + grace else run
+
+
+def _patience(run: Run, fault: Fault) -> float:
+    """How much longer an ended run is watched while this fault keeps us from looking."""
+    if fault.cause not in ("no-job", "no-server"):
+        return WATCH_DEADLINE
+    # The job may be gone for good, so it is asked for only as long as a build of it could last.
+    return run.plan.timeout_hours * HOUR if run.may_still_run else 0
 
 
 def _enforce_deadlines(run: Run, seen: Sighting | Fault | None, now: float) -> Run:
@@ -199,9 +215,11 @@ def collected(
         pipeline=run.pipeline,
         plan=run.plan,
         sha=run.sha,
+        reuse_scope=run.reuse_scope,
+        picks_stages=run.picks_stages,
         ids=(*run.ids, f"{run.ids[0]}-retry{len(run.ids)}"),
         since=now,
         floor=run.floor,
-        retried=(*run.retried, run.build),
+        retried=(*run.retried, run.build.but(revisions=())),
         watch_until=run.watch_until,
     )

@@ -19,7 +19,7 @@ class Stop:
 
 
 def stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | None]:
-    """Unwanted is all with the run's id but for what it still follows, and the children that it orphaned."""
+    """Stops everything that the run has in Jenkins, except the one item or build that it still follows."""
     following = not run.cancel and not run.outcome
     own_item = run.queue_id if run.phase == "queued" else None
     own_build = (run.plan.job, run.build.number) if run.build else None

@@ -1,5 +1,6 @@
 """What is known of one pull request or merge group. Its size does not grow with its history."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from bellpull.messages import Key, PullChanged
@@ -116,7 +117,7 @@ class Subject(Record):
             commanded=() if moved else self.commanded,
         )
 
-    def absorbing(self, live: list[Request]) -> Self:
+    def absorbing(self, live: list[Request], unreadable: Sequence[str] = ()) -> Self:
         """Notes the results that the live requests have reached, and forgets those that have ended."""
         results = dict(self.results)
         for request in live:
@@ -133,10 +134,9 @@ class Subject(Record):
                         url=run.build.url if run.build else request.link,
                         at=outcome.at,
                     )
-        busy = (
-            one for one in live if any(run.phase != "ended" or run.may_occupy_jenkins for run in one.runs)
-        )
-        return self.but(results=results, live=tuple(request.id for request in busy))
+        busy = (one for one in live if any(run.phase != "ended" or run.may_still_run for run in one.runs))
+        still_live = (*unreadable, *(request.id for request in busy))
+        return self.but(results=results, live=still_live)
 
     def following(self, request: Request) -> Self:
         started = [run.pipeline for run in request.runs if run.ids]

@@ -1,0 +1,57 @@
+"""Finds what a run may reuse: what the records offer, if Jenkins still has the build that they name."""
+
+from bellpull.config import Repo
+from bellpull.jenkins import Jenkins
+from bellpull.runs.record import HOUR
+from bellpull.runs.report import Report
+from bellpull.runs.request import Request
+from bellpull.runs.reuse import Ledger
+from bellpull.runs.run import Reuse, Run
+from bellpull.services import Services
+from bellpull.templates import variables_in
+
+
+def oldest_reusable(services: Services, request: Request) -> float:
+    """Nothing is reused that rests on a build started before this time."""
+    settings = services.settings(request.repo) or Repo()
+    return services.clock() - settings.reuse_hours * HOUR
+
+
+def can_be_told_to_reuse(request: Request, run: Run) -> bool:
+    """Only `{options}` carries the plan of reuse, and a run such as `--debug` must really run its stages."""
+    has_options = any("options" in variables_in(template) for template in run.plan.parameters.values())
+    return has_options and request.keeps_stages
+
+
+def offer_on_record(services: Services, request: Request, run: Run, build: int | None = None) -> Reuse | None:
+    """What has passed in that one build, or without one, in all the runs of this commit."""
+    if not can_be_told_to_reuse(request, run):
+        return None
+    source: Ledger | Report
+    if build is None:
+        source = services.store.load(Ledger.of(request, run))
+    else:
+        source = services.store.load(Report.of(request, run, build))
+        if not source.tested_the_same(request, run) or source.reuse_scope != run.reuse_scope:
+            return None
+    offer = source.offer
+    if not offer or offer.since < oldest_reusable(services, request):
+        return None
+    if run.picks_stages:
+        # Such a stage may hold one that this run asks for and the earlier run left out.
+        enclosing = set(source.enclosing)
+        return offer.but(stages=tuple(name for name in offer.stages if name not in enclosing))
+    return offer
+
+
+def still_offered(services: Services, jenkins: Jenkins, request: Request, run: Run, offer: Reuse) -> bool:
+    """Builds are deleted, and a recreated job gives their numbers to other commits' builds."""
+    build = jenkins.build(run.plan.job, offer.build)
+    if build and build.run_id == offer.run_id:
+        return True
+
+    def forget(ledger: Ledger) -> Ledger:
+        return ledger.doubting(ledger.rank) if ledger.run_id == offer.run_id else ledger
+
+    services.store.update(services.store.load(Ledger.of(request, run)), forget)
+    return False
