@@ -292,6 +292,8 @@ Resources:
           Type: ScheduleV2
           Properties:
             ScheduleExpression: rate(1 minute)
+            # SAM would give the schedule the same name in every stack. CloudFormation makes up a unique one.
+            OmitName: true
         Ticks:
           Type: SQS
           Properties:
@@ -386,8 +388,10 @@ Resources:
     Type: AWS::Serverless::LayerVersion
     Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
     Properties:
+      LayerName: !Sub ${AWS::StackName}-core
       Description: The bellpull package and its dependencies.
       ContentUri: layers/core/
+      RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
       CompatibleArchitectures: [arm64]
 
@@ -395,8 +399,10 @@ Resources:
     Type: AWS::Serverless::LayerVersion
     Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
     Properties:
+      LayerName: !Sub ${AWS::StackName}-config
       Description: bellpull.toml, and any certificate authorities.
       ContentUri: layers/config/
+      RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
       CompatibleArchitectures: [arm64]
 
@@ -404,8 +410,8 @@ Resources:
 
   Table:
     Type: AWS::DynamoDB::Table
-    # It is the audit trail.
-    DeletionPolicy: Retain
+    # The table is the audit trail, so it is kept, unless the deployment that created it is rolled back.
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       PointInTimeRecoverySpecification:
@@ -845,11 +851,21 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-poller-silent
       AlarmDescription: !Sub "No tick has finished for five minutes. ${RunbookUrl}#poller-silent"
-      Namespace: Bellpull
-      MetricName: Ticks
-      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
-      Statistic: Sum
-      Period: 60
+      # When recent minutes have no data, CloudWatch judges by older ones, and the alarm comes late.
+      # FILL gives each silent minute a zero.
+      Metrics:
+        - Id: ticks
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Bellpull
+              MetricName: Ticks
+              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+            Stat: Sum
+            Period: 60
+        - Id: filled
+          ReturnData: true
+          Expression: FILL(ticks, 0)
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       EvaluationPeriods: 5

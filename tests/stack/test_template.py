@@ -1,14 +1,65 @@
 """Promises of the template and the pins that no deployment would notice being broken."""
 
+import copy
 import re
+from types import SimpleNamespace
 
 import pytest
+from samtranslator.translator.transform import transform
 
 from bellpull_cli.stack.deployment import STACK_NAME, create_stack
 from bellpull_cli.stack.emulator import emulator
 from bellpull_cli.stack.package import package
 from bellpull_cli.stack.template import ROOT, resources, template
 from tests.stack.command_line import eventually
+
+#: Names that need to be unique only within their parent, or that identify nothing.
+LOCAL_NAMES = {
+    ("AWS::ApiGateway::Stage", "StageName"),
+    ("AWS::CloudWatch::Alarm", "MetricName"),
+    ("AWS::IAM::Policy", "PolicyName"),
+    ("AWS::SNS::Topic", "DisplayName"),
+}
+
+
+@pytest.fixture
+def translated(monkeypatch: pytest.MonkeyPatch) -> dict:
+    """The resources as CloudFormation gets them, with the names that SAM makes up."""
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.delenv("AWS_PROFILE", raising=False)
+    document = copy.deepcopy(template())
+    for kind, key in (("Function", "CodeUri"), ("LayerVersion", "ContentUri")):
+        for properties in resources(document, f"AWS::Serverless::{kind}").values():
+            properties[key] = "s3://bucket/artifact.zip"
+    return transform(document, {}, SimpleNamespace(load=dict))["Resources"]
+
+
+def test_two_stacks_in_one_account_share_no_name(translated: dict) -> None:
+    references = [{"Ref": logical_id} for logical_id in translated]
+    names = {
+        (logical_id, key): value
+        for logical_id, resource in translated.items()
+        for key, value in resource["Properties"].items()
+        if key.endswith("Name") and (resource["Type"], key) not in LOCAL_NAMES and value not in references
+    }
+    assert ("CommandsQueue", "QueueName") in names
+    assert {place: name for place, name in names.items() if "AWS::StackName" not in str(name)} == {}
+
+
+def test_only_a_table_that_was_in_service_outlives_the_stack(translated: dict) -> None:
+    policies = {name: resource.get("DeletionPolicy", "Delete") for name, resource in translated.items()}
+    kept = {name: policy for name, policy in policies.items() if policy != "Delete"}
+    assert kept == {"Table": "RetainExceptOnCreate"}
+
+
+def test_no_alarm_waits_for_cloudwatch_to_give_up_on_missing_data() -> None:
+    alarms = resources(template(), "AWS::CloudWatch::Alarm").values()
+    (silence,) = [alarm for alarm in alarms if alarm["TreatMissingData"] == "breaching"]
+    ticks, watched = silence["Metrics"]
+    assert ticks["MetricStat"]["Metric"]["MetricName"] == "Ticks"
+    assert (ticks["ReturnData"], watched["ReturnData"]) == (False, True)
+    assert watched["Expression"] == f"FILL({ticks['Id']}, 0)"
+    assert ticks["MetricStat"]["Period"] * silence["EvaluationPeriods"] == 300
 
 
 def test_no_function_outlasts_a_minute() -> None:
@@ -80,3 +131,4 @@ def test_the_parameters_take_effect_and_the_table_outlives_the_stack() -> None:
         eventually(lambda: not aws.client("sqs").list_queues().get("QueueUrls"))
         eventually(lambda: not aws.client("secretsmanager").list_secrets()["SecretList"])
         assert aws.client("dynamodb").list_tables()["TableNames"] == [outputs["TableName"]]
+        assert functions.list_layers()["Layers"] == []

@@ -11,6 +11,8 @@ Each change replaces a private name, which is why ministack is pinned to one ver
 4. Its scheduler starts a minute late and drifts by seconds, leaving gaps between minutes of ticks.
    It is off; `schedules.py` fires the schedules instead.
 5. `POST /_bellpull/warm` starts the functions' workers ahead of their first event.
+6. Its CloudFormation refuses an alarm on metric math. Such an alarm is created on the first metric that it
+   reads, which loses nothing, since no alarm fires here.
 """
 
 import asyncio
@@ -21,9 +23,11 @@ from typing import Any
 from ministack import app as gateway
 from ministack.core import lambda_runtime
 from ministack.services import lambda_svc, scheduler
+from ministack.services.cloudformation import provisioners
 
 _IDLE_SECONDS = 0.05
 _stock_concurrency = lambda_svc._sqs_esm_concurrency
+_stock_alarm = provisioners._cw_metric_alarm_record
 
 
 def tuned_app() -> Any:
@@ -34,6 +38,7 @@ def tuned_app() -> Any:
     _replace(lambda_runtime.Worker, "_read_stderr", _print_logs)
     _replace(lambda_runtime.Worker, "_drain_stderr_bounded", lambda worker: "")
     _replace(scheduler, "start_scheduler", lambda: None)
+    _replace(provisioners, "_cw_metric_alarm_record", _alarm_without_math)
     return _app
 
 
@@ -58,6 +63,14 @@ def _concurrency(mapping: dict[str, Any], function: object, config: object, queu
     # The queue itself withholds a group while one of its messages is in flight.
     keeps_order = mapping.get("BatchSize") == 1
     return int(_stock_concurrency(mapping, function, config, None if keeps_order else queue))
+
+
+def _alarm_without_math(name: str, properties: dict[str, Any]) -> Any:
+    if queries := properties.get("Metrics"):
+        first = next(query["MetricStat"] for query in queries if "MetricStat" in query)
+        plain = {"Metrics": None, "Statistic": first["Stat"], "Period": first["Period"], **first["Metric"]}
+        properties = properties | plain
+    return _stock_alarm(name, properties)
 
 
 def _print_logs(worker: Any) -> None:
