@@ -1,5 +1,6 @@
 """Finding the stack, and what is said when that fails."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -34,6 +35,20 @@ def test_no_region_and_no_such_profile(monkeypatch):
     assert "(nobody) could not be found" in complaint("--profile", "nobody")
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     assert "No AWS region is set" in complaint()
+
+
+def test_a_profile_made_by_aws_login(monkeypatch, tmp_path):
+    session = "arn:aws:iam::000000000000:user/dana"
+    (tmp_path / "config").write_text(f"[profile dana]\nlogin_session = {session}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_LOGIN_CACHE_DIRECTORY", str(tmp_path))
+    assert "reauthenticate with 'aws login'" in complaint("--profile", "dana")
+
+    keys = dict.fromkeys(("accessKeyId", "secretAccessKey", "sessionToken"), "test")
+    token = dict.fromkeys(("refreshToken", "dpopKey", "clientId"), "unused")
+    token["accessToken"] = keys | {"accountId": "000000000000", "expiresAt": "2999-01-01T00:00:00Z"}
+    (tmp_path / f"{hashlib.sha256(session.encode()).hexdigest()}.json").write_text(json.dumps(token))
+    assert "no stack named bellpull in us-east-1" in complaint("--profile", "dana")
 
 
 def test_options_beat_variables_which_beat_defaults(monkeypatch):

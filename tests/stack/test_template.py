@@ -81,6 +81,10 @@ def test_the_layer_ships_the_versions_that_are_tested() -> None:
     assert pins("layers/core/requirements.txt") <= pins("requirements-dev.txt")
 
 
+def test_the_layer_leaves_out_what_only_signing_in_from_a_terminal_needs() -> None:
+    assert "awscrt" not in (ROOT / "layers/core/requirements.txt").read_text()
+
+
 def test_a_burst_of_a_thousand_webhooks_is_admitted() -> None:
     (limits,) = template()["Globals"]["Api"]["MethodSettings"]
     assert template()["Parameters"][limits["ThrottlingBurstLimit"]["Ref"]]["Default"] >= 1000

@@ -18,7 +18,10 @@ from . import local
 from .options import Target
 from .stack import Resource, Stack
 
-_SIGN_IN = "Sign in (`aws sso login` or `aws configure`), or choose a profile with --profile or AWS_PROFILE."
+_SIGN_IN = (
+    "Sign in (`aws login`, `aws sso login` or `aws configure`),"
+    " or choose a profile with --profile or AWS_PROFILE."
+)
 _BAD_CREDENTIALS = ("ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch")
 
 
