@@ -1,6 +1,6 @@
 """Reads the configuration file's text. Apart from `config`, so that the parser's cold start stays short."""
 
-import codecs
+import json
 import tomllib
 from importlib import resources
 from pathlib import Path
@@ -18,13 +18,7 @@ def deployed(name: str = "bellpull.toml") -> Path:
 
 def decode(data: bytes) -> str:
     """UTF-8, or UTF-16 as Windows saves it. Raises `UnicodeDecodeError`."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    return data.decode("utf-8-sig")
+    return data.decode(json.detect_encoding(data))
 
 
 def read(path: Path) -> dict[str, Any]:
