@@ -108,7 +108,11 @@ Globals:
     MemorySize: 512
     # Leases last 75 seconds and must outlast the function that holds them. Never raise this.
     Timeout: 60
+    # CloudFormation updates a function's layers and its own code in two steps, and the function runs in between.
+    # So all the code is in layers, which change together. An alias would hide that gap too, but SAM does not
+    # publish a version when only a parameter changes.
     Layers:
+      - !Ref FunctionsLayer
       - !Ref CoreLayer
       - !Ref ConfigLayer
     LoggingConfig:
@@ -151,7 +155,7 @@ Resources:
     Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       Description: Checks a webhook's signature and enqueues what it asks for.
-      CodeUri: functions/
+      CodeUri: layers/placeholder/
       Handler: parser.handler.handle
       Timeout: 10 # GitHub waits no longer.
       # No VpcConfig: it is the one function that strangers can reach, and it needs nothing in there.
@@ -181,7 +185,7 @@ Resources:
     Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       Description: Records and authorises a request, and makes the first attempt on Jenkins.
-      CodeUri: functions/
+      CodeUri: layers/placeholder/
       Handler: dispatcher.handler.handle
       VpcConfig: !If
         - InVpc
@@ -235,7 +239,7 @@ Resources:
     Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       Description: Moves every unfinished record forward.
-      CodeUri: functions/
+      CodeUri: layers/placeholder/
       Handler: poller.handler.handle
       VpcConfig: !If
         - InVpc
@@ -314,7 +318,7 @@ Resources:
     Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       Description: Makes GitHub show what the records say.
-      CodeUri: functions/
+      CodeUri: layers/placeholder/
       Handler: reporter.handler.handle
       VpcConfig: !If
         - InVpc
@@ -383,6 +387,17 @@ Resources:
                 kms:ViaService: [dynamodb.*.amazonaws.com, secretsmanager.*.amazonaws.com]
 
   # Layers
+
+  FunctionsLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-functions
+      Description: The parser, dispatcher, poller and reporter packages.
+      ContentUri: functions/
+      RetentionPolicy: Delete
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64]
 
   CoreLayer:
     Type: AWS::Serverless::LayerVersion

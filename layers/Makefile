@@ -1,5 +1,5 @@
 # `sam build` calls these from the project's root, with ARTIFACTS_DIR set.
-TARGETS = $(addprefix build-,CoreLayer ConfigLayer Parser Dispatcher Poller Reporter)
+TARGETS = $(addprefix build-,FunctionsLayer CoreLayer ConfigLayer Parser Dispatcher Poller Reporter)
 
 .PHONY: $(TARGETS)
 $(TARGETS):

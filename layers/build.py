@@ -19,14 +19,20 @@ MANYLINUX = ("manylinux_2_34", "manylinux_2_28", "manylinux_2_26", "manylinux_2_
 
 
 def main(logical_id: str, artifacts: Path) -> None:
-    if logical_id == "CoreLayer":
+    if logical_id == "FunctionsLayer":
+        build_functions(artifacts / "python")
+    elif logical_id == "CoreLayer":
         build_core(artifacts / "python")
     elif logical_id == "ConfigLayer":
         build_config(chosen_config(artifacts), artifacts / "python" / "bellpull_config")
     else:
-        copy_sources(LAYERS.parent / "functions" / logical_id.lower(), artifacts)
-        # Checked, so that an emergency edit in Lambda's console takes effect.
-        precompile(artifacts, "/var/task", PycInvalidationMode.CHECKED_HASH)
+        shutil.copy(LAYERS / "placeholder" / "README.md", artifacts)
+
+
+def build_functions(target: Path) -> None:
+    for handler in (LAYERS.parent / "functions").glob("*/handler.py"):
+        copy_sources(handler.parent, target)
+    precompile(target)
 
 
 def build_core(target: Path) -> None:
@@ -36,7 +42,7 @@ def build_core(target: Path) -> None:
     shutil.rmtree(target / "bin", ignore_errors=True)
     (target / ".lock").unlink(missing_ok=True)
     copy_sources(LAYERS / "core" / "bellpull", target)
-    precompile(target, "/opt/python", PycInvalidationMode.UNCHECKED_HASH)
+    precompile(target)
 
 
 def chosen_config(artifacts: Path) -> Path:
@@ -109,10 +115,11 @@ def copy_sources(package: Path, target: Path) -> None:
         shutil.copyfile(source, copy)
 
 
-def precompile(folder: Path, deployed_at: str, mode: PycInvalidationMode) -> None:
+def precompile(folder: Path) -> None:
     """Lambda cannot cache bytecode. It goes by hash, since zipping changes the files' times."""
+    mode = PycInvalidationMode.UNCHECKED_HASH
     if not compileall.compile_dir(
-        folder, quiet=1, stripdir=str(folder), prependdir=deployed_at, invalidation_mode=mode
+        folder, quiet=1, stripdir=str(folder), prependdir="/opt/python", invalidation_mode=mode
     ):
         sys.exit(f"{folder}: a module does not compile.")
 

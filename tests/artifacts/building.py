@@ -99,7 +99,7 @@ class Function:
 
 @contextmanager
 def running(artifacts: Path, logical_id: str, variables: Mapping[str, str]) -> Iterator[Function]:
-    """It can import only its own artifact, the two layers, the runtime's client and the standard library.
+    """It can import only its own artifact, the layers, the runtime's client and the standard library.
 
     `variables` are the emulated AWS's and the stack's. It gets only those of the stack's that it does on AWS.
     """

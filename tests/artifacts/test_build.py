@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bellpull_cli.stack.emulator import emulator
-from bellpull_cli.stack.template import ROOT
+from bellpull_cli.stack.template import ROOT, resources, template
 from tests.artifacts.building import python, sam
 from tests.stack.certificates import Authority
 
@@ -64,6 +64,12 @@ def test_the_layer_holds_the_pinned_packages_and_nothing_else(built: Path) -> No
     assert sum(path.stat().st_size for path in built.rglob("*")) < 125_000_000, "half of Lambda's limit"
 
 
+def test_no_function_has_code_of_its_own_that_an_upgrade_could_leave_behind_its_layers(built: Path) -> None:
+    for name in resources(template(), "AWS::Serverless::Function"):
+        assert [path.name for path in (built / name).iterdir()] == ["README.md"]
+        assert (built / "FunctionsLayer/python" / name.lower() / "handler.py").exists()
+
+
 def test_every_binary_is_for_arm64(built: Path) -> None:
     machines = {path.read_bytes()[18:20] for path in built.rglob("*.so")}
     assert machines == {b"\xb7\x00"}, "ELF's number for AArch64"
@@ -73,9 +79,7 @@ def test_every_module_has_bytecode_that_outlives_zipping(built: Path) -> None:
     code = "import importlib.util; print(importlib.util.MAGIC_NUMBER.hex())"
     magic = bytes.fromhex(subprocess.check_output([python(), "-c", code], text=True))
     modules = list(built.rglob("*.py"))
-    assert {module.relative_to(built).parts[0] for module in modules} == {
-        *("CoreLayer", "Parser", "Dispatcher", "Poller", "Reporter")
-    }
+    assert {module.relative_to(built).parts[0] for module in modules} == {"CoreLayer", "FunctionsLayer"}
     for module in modules:
         bytecode = (module.parent / "__pycache__" / f"{module.stem}.cpython-313.pyc").read_bytes()
         assert (bytecode[:4], bytecode[4] & 1) == (magic, 1), f"{module} is not compiled by hash"

@@ -18,7 +18,8 @@ def package(s3: Any, config: bytes, authorities: Mapping[str, bytes]) -> dict[st
     settings = {"bellpull.toml": config, **authorities}
     # Functions run on this interpreter, so the core layer needs none of its dependencies.
     contents = {
-        "functions/": _sources(ROOT / "functions", ""),
+        "layers/placeholder/": {"README.md": b"The handlers are in a layer.\n"},
+        "functions/": _sources(ROOT / "functions", "python/"),
         "layers/core/": _sources(Path(str(files("bellpull"))), "python/bellpull/"),
         "layers/config/": {f"python/bellpull_config/{name}": data for name, data in settings.items()},
     }
