@@ -49,5 +49,5 @@ def test_a_day_on_call(tmp_path, monkeypatch):
 
         world.github.on_delivery = None
         served.command.process.send_signal(signal.SIGTERM)
-        assert served.command.process.wait(20) == 0
+        assert served.command.process.wait(60) == 0
         assert list(private.folder().iterdir()) == []

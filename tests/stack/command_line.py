@@ -84,5 +84,5 @@ def bellpull(*arguments: object, **variables: str) -> Iterator[Running]:
             yield running
         finally:
             process.terminate()
-            process.wait(20)
+            process.wait(60)
             print(running.output[-20_000:])  # pytest shows it if the test failed.

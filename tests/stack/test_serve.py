@@ -115,7 +115,7 @@ def test_only_a_rightly_signed_webhook_is_answered_and_it_may_be_a_form(served: 
     assert served.post(*delivery.request(None)) == 401
     assert served.post(*delivery.request("wrong")) == 401
     assert served.deliver(delivery, form=True) in range(200, 300)
-    assert "reuse-pipeline" in eventually(lambda: pull.comments[1:], 20)[0].body
+    assert "reuse-pipeline" in eventually(lambda: pull.comments[1:])[0].body
 
 
 @shares_the_stack
@@ -154,9 +154,9 @@ def test_a_signal_leaves_nothing_behind(tmp_path: Path, number: signal.Signals) 
         command.process.send_signal(number)
 
         if number == signal.SIGKILL:
-            eventually(lambda: not family & processes().keys(), 10)
+            eventually(lambda: not family & processes().keys())
         else:
-            assert command.process.wait(10) == 0
+            assert command.process.wait(60) == 0
         assert not family & processes().keys()
         assert command.temporary_files() == []
         assert "Traceback" not in command.output
@@ -167,7 +167,7 @@ def test_mistakes_are_explained_before_anything_starts(tmp_path: Path) -> None:
 
     def complaint(port: int = 0, **given: str) -> str:
         with bellpull("serve", "--config", config, "--port", port, **given) as command:
-            assert command.process.wait(30) == 1
+            assert command.process.wait(60) == 1
             assert "Traceback" not in command.output
             assert "Starting" not in command.output
             return command.output

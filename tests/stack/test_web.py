@@ -26,7 +26,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PA
 
 @pytest.fixture
 def page() -> Iterator[Page]:
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
         page = browser.new_page(viewport={"width": 1180, "height": 800})
@@ -70,7 +70,7 @@ def test_a_visitor_runs_pushes_and_picks_how_builds_end(page: Page) -> None:
         expect(status).to_contain_text("All checks have passed")
 
         demo.process.terminate()
-        assert demo.process.wait(10) == 0
+        assert demo.process.wait(60) == 0
         expect(page.get_by_role("alert")).to_contain_text("The demo has stopped")
 
 

@@ -5,13 +5,10 @@ The kernel closes that pipe however the parent ends, so even SIGKILL leaves no p
 
 import asyncio
 import os
-import shutil
 import signal
 import sys
 import threading
-import time
 import traceback
-from contextlib import suppress
 
 
 def main(listener: int, scratch: str) -> None:
@@ -20,9 +17,10 @@ def main(listener: int, scratch: str) -> None:
         threading.Thread(target=_serve, args=(listener,), daemon=True).start()
         sys.stdin.read()
     finally:
-        _end_workers()
-        shutil.rmtree(scratch, ignore_errors=True)
-        os.killpg(os.getpid(), signal.SIGKILL)
+        # The emulator's threads cannot be stopped, and would unpack a new worker for each one that is ended.
+        # Replacing the program ends all the threads, and keeps the workers as this process's children.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.execv(sys.executable, [sys.executable, "-m", f"{__package__}.cleanup", scratch])
 
 
 def _serve(listener: int) -> None:
@@ -42,17 +40,6 @@ def _serve(listener: int) -> None:
         traceback.print_exc()
     finally:
         os.kill(os.getpid(), signal.SIGTERM)
-
-
-def _end_workers() -> None:
-    """Collects them too: in a container, nothing else may reap an orphan."""
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    deadline = time.monotonic() + 2
-    with suppress(ChildProcessError):
-        while time.monotonic() < deadline:
-            os.killpg(os.getpid(), signal.SIGTERM)
-            if os.waitpid(-1, os.WNOHANG) == (0, 0):
-                time.sleep(0.01)
 
 
 if __name__ == "__main__":
