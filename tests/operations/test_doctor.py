@@ -90,6 +90,16 @@ def test_optional_plugins_are_warnings_and_hidden_ones_are_not_passed(operator, 
     assert "plugins: The user may not list them" in found(operator, "unchecked")
 
 
+def test_stage_view_alone_limits_what_a_failed_build_gives_for_reuse(operator, world):
+    world.jenkins.plugins.discard("pipeline-graph-view")
+    world.jenkins.plugins.add("pipeline-stage-view")
+    warning = found(operator, "warning")
+    assert "only the stages that `reusable_stages` names" in warning
+    assert "Install Pipeline Graph View" in warning
+    world.jenkins.plugins.add("pipeline-graph-view")
+    assert "plugins" not in found(operator, "warning")
+
+
 def test_refused_credentials_leave_the_rest_unchecked(operator, world):
     world.store_secret("github", {"token": "ghp_wrong"})
     world.store_secret("jenkins", {"main": {"user": "bellpull", "token": "wrong"}})
@@ -137,6 +147,53 @@ def test_a_tokens_role_and_webhook(operator, world):
 def test_protection_that_cannot_be_read_is_not_called_missing(operator, world):
     world.github.faults.refuse("/rules/", 403)
     assert "Whether main requires" in found(operator, "unchecked")
+
+
+@pytest.mark.parametrize("ruleset", [False, True])
+def test_a_required_status_must_not_be_pinned_to_another_app(operator, world, installation, ruleset):
+    world.repo.protect("main", ["ci/jenkins"], ruleset, app_id=15368)
+    assert "main accepts `ci/jenkins` only from the App with the id 15368" in found(operator, "failed")
+    assert "main requires" not in found(operator, "ok", status=1)
+
+    world.repo.protect("main", ["ci/jenkins"], ruleset, app_id=installation.app.id)
+    assert "main requires `ci/jenkins`" in found(operator, "ok")
+    world.store_secret("github", {"token": world.github.token})
+    assert "only from the App" in found(operator, "failed")
+
+    world.repo.protect("main", ["ci/jenkins"], ruleset, app_id=-1)
+    assert "main requires `ci/jenkins`" in found(operator, "ok")
+
+
+def test_the_merge_queue_must_wait_as_long_as_a_build_may_take(operator, world, installation):
+    world.repo.protect("main", ["ci/jenkins"], ruleset=True)
+    world.repo.require_merge_queue("main", timeout_minutes=90)
+    warning = found(operator, "warning", repo="timeout_hours = 2")
+    assert "waits 90 minutes for `ci/jenkins`, but a build may take 120" in warning
+    assert found(operator, "warning", repo="timeout_hours = 1.5") == ""
+    assert found(operator, "warning", repo="required = false") == ""
+
+
+def test_an_apps_webhook_that_is_not_active(operator, world):
+    world.become_app()
+    failures = found(operator, "failed")
+    assert "webhook is not active" in failures
+    assert WEBHOOK_URL in failures
+
+
+def test_the_accounts_lambda_concurrency(operator, monkeypatch):
+    def leave(unreserved):
+        limits = {"ConcurrentExecutions": 1000, "UnreservedConcurrentExecutions": unreserved}
+        monkeypatch.setattr(
+            operator.client("lambda"), "get_account_settings", lambda: {"AccountLimit": limits}
+        )
+
+    assert "Lambda concurrency: The account has" in found(operator, "ok")
+    leave(10)
+    assert "has 10 unreserved, and the stack needs about 80" in found(operator, "warning")
+    leave(100)
+    assert "Lambda" not in found(operator, "warning")
+    operator.description["Parameters"] = [{"ParameterKey": "JenkinsConcurrency", "ParameterValue": "50"}]
+    assert "needs about 200" in found(operator, "warning")
 
 
 def test_a_renamed_repository(operator, world):

@@ -6,6 +6,7 @@ import pytest
 
 from bellpull_cli.operating.output import stamp
 from bellpull_cli.standins.github import Delivery
+from tests.operations.terminal import WEBHOOK_URL
 from tests.support.world import WEBHOOK_SECRET
 
 ROTATE = "rotate-webhook-secret"
@@ -20,7 +21,7 @@ def hook(operator, world):
     """The App's webhook. The parser has just cached the old secret, and the wait passes on its clock."""
     world.become_app()
     (app,) = world.github.accounts.apps.values()
-    app.hook_config["secret"] = WEBHOOK_SECRET
+    app.hook_config |= {"url": WEBHOOK_URL, "secret": WEBHOOK_SECRET}
     assert accepted(world, WEBHOOK_SECRET)
 
     def wait():
@@ -87,3 +88,9 @@ def test_a_secret_that_cannot_be_read_is_not_overwritten(operator):
     said = operator.run(ROTATE, operator.config(), status=1)
     assert "not a JSON object" in said
     assert "hand-typed" not in said
+
+
+def test_an_inactive_webhook_is_named_as_the_cause(operator, world):
+    world.become_app()
+    assert "webhook is not active" in operator.run(ROTATE, operator.config(), status=1)
+    assert accepted(world, WEBHOOK_SECRET)

@@ -165,6 +165,20 @@ def test_an_existing_app_that_serves_another_stack_keeps_its_webhook(operator, w
     assert the_app(world).hook_config["secret"] == "theirs"
 
 
+def test_an_existing_app_is_adopted_once_its_webhook_is_active(operator, world, tmp_path):
+    (tmp_path / "key.pem").write_text(key_pair()[0])
+    app_id = world.github.add_app(key_pair()[1])
+    world.github.install("acme")
+    given = ("--app-id", app_id, "--app-key", tmp_path / "key.pem", "--replace-github")
+    said = operator.run("setup", operator.config(), *given, status=1)
+    assert all(text in said for text in ("webhook is not active", "tick Active", WEBHOOK_URL))
+    assert operator.stack.secret("github") == {"token": world.github.token}
+
+    the_app(world).hook_config["url"] = WEBHOOK_URL
+    operator.run("setup", operator.config(), *given)
+    assert the_app(world).hook_config["secret"] == WEBHOOK_SECRET
+
+
 @pytest.mark.parametrize(
     ("api", "web"),
     [

@@ -1,7 +1,7 @@
 """Checks that GitHub takes the credentials and shows each repository, and then runs the other checks."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from bellpull.config import Repo
 from bellpull.github import GitHub, RateLimited, Repository
@@ -17,6 +17,11 @@ from .webhooks import check_app_webhook, check_repository_webhook
 NETWORK = "Behind a proxy or a private certificate authority, set BELLPULL_PROXY or BELLPULL_CA_FILE."
 
 
+class _Account(NamedTuple):
+    #: None for a user's token.
+    app_id: int | None
+
+
 def check_github(
     notes: Notes,
     clients: Clients,
@@ -27,7 +32,8 @@ def check_github(
     """Returns the repositories that it could read, by their configured names."""
     own = notes.about("GitHub")
     github = clients.github(secret) if secret else None
-    if not github or not _signs_in(own, github):
+    account = _sign_in(own, github) if github else None
+    if not github or not account:
         own.unchecked("repositories", "Permissions, events and branch protection need working credentials.")
         return {}
     if github.is_app:
@@ -40,7 +46,7 @@ def check_github(
             about.unchecked("permissions, events and branch protection", "The repository could not be read.")
             continue
         seen[name] = found
-        merge_queue = check_protection(about, repository, found, settings)
+        merge_queue = check_protection(about, repository, found, settings, account.app_id)
         if github.is_app:
             check_installation(about, github, name, settings, merge_queue)
         else:
@@ -49,10 +55,12 @@ def check_github(
     return seen
 
 
-def _signs_in(notes: Notes, github: GitHub) -> bool:
+def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
     replace = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
     try:
-        notes.ok("credentials", f"Signed in as {github.login()}.")
+        login = github.login()
+        # The stored `app_id` may be the App's client id, which protection rules do not use.
+        app_id = github.call_as_app("GET", "/app").parsed(shapes.App).id if github.is_app else None
     except UnicodeError:
         notes.fail("credentials", "The token has characters that no token has.", replace)
     except RateLimited as error:
@@ -63,8 +71,9 @@ def _signs_in(notes: Notes, github: GitHub) -> bool:
     except ServiceError as error:
         notes.fail("connection", str(error), f"Check `api_url` and the network. {NETWORK}")
     else:
-        return True
-    return False
+        notes.ok("credentials", f"Signed in as {login}.")
+        return _Account(app_id)
+    return None
 
 
 def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> shapes.Repository | None:

@@ -83,18 +83,30 @@ def _plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
         notes.unchecked(
             "plugins",
             "The user may not list them, and Bellpull does not need it to.",
-            "Look for pipeline-graph-view or pipeline-stage-view, and junit.",
+            "Look for junit and pipeline-graph-view. With only pipeline-stage-view, a failed, aborted or"
+            " partial build gives for reuse only the stages that `reusable_stages` names.",
         )
         return
     active = {plugin.short_name for plugin in listed.plugins if plugin.active}
-    wanted = {
-        ("pipeline-graph-view", "pipeline-stage-view"): "Stages are neither reported nor reused.",
-        ("junit",): "Failed tests are not named.",
-    }
-    for names, loss in wanted.items():
-        if present := [name for name in names if name in active]:
-            notes.ok("plugins", f"{present[0]} is active.")
-        else:
-            notes.warn("plugins", f"{names[0]} is missing. {loss}", f"Install {' or '.join(names)}.")
+    _stage_plugins(notes, active)
+    if "junit" in active:
+        notes.ok("plugins", "junit is active.")
+    else:
+        notes.warn("plugins", "junit is missing. Failed tests are not named.", "Install junit.")
     if verifies_commit and "git" not in active:
         notes.fail("plugins", "git is missing, and `verify_commit` reads its data.", "Install git.")
+
+
+def _stage_plugins(notes: Notes, active: set[str]) -> None:
+    if "pipeline-graph-view" in active:
+        notes.ok("plugins", "pipeline-graph-view is active.")
+        return
+    if "pipeline-stage-view" in active:
+        loss = (
+            "Stage View can show a stage as passed although a stage inside it failed. So a failed, aborted"
+            " or partial build gives for reuse only the stages that `reusable_stages` names."
+        )
+    else:
+        loss = "Stages are neither reported nor reused."
+    fix = "Install Pipeline Graph View (pipeline-graph-view)."
+    notes.warn("plugins", f"pipeline-graph-view is missing. {loss}", fix)

@@ -1,10 +1,10 @@
-"""Checks that branch protection or a ruleset requires each pipeline's status."""
+"""Checks that branch protection or a ruleset requires each pipeline's status, and will accept it."""
 
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from bellpull.config import Repo
+from bellpull.config import Pipeline, Repo
 from bellpull.github import Repository
 from bellpull.github.shapes import Page
 from bellpull.http import ServiceError
@@ -14,17 +14,22 @@ from .findings import Notes
 from .plans import plans
 
 _CHECK = "branch protection"
+#: GitHub lets a merge queue wait no longer than this.
+_LONGEST_QUEUE_HOURS = 6
 
 
 class _Guard(NamedTuple):
-    contexts: set[str]
-    merge_queue: bool
+    branch: str
+    checks: list[shapes.RequiredCheck]
+    merge_queue: shapes.Rule | None
     #: Why part of it could not be read.
     errors: list[str]
 
 
-def check_protection(notes: Notes, repository: Repository, repo: shapes.Repository, settings: Repo) -> bool:
-    """Returns whether a ruleset was seen to demand the merge queue."""
+def check_protection(
+    notes: Notes, repository: Repository, repo: shapes.Repository, settings: Repo, app_id: int | None = None
+) -> bool:
+    """`app_id` is None for a token. Returns whether a ruleset was seen to demand the merge queue."""
     guard_of, merge_queue = cache(lambda branch: _guard(repository, branch)), False
     for name, pipeline in settings.pipelines.items():
         for plan in plans(repo.full_name, name, pipeline, repo.default_branch) if pipeline.required else ():
@@ -33,27 +38,58 @@ def check_protection(notes: Notes, repository: Repository, repo: shapes.Reposito
                 notes.unchecked(_CHECK, f"The pipeline {name} names its branches only by pattern.")
                 continue
             guard = guard_of(plan.base)
-            merge_queue |= guard.merge_queue
-            if context.lower() in guard.contexts:
-                notes.ok(_CHECK, f"{plan.base} requires `{context}`.")
-            elif guard.errors:
-                notes.unchecked(_CHECK, f"Whether {plan.base} requires `{context}`: {guard.errors[0]}")
-            else:
-                # Only a warning: that is how a team tries Bellpull beside its old bot.
-                notes.warn(
-                    _CHECK,
-                    f"{plan.base} does not require `{context}`, so untested commits can be merged.",
-                    f"Add `{context}` to the required status checks of a ruleset or branch protection rule.",
-                )
+            merge_queue |= guard.merge_queue is not None
+            _check_required(notes, guard, context, app_id)
+            _check_queue_timeout(notes, guard, context, pipeline)
     return merge_queue
+
+
+def _check_required(notes: Notes, guard: _Guard, context: str, app_id: int | None) -> None:
+    checks = [check for check in guard.checks if check.context.lower() == context.lower()]
+    if pinned := next((check for check in checks if not check.accepts(app_id)), None):
+        source = "Bellpull's App or any source" if app_id else "any source"
+        notes.fail(
+            _CHECK,
+            f"{guard.branch} accepts `{context}` only from the App with the id {pinned.app_id},"
+            " so Bellpull's status does not count.",
+            f"In the ruleset or branch protection rule, set the source of `{context}` to {source}.",
+        )
+    elif checks:
+        notes.ok(_CHECK, f"{guard.branch} requires `{context}`.")
+    elif guard.errors:
+        notes.unchecked(_CHECK, f"Whether {guard.branch} requires `{context}`: {guard.errors[0]}")
+    else:
+        # Only a warning: that is how a team tries Bellpull beside its old bot.
+        notes.warn(
+            _CHECK,
+            f"{guard.branch} does not require `{context}`, so untested commits can be merged.",
+            f"Add `{context}` to the required status checks of a ruleset or branch protection rule.",
+        )
+
+
+def _check_queue_timeout(notes: Notes, guard: _Guard, context: str, pipeline: Pipeline) -> None:
+    queue_minutes = guard.merge_queue.timeout_minutes if guard.merge_queue else None
+    if queue_minutes is None:
+        return
+    build_minutes = round(pipeline.timeout_hours * 60)
+    if queue_minutes >= build_minutes:
+        notes.ok("merge queue", f"It waits long enough for `{context}` on {guard.branch}.")
+        return
+    notes.warn(
+        "merge queue",
+        f"On {guard.branch} it waits {queue_minutes} minutes for `{context}`, but a build may take"
+        f" {build_minutes}. A slower build's pull request is dropped from the queue.",
+        f"Raise the queue's status check timeout, which can be {_LONGEST_QUEUE_HOURS} hours at most,"
+        " or lower `timeout_hours` to match it.",
+    )
 
 
 def _guard(repository: Repository, branch: str) -> _Guard:
     """Each kind of protection shows only at its own endpoint."""
-    contexts, rules, errors = [], [], []
+    checks, rules, errors = [], [], []
     try:
         found = repository.call("GET", f"/branches/{quote(branch)}").parsed(shapes.Branch)
-        contexts = found.contexts
+        checks = found.checks
         errors += ["GitHub does not show its protection."] if found.protected and not found.protection else []
     except ServiceError as error:
         errors.append(str(error))
@@ -62,5 +98,6 @@ def _guard(repository: Repository, branch: str) -> _Guard:
         rules = answer.parsed(Page[shapes.Rule]).root
     except ServiceError as error:
         errors.append(str(error))
-    contexts += [context for rule in rules for context in rule.contexts]
-    return _Guard(set(map(str.lower, contexts)), any(rule.type == "merge_queue" for rule in rules), errors)
+    checks += [check for rule in rules for check in rule.checks]
+    merge_queue = next((rule for rule in rules if rule.type == "merge_queue"), None)
+    return _Guard(branch, checks, merge_queue, errors)

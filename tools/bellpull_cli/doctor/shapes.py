@@ -1,6 +1,6 @@
 """The parts of GitHub's answers that only the doctor reads."""
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from bellpull.value import Value
 
@@ -46,14 +46,24 @@ class Delivery(Value):
     status_code: int
 
 
-class _Check(Value):
+class App(Value):
+    id: int
+
+
+class RequiredCheck(Value):
     context: str
+    #: Classic protection and rulesets name this field differently. -1 stands for any source.
+    app_id: int | None = Field(default=None, validation_alias=AliasChoices("app_id", "integration_id"))
+
+    def accepts(self, app_id: int | None) -> bool:
+        """Whether a status from this App counts. None stands for a user's token."""
+        return self.app_id in (None, -1, app_id)
 
 
 class _Required(Value):
     enforcement_level: str = ""
     contexts: tuple[str, ...] = ()
-    checks: tuple[_Check, ...] = ()
+    checks: tuple[RequiredCheck, ...] = ()
 
 
 class _Protection(Value):
@@ -65,15 +75,20 @@ class Branch(Value):
     protection: _Protection | None = None
 
     @property
-    def contexts(self) -> list[str]:
+    def checks(self) -> list[RequiredCheck]:
         required = self.protection.required_status_checks if self.protection else None
         if not required or required.enforcement_level == "off":
             return []
-        return [*required.contexts, *(check.context for check in required.checks)]
+        return [*(RequiredCheck(context=context) for context in required.contexts), *required.checks]
+
+    @property
+    def contexts(self) -> list[str]:
+        return [check.context for check in self.checks]
 
 
 class _Parameters(Value):
-    required_status_checks: tuple[_Check, ...] = ()
+    required_status_checks: tuple[RequiredCheck, ...] = ()
+    check_response_timeout_minutes: int | None = None
 
 
 class Rule(Value):
@@ -81,5 +96,14 @@ class Rule(Value):
     parameters: _Parameters | None = None
 
     @property
+    def checks(self) -> list[RequiredCheck]:
+        return list(self.parameters.required_status_checks) if self.parameters else []
+
+    @property
     def contexts(self) -> list[str]:
-        return [check.context for check in self.parameters.required_status_checks] if self.parameters else []
+        return [check.context for check in self.checks]
+
+    @property
+    def timeout_minutes(self) -> int | None:
+        """How long a merge queue waits for a status."""
+        return self.parameters.check_response_timeout_minutes if self.parameters else None

@@ -1,4 +1,4 @@
-"""Checks of the stack: its status, dead letters, alarms, the pause and the secrets."""
+"""Checks of the stack: its status, dead letters, alarms, Lambda's concurrency, the pause and the secrets."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,10 +11,15 @@ from ..operating.connection import aws_errors
 from ..operating.jenkins_login import has_user_and_token
 from ..operating.redrive import QUEUES, dead_letters
 from ..operating.stack import Stack
+from ..stack.template import template
 from .findings import Notes
 
 _EVENTS = "Read the stack's events in CloudFormation, remove the cause, and run `sam deploy`."
 _SETUP = "Run `bellpull setup`."
+#: The commands, ticks and details queues can each keep `JenkinsConcurrency` invocations busy.
+_CAPPED_QUEUES = 3
+#: Room for the parser and the reporter, which have no cap, to take a burst of webhooks.
+_BURST_ROOM = 50
 
 
 def check_stack(notes: Notes, stack: Stack) -> None:
@@ -28,6 +33,9 @@ def check_stack(notes: Notes, stack: Stack) -> None:
             notes.ok("dead letters", "None.")
     with notes.attempt("alarms"):
         _alarms(notes, stack)
+    if not stack.embedded:
+        with notes.attempt("Lambda concurrency"):
+            _concurrency(notes, stack)
     with notes.attempt("pause"):
         if message := stack.store.load(Pause()).message:
             notes.warn("pause", f"CI is paused: {message}", "Run `bellpull resume`.")
@@ -61,6 +69,24 @@ def _alarms(notes: Notes, stack: Stack) -> None:
         notes.unchecked("alarms", f"CloudWatch has no verdict on {', '.join(silent)}.")
     elif not firing:
         notes.ok("alarms", f"None of {len(names)} is firing.")
+
+
+def _concurrency(notes: Notes, stack: Stack) -> None:
+    default = template()["Parameters"]["JenkinsConcurrency"]["Default"]
+    per_queue = int(stack.parameters.get("JenkinsConcurrency", default))
+    needed = _CAPPED_QUEUES * per_queue + _BURST_ROOM
+    unreserved = stack.client("lambda").get_account_settings()["AccountLimit"][
+        "UnreservedConcurrentExecutions"
+    ]
+    if unreserved >= needed:
+        notes.ok("Lambda concurrency", f"The account has {unreserved} unreserved.")
+        return
+    notes.warn(
+        "Lambda concurrency",
+        f"The account has {unreserved} unreserved, and the stack needs about {needed} in a burst."
+        " A throttled parser loses webhooks.",
+        "In Service Quotas, ask for more of Lambda's Concurrent executions in this region.",
+    )
 
 
 def check_secrets(notes: Notes, stack: Stack, servers: Iterable[str]) -> dict[SecretName, Mapping[str, Any]]:

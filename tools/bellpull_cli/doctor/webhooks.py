@@ -6,6 +6,7 @@ from bellpull.github import GitHub
 from bellpull.github.shapes import Page
 from bellpull.http import Rejected
 
+from ..operating.app_webhook import InactiveWebhook, call_hook_config
 from ..operating.needs import EVENTS
 from . import shapes
 from .findings import Notes
@@ -32,7 +33,11 @@ def check_events(
 
 def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
     with notes.attempt("webhook"):
-        hook = github.call_as_app("GET", "/app/hook/config").parsed(shapes.HookConfig)
+        try:
+            hook = call_hook_config(github, "GET", url).parsed(shapes.HookConfig)
+        except InactiveWebhook as inactive:
+            notes.fail("webhook", inactive.cause, inactive.fix)
+            return
         if not hook.url:
             notes.fail("webhook", "The App has no webhook.", f"In its settings, set the URL to {_to(url)}.")
             return

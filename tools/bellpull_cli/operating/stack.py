@@ -44,6 +44,12 @@ class Stack:
         return str(self.description["StackStatus"])
 
     @property
+    def parameters(self) -> dict[str, str]:
+        return {
+            each["ParameterKey"]: each["ParameterValue"] for each in self.description.get("Parameters", ())
+        }
+
+    @property
     def webhook_url(self) -> str | None:
         """Only its operator knows at which address GitHub reaches a `serve`."""
         outputs = {each["OutputKey"]: each["OutputValue"] for each in self.description.get("Outputs", ())}

@@ -7,6 +7,7 @@ from bellpull.http import Rejected, ServiceError
 from bellpull.value import Value
 
 from ..errors import CannotRun
+from ..operating.app_webhook import call_hook_config
 from ..operating.clients import Clients, without_metrics
 from ..operating.connection import aws_errors
 from ..operating.output import say
@@ -103,14 +104,14 @@ def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
     if absent and stored.get("app_id") != secret["app_id"] and (stored.get("token") or stored.get("app_id")):
         raise CannotRun(f"{install}\nUntil then it could do nothing, so the stored credentials stay in use.")
 
-    hook = github.call_as_app("GET", "/app/hook/config").parsed(_Hook)
+    hook = call_hook_config(github, "GET", stack.webhook_url).parsed(_Hook)
     stack.store_secret("github", secret)
     lines = [f"GitHub: the key of the App {app.slug} ({secret['app_id']}) is stored."]
     if hook.url in (None, "", stack.webhook_url):
         # The App takes the stack's secret, and not the reverse, so a webhook that has it keeps working.
         current = stack.secret("webhook")["current"]
         settings = {"url": stack.webhook_url, "content_type": "json", "secret": current}
-        github.call_as_app("PATCH", "/app/hook/config", json=settings)
+        call_hook_config(github, "PATCH", stack.webhook_url, json=settings)
         lines.append("GitHub: its webhooks are signed with the stack's secret.")
     else:
         # It may be another stack's App, which a new secret would cut off.

@@ -13,6 +13,7 @@ import typer
 from bellpull.http import ServiceError
 
 from ..errors import CannotRun
+from ..operating.app_webhook import call_hook_config
 from ..operating.clients import Clients, without_metrics
 from ..operating.output import say, stamp
 from ..operating.stack import Stack
@@ -52,9 +53,8 @@ def rotate(stack: Stack, clients: Clients) -> None:
         return
     try:
         with without_metrics():
-            clients.github(credentials).call_as_app(
-                "PATCH", "/app/hook/config", json={"secret": stored["current"]}
-            )
+            github = clients.github(credentials)
+            call_hook_config(github, "PATCH", stack.webhook_url, json={"secret": stored["current"]})
     except ServiceError as error:
         raise CannotRun(
             f"GitHub did not confirm the new secret. {error}\nDeliveries are still accepted. Run this again."

@@ -34,6 +34,10 @@ class Repo:
         self.branches = {self.default_branch: root}
         self.protections: dict[str, list[str]] = {}
         self.rulesets: dict[str, list[str]] = {}
+        #: The App from which a required status must come, by branch and context.
+        self.required_apps: dict[tuple[str, str], int | None] = {}
+        #: How many minutes each branch's merge queue waits for a status.
+        self.merge_queue_timeouts: dict[str, int] = {}
         self.hooks: list[Json] = []
         self.issues: dict[int, Issue] = {}
         self.pulls: dict[int, Pull] = {}
@@ -85,11 +89,24 @@ class Repo:
             self.world.accounts.organisations.add(self.owner.lower())
             self.announce("repository", "octocat", action="renamed", changes=changes)
 
-    def protect(self, branch: str, contexts: Iterable[str], ruleset: bool = False) -> None:
-        """Requires statuses, by classic protection or by a ruleset. Each shows at its own endpoint only."""
+    def protect(
+        self, branch: str, contexts: Iterable[str], ruleset: bool = False, app_id: int | None = None
+    ) -> None:
+        """Requires statuses, by classic protection or by a ruleset. Each shows at its own endpoint only.
+
+        With `app_id`, the statuses must come from that App.
+        """
         with self.world.locked():
             self.tip(branch)
-            (self.rulesets if ruleset else self.protections)[branch] = list(contexts)
+            required = list(contexts)
+            (self.rulesets if ruleset else self.protections)[branch] = required
+            self.required_apps |= {(branch, context): app_id for context in required}
+
+    def require_merge_queue(self, branch: str, timeout_minutes: int = 60) -> None:
+        """Adds the rule to the branch's ruleset."""
+        with self.world.locked():
+            self.tip(branch)
+            self.merge_queue_timeouts[branch] = timeout_minutes
 
     def add_hook(self, url: str, events: Iterable[str], content_type: str = "form") -> None:
         """Adds to the list of hooks that admins see. Nothing is sent to `url`."""

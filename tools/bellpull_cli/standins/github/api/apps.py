@@ -63,8 +63,9 @@ def convert_manifest(call: Call, code: str) -> Json:
     app = call.github.accounts.add_app(public_key, re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-"))
     app.permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
     app.events = list(manifest.get("default_events", ()))
-    if url := manifest.get("hook_attributes", {}).get("url"):
-        app.hook_config |= {"url": url, "secret": f"webhook-secret-{app.id}"}
+    hook = manifest.get("hook_attributes", {})
+    if hook.get("url") and hook.get("active", True):
+        app.hook_config |= {"url": hook["url"], "secret": f"webhook-secret-{app.id}"}
     return owners.app(call.github, app) | {
         "name": name,
         "client_secret": f"client-secret-{app.id}",
@@ -74,13 +75,21 @@ def convert_manifest(call: Call, code: str) -> Json:
 
 
 def get_hook_config(call: Call) -> Json:
-    return {key: "********" if key == "secret" else value for key, value in _app(call).hook_config.items()}
+    return {key: "********" if key == "secret" else value for key, value in _hook_config(call).items()}
 
 
 def update_hook_config(call: Call) -> Json:
     known = ("url", "content_type", "secret", "insecure_ssl")
-    _app(call).hook_config.update({key: call.body[key] for key in known if key in call.body})
+    _hook_config(call).update({key: call.body[key] for key in known if key in call.body})
     return get_hook_config(call)
+
+
+def _hook_config(call: Call) -> Json:
+    """An active webhook always has a URL. GitHub treats an inactive one as if it did not exist."""
+    config = _app(call).hook_config
+    if not config.get("url"):
+        raise not_found()
+    return config
 
 
 def _app(call: Call) -> App:

@@ -29,12 +29,14 @@ def get_branch(call: Call, repo: Repo, branch: str) -> Json:
     required = {
         "enforcement_level": "non_admins" if classic else "off",
         "contexts": contexts,
-        "checks": [{"context": context, "app_id": None} for context in contexts],
+        "checks": [
+            {"context": context, "app_id": repo.required_apps.get((branch, context))} for context in contexts
+        ],
     }
     return {
         "name": branch,
         "commit": commits.commit(repo, repo.branches[branch]),
-        "protected": classic or branch in repo.rulesets,
+        "protected": classic or branch in repo.rulesets or branch in repo.merge_queue_timeouts,
         "protection": {"enabled": classic, "required_status_checks": required},
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": f"{repo.html_url}/tree/{quote(branch)}"},
@@ -42,14 +44,29 @@ def get_branch(call: Call, repo: Repo, branch: str) -> Json:
 
 
 def list_rules(call: Call, repo: Repo, branch: str) -> list[Json]:
-    if branch not in repo.rulesets:
-        return []
-    parameters = {
-        "required_status_checks": [{"context": context} for context in repo.rulesets[branch]],
-        "strict_required_status_checks_policy": False,
-    }
+    rules = {}
+    if branch in repo.rulesets:
+        rules["required_status_checks"] = {
+            "required_status_checks": [_required_check(repo, branch, each) for each in repo.rulesets[branch]],
+            "strict_required_status_checks_policy": False,
+        }
+    if branch in repo.merge_queue_timeouts:
+        rules["merge_queue"] = {
+            "check_response_timeout_minutes": repo.merge_queue_timeouts[branch],
+            "grouping_strategy": "ALLGREEN",
+            "max_entries_to_build": 5,
+            "max_entries_to_merge": 5,
+            "merge_method": "MERGE",
+            "min_entries_to_merge": 1,
+            "min_entries_to_merge_wait_minutes": 5,
+        }
     source = {"ruleset_id": 1, "ruleset_source_type": "Repository", "ruleset_source": repo.full_name}
-    return [{"type": "required_status_checks", "parameters": parameters, **source}]
+    return [{"type": kind, "parameters": parameters, **source} for kind, parameters in rules.items()]
+
+
+def _required_check(repo: Repo, branch: str, context: str) -> Json:
+    app_id = repo.required_apps.get((branch, context))
+    return {"context": context, "integration_id": app_id} if app_id else {"context": context}
 
 
 def get_permission(call: Call, repo: Repo, login: str) -> Json:
