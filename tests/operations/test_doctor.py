@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from werkzeug.wrappers import Response
 
+from bellpull.templates import DEFAULT_PARAMETERS
 from bellpull_cli.operating import connection
 from bellpull_cli.operating.stack import Resource
 from bellpull_cli.standins.github.accounts import BOT, key_pair
@@ -64,6 +65,30 @@ def test_all_of_a_jobs_faults_come_at_once(operator, world):
     for fix in ("Enable it", "BOT_RUN_ID, BOT_REPO, BOT_SHA", "BOT_BASE_REF=main", "disableConcurrentBuilds"):
         assert fix in failures
     assert "concurrent" not in found(operator, "failed", repo="max_concurrent = 1")
+
+
+def test_a_job_whose_builds_abort_each_other(operator, world):
+    parameters = ["BOT_RUN_ID", *DEFAULT_PARAMETERS]
+    world.jenkins.add_job(JOB, parameters, abort_previous=True)
+    for settings in ("", "max_concurrent = 1"):
+        assert "Remove `disableConcurrentBuilds(abortPrevious: true)`" in found(
+            operator, "failed", repo=settings
+        )
+
+    world.jenkins.add_job(JOB, parameters, concurrent=False)
+    assert "concurrent builds: Not allowed" in found(operator, "ok", repo="max_concurrent = 1")
+
+
+def test_only_a_base_jobs_builds_may_abort_each_other(operator, world):
+    world.jenkins.add_job("other", abort_previous=True)
+    assert "Job other on main: concurrent builds" in found(operator, "failed", repo='child_jobs = ["other"]')
+    assert "base job: It exists" in found(operator, "ok", repo='base_job = "other"')
+
+
+def test_flags_that_no_parameter_carries_are_a_warning(operator):
+    assert "flags" not in found(operator, "warning")
+    warning = found(operator, "warning", repo='parameters.BOT_SHA = "{sha}"')
+    assert all(text in warning for text in ("acme/engine", "--post-merge", "`{options}`", "`drop_flags`"))
 
 
 def test_a_job_that_is_absent_a_folder_or_multibranch(operator, world):

@@ -77,6 +77,23 @@ def test_check_prints_the_effective_settings(config):
     assert settings["repos"]["acme/engine"]["pipelines"]["default"]["job"] == "a/b"
 
 
+def test_check_warns_of_flags_that_no_parameter_carries_and_leaves_them_out(config):
+    assert bellpull("check", "--config", config).stderr == ""
+
+    config.write_text(f'{TWO_REPOSITORIES}parameters = {{ sha1 = "{{sha}}", FULL = "{{flag.post_merge}}" }}')
+    result = bellpull("check", "--config", config)
+    (warning,) = result.stderr.splitlines()
+    assert result.exit_code == 0
+    assert warning.startswith(f'{config}: warning: repos."acme/site": No Jenkins parameter carries')
+    assert all(text in warning for text in ("--skip-test", "`{options}`", "`{flag.NAME}`", "`drop_flags`"))
+    assert "--post-merge" not in warning
+
+    repos = json.loads(result.stdout)["repos"]
+    assert "skip-test" in repos["acme/engine"]["flags"]
+    assert "skip-test" not in repos["acme/site"]["flags"]
+    assert "post-merge" in repos["acme/site"]["flags"]
+
+
 def test_check_lists_each_mistake_on_standard_error(config):
     config.write_text(f"poll_second = 5\n{TWO_REPOSITORIES}lable = 'x'")
     result = bellpull("check", "--config", config)

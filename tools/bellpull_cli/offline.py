@@ -14,6 +14,8 @@ from bellpull.config import Config, ConfigError, load
 from bellpull.config_file import decode
 from bellpull.markers import is_marked
 
+from . import uncarried
+
 
 def parse(
     file: Annotated[Path | None, typer.Argument(help="The comment. Standard input if left out.")] = None,
@@ -43,10 +45,18 @@ def parse(
 def check(config: Annotated[Path, typer.Option(help="The configuration file.")]) -> None:
     """Validate a configuration offline, and print the effective settings as JSON."""
     try:
-        print(json.dumps(load(config).model_dump(mode="json"), indent=2))
+        loaded = load(config)
     except ConfigError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(1) from None
+    settings = loaded.model_dump(mode="json")
+    for name, repo in loaded.repos.items():
+        for flag in repo.uncarried_flags:
+            del settings["repos"][name]["flags"][flag]
+    print(json.dumps(settings, indent=2))
+    for name, repo in loaded.repos.items():
+        if warning := uncarried.warning(repo):
+            print(f'{config}: warning: repos."{name}": {warning} {uncarried.FIX}', file=sys.stderr)
 
 
 def _grammar(config: Config, name: str | None) -> Grammar:

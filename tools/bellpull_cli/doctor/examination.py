@@ -8,6 +8,7 @@ from typing import Any
 
 from bellpull.secrets import SecretName
 
+from .. import uncarried
 from ..errors import CannotRun
 from ..operating import connection
 from ..operating.clients import Clients, without_metrics
@@ -92,6 +93,9 @@ def _services(
     if not repos:
         raise CannotRun(f"{repo} is not in {found.source}, which has {', '.join(found.config.repos)}.")
     notes.about("Configuration").ok("file", f"{found.source} is valid.")
+    for name, settings in repos.items():
+        if warning := uncarried.warning(settings):
+            notes.about("Configuration").warn(f"flags of {name}", warning, uncarried.FIX)
     try:
         clients = Clients(found)
     except CannotRun as error:

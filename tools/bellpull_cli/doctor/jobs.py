@@ -27,6 +27,8 @@ def check_jobs(notes: Notes, jenkins: Jenkins, plan: Plan) -> None:
                 _startable(own, job, path, plan)
             elif job.buildable is None or "multibranch" in job.kind.lower():
                 raise Refusal("no-job")
+            elif role == "child job" and _aborts_previous(job):
+                _fail_aborting(own)
             else:
                 own.ok(role, "It exists.")
         except ServiceError as error:
@@ -69,8 +71,13 @@ def _startable(notes: Notes, job: Job, path: str, plan: Plan) -> None:
             notes.warn("parameters", detail, "Make it a string parameter.")
         elif choices and value not in choices:
             fail("parameters", Fault(cause="choice", detail=f"{name}={value}"))
+    _concurrency(notes, job, plan)
 
-    if job.concurrent_build:
+
+def _concurrency(notes: Notes, job: Job, plan: Plan) -> None:
+    if _aborts_previous(job):
+        _fail_aborting(notes)
+    elif job.concurrent_build:
         notes.ok("concurrent builds", "Allowed.")
     elif plan.pipeline.max_concurrent == 1:
         notes.ok("concurrent builds", "Not allowed, in line with `max_concurrent = 1`.")
@@ -81,6 +88,23 @@ def _startable(notes: Notes, job: Job, path: str, plan: Plan) -> None:
             "Remove `disableConcurrentBuilds()`, or allow them in the job's settings."
             " If one at a time is meant, set `max_concurrent = 1`.",
         )
+
+
+def _aborts_previous(job: Job) -> bool:
+    """Jenkins does not export `abortPrevious`. It shows as this property on a concurrent job."""
+    kinds = [each.kind for each in job.properties if each]
+    return job.concurrent_build and any(
+        kind.endswith(".DisableConcurrentBuildsJobProperty") for kind in kinds
+    )
+
+
+def _fail_aborting(notes: Notes) -> None:
+    notes.fail(
+        "concurrent builds",
+        "Each new build aborts the one before it, even if that tests another pull request.",
+        "Remove `disableConcurrentBuilds(abortPrevious: true)`, and untick Do not allow concurrent builds in"
+        " the job's settings. Bellpull itself stops a pull request's outdated builds.",
+    )
 
 
 def _sentence(fault: Fault) -> str:
