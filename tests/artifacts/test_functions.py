@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import pytest
+from pydantic import TypeAdapter
 
+from bellpull.messages import ForDispatcher
 from bellpull_cli.stack.emulator import Emulator, emulator
 from bellpull_cli.stack.storage import create_storage
 from bellpull_cli.standins.github.accounts import key_pair
@@ -81,8 +83,9 @@ def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
 def test_the_parser_enqueues_the_dispatcher_s_sample(rig: Rig, name: str) -> None:
     assert rig.invoke(name)["statusCode"] == 202
     # Some events have no time of their own, and get the time of arrival.
-    expected = message(name.replace("parser", "dispatcher")) | {"at": None}
-    assert [body | {"at": None} for body in rig.take("commands")] == [expected]
+    (body,), expected = rig.take("commands"), message(name.replace("parser", "dispatcher"))
+    read = TypeAdapter(ForDispatcher).validate_python
+    assert read(body | {"at": expected["at"]}) == read(expected)
 
 
 def test_the_other_samples_play_a_pull_request_through(rig: Rig) -> None:
