@@ -76,8 +76,7 @@ def _check_carried(change: Change, command: Command, plans: dict[str, Pipeline])
     """A flag that reaches none of the pipelines is refused. If it reaches only some, the reply says so."""
     for flag, _ in change.case.repo.grammar.flags_of(command):
         missed = [name for name, plan in plans.items() if not plan.carries(flag)]
-        # Where nothing can be told to reuse, a run already does what `--disable-reuse-test` asks.
-        if not missed or flag.key in (COMMIT.key, "disable_reuse_test"):
+        if not missed:
             continue
         if len(missed) == len(plans):
             raise Refused(answers.flag_not_carried(flag))

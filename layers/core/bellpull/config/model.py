@@ -108,7 +108,10 @@ class Pipeline(Setting):
     base_job: str | None = Field(
         default=None, description="A job that tests the base branch, to compare failures with. A template."
     )
-    reusable_stages: Pattern = Field(default=".*", description="Only stages that match in full are reused.")
+    reusable_stages: Pattern = Field(
+        default=".*",
+        description="Only stages that match in full are reused. If set, they must hold no other stages.",
+    )
     rerun_stage: str = Field(default="Rerun Report", description="Goes unstable when tests were retried.")
     rerun_artifact: str = Field(default="rerun_report.html", description="The report of retried tests.")
     max_concurrent: int | None = Field(default=None, ge=1, description="A cap on its builds at one time.")
@@ -124,8 +127,10 @@ class Pipeline(Setting):
         return {name for template in self.parameters.values() for name in variables_in(template)}
 
     def carries(self, flag: Flag) -> bool:
-        """Whether a parameter takes this flag to Jenkins. A priority flag does its work in Bellpull."""
-        return flag.priority or not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
+        """Whether this flag has its effect here, which for most flags takes a Jenkins parameter."""
+        if flag.priority or flag.name in ("commit", "disable-reuse-test"):
+            return True
+        return not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
 
 
 class ReusePipeline(Setting):
@@ -163,7 +168,9 @@ class Repo(Setting):
     details: Literal["none", "names", "excerpts"] = Field(
         default="excerpts", description="What a failure report shows: `none`, `names` or `excerpts`."
     )
-    redact: tuple[Pattern, ...] = Field(default=(), description="Regular expressions hidden in reports.")
+    redact: tuple[Pattern, ...] = Field(
+        default=(), description="Regular expressions hidden in text from Jenkins."
+    )
     infrastructure: tuple[Pattern, ...] = Field(
         default=(), description="Regular expressions that mark a failure as the infrastructure's."
     )

@@ -163,8 +163,8 @@ class Build(_Actionable):
     @property
     def final_result(self) -> str | None:
         """`result` can be set long before the end, and can still worsen."""
-        if self.building is None and not self.duration:
-            return None  # Without `building`, only a duration shows that it has ended.
+        if self.building is None and self.result in ("SUCCESS", "UNSTABLE"):
+            return None  # A pass is believed only from an answer that says that the build has ended.
         return None if self.building or self.in_progress else self.result
 
     @property
