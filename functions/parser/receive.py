@@ -14,7 +14,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
 from bellpull.messages import Event, RepoRef
-from bellpull.queues import Queues
+from bellpull.queues import Queues, TooLarge
 from bellpull.secrets import Secrets
 from bellpull.telemetry import logger
 
@@ -22,7 +22,7 @@ from .webhooks import WEBHOOKS, Delivery
 
 #: Well above the largest event that matters, a form-encoded comment, and below Lambda's 6 MB.
 MAX_BODY_BYTES = 3_000_000
-#: Four times GitHub's limit in characters. Even when escaped, that fits in a queue message.
+#: Four times GitHub's limit in characters.
 MAX_COMMENT_BYTES = 262_144
 
 
@@ -64,7 +64,7 @@ class Receiver:
             message = self._message(body, headers)
             if not message or not self.roster.has(message.repo):
                 return _answer(200, "Ignored: nothing to do." if not message else "Ignored: not configured.")
-            self.queues.send("commands", message)
+            self._enqueue(message)
         except Refused as refusal:
             logger.warning("Webhook refused", extra={"status": refusal.status, "reason": refusal.reason})
             return _answer(refusal.status, refusal.reason)
@@ -73,6 +73,12 @@ class Receiver:
             return _answer(503, "The delivery could not be queued. Redeliver it.")
         logger.info("Webhook enqueued", extra={"correlation_id": message.trigger_id})
         return _answer(202, "Queued.")
+
+    def _enqueue(self, message: Event) -> None:
+        try:
+            self.queues.send("commands", message)
+        except TooLarge as error:
+            raise Refused(413, str(error)) from None
 
     def _verify(self, body: bytes, signature: str) -> None:
         if not signature:
@@ -101,7 +107,7 @@ class Receiver:
         except ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"]))
             raise Refused(400, f"The {name} payload has no valid {where}.") from None
-        if len(getattr(message, "body", "").encode()) > MAX_COMMENT_BYTES:
+        if len(getattr(message, "body", "").encode(errors="replace")) > MAX_COMMENT_BYTES:
             raise Refused(413, f"The comment is over {MAX_COMMENT_BYTES:,} bytes.")
         return message
 

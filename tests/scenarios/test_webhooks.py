@@ -4,7 +4,9 @@ import hmac
 import json
 
 import pytest
+from botocore.exceptions import ClientError
 
+from bellpull.messages import Commented
 from bellpull_cli.standins.github import Delivery
 from tests.support.world import WEBHOOK_SECRET
 
@@ -53,6 +55,8 @@ def test_an_oversized_body_is_413(world, delivery):
     assert answer(world, *signed(b" " * 3_000_001)) == (413, 0)
     delivery.payload["comment"]["body"] = "x" * 300_000
     assert answer(world, *delivery.request(WEBHOOK_SECRET)) == (413, 0)
+    delivery.payload["comment"]["body"] = "\x01" * 200_000  # Each takes six bytes in a message.
+    assert answer(world, *delivery.request(WEBHOOK_SECRET)) == (413, 0)
 
 
 def test_what_is_not_for_us_is_2xx_and_starts_nothing(world, delivery):
@@ -79,6 +83,17 @@ def test_forms_and_any_header_case_work(world, pr, delivery, form, case):
 def test_half_a_surrogate_pair_does_not_lose_the_command(world, pr, delivery):
     delivery.payload["comment"]["body"] = "/bot run\n\ud83d"
     assert answer(world, *signed(json.dumps(delivery.payload).encode())) == (202, 1)
+
+
+@pytest.mark.parametrize("character", ["\x00", "\x0b", "\x1f", "\ufffe", "\uffff"])
+def test_a_character_that_sqs_refuses_arrives_intact(world, network, delivery, character):
+    queue = {"QueueUrl": world.environment["BELLPULL_TICKS_QUEUE"]}
+    with pytest.raises(ClientError, match="InvalidMessageContents"):
+        network.backstage["sqs"].send_message(MessageBody=f"a{character}", **queue)
+
+    body = delivery.payload["comment"]["body"] = f"/bot run\n\n\\{character}"
+    assert answer(world, *delivery.request(WEBHOOK_SECRET)) == (202, 1)
+    assert Commented.model_validate_json(world.mailroom.ready()[0].body).body == body
 
 
 def test_an_unwritable_queue_is_5xx(world, network, delivery):

@@ -60,7 +60,9 @@ def test_any_text_is_nothing_a_command_that_prints_back_or_an_error_whose_fix_wo
     check(opening + text, grammar)
 
 
-@given(st.sampled_from(["", '"', "'"]), texts(*"\"'“’ \n\\a", " --x", " --commit", "<!--", "\\\n"), st.booleans())
+@given(
+    st.sampled_from(["", '"', "'"]), texts(*"\"'“’ \n\\a", " --x", " --commit", "<!--", "\\\n"), st.booleans()
+)
 @example("", "==a\" --x b' --x", True)
 def test_any_reason_prints_back(quote, reason, pinned):
     check(f"/bot skip --comment {quote}{reason}{quote}" + f" --commit {SHA}" * pinned, Grammar())

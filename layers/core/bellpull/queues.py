@@ -1,5 +1,6 @@
 """Sends messages to the stack's queues."""
 
+import json
 import os
 import uuid
 from collections.abc import Mapping
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
 
 QueueName = Literal["commands", "reports", "ticks", "details"]
+
+MAX_MESSAGE_BYTES = 1_048_576
+#: SQS takes only XML's characters. JSON escapes the control characters, which leaves these two.
+_ESCAPES = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
+
+
+class TooLarge(Exception):
+    """SQS will never take this message."""
 
 
 class Queues:
@@ -24,4 +33,13 @@ class Queues:
             # SQS would drop a deliberate second send for five minutes. The table does the deduplicating.
             options = {"MessageGroupId": group, "MessageDeduplicationId": uuid.uuid4().hex}
         url = self._environment[f"BELLPULL_{queue.upper()}_QUEUE"]
-        self._client.send_message(QueueUrl=url, MessageBody=message.model_dump_json(), **options)
+        self._client.send_message(QueueUrl=url, MessageBody=_body(message), **options)
+
+
+def _body(message: Message) -> str:
+    text = json.dumps(message.model_dump(), ensure_ascii=False, separators=(",", ":"))
+    # GitHub's JSON can spell half a surrogate pair, which UTF-8 cannot.
+    encoded = text.translate(_ESCAPES).encode(errors="replace")
+    if len(encoded) > MAX_MESSAGE_BYTES:
+        raise TooLarge(f"The message takes {len(encoded):,} bytes, and a queue takes {MAX_MESSAGE_BYTES:,}.")
+    return encoded.decode()
