@@ -1,19 +1,26 @@
 """The calls that Bellpull makes about one repository."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from bellpull.github import shapes
 from bellpull.github.api import GitHub
-from bellpull.http import Answer, Rejected
+from bellpull.http import Answer, Rejected, Unknown
 from bellpull.messages import RepoRef
 from bellpull.runs.commit import Status
 from bellpull.runs.seen import Pull
 
 T = TypeVar("T")
+
+_PAGE_SIZE = 100
+#: A comparison that failed sooner than this did not run out of time, so a second try may work.
+_QUICK_FAILURE_SECONDS = 5
+_LAST_EDITS = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on IssueComment { id lastEditedAt } } }"
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,14 @@ class Listing(Generic[T]):
 
     items: Iterator[T]
     etag: str | None
+    #: The items of the page that was asked for, alone.
+    page: tuple[T, ...] = ()
+    #: Another page may follow.
+    more: bool = False
+    #: The ETag still held.
+    unchanged: bool = False
+    #: When the page was read, by GitHub's clock.
+    read_at: float = 0
 
 
 class Repository:
@@ -37,9 +52,9 @@ class Repository:
         answer = self.call("GET", f"/pulls/{number}")
         return answer.parsed(shapes.PullRequest).as_seen(self._github.time_of(answer))
 
-    def pulls_newest_first(self, etag: str | None) -> Listing[shapes.PullRequest]:
+    def pulls_newest_first(self, etag: str | None, page: int = 1) -> Listing[shapes.PullRequest]:
         query = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
-        return self._list("/pulls", shapes.Page[shapes.PullRequest], query, etag)
+        return self._list("/pulls", shapes.Page[shapes.PullRequest], query, etag, page)
 
     def force_pushes(self, number: int) -> list[tuple[float, str | None]]:
         """When, and to which commit where GitHub tells; oldest first."""
@@ -76,8 +91,15 @@ class Repository:
 
     def compare(self, base: str, head: str) -> shapes.Comparison:
         """What `head` changes since its merge base. It lists no files if GitHub cannot compare the two."""
-        answer = self._unless_gone(f"/compare/{quote(base)}...{head}", params={"per_page": 1})
-        return answer.parsed(shapes.Comparison) if answer else shapes.Comparison()
+        began = self._github.clock()
+        with suppress(Unknown):
+            return self._compare(base, head)
+        # A comparison that is too large fails every time, and looks like an outage. In one, this fails too.
+        self.identity()
+        if self._github.clock() < began + _QUICK_FAILURE_SECONDS:
+            with suppress(Unknown):
+                return self._compare(base, head)
+        return shapes.Comparison()
 
     def tree(self, sha: str) -> str | None:
         answer = self._unless_gone(f"/git/commits/{sha}")
@@ -85,18 +107,24 @@ class Repository:
         return tree.sha if tree else None
 
     def comments(
-        self, since: float, pull: int | None = None, etag: str | None = None
+        self, since: float, pull: int | None = None, etag: str | None = None, page: int = 1
     ) -> Listing[shapes.Comment]:
-        """Those updated since then, on one pull request or in the whole repository."""
+        """Those updated since then, on one pull request or in the whole repository; oldest first."""
         query = {"since": datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
         path = f"/issues/{pull}/comments" if pull else "/issues/comments"
-        return self._list(path, shapes.Page[shapes.Comment], query, etag)
+        return self._list(path, shapes.Page[shapes.Comment], query, etag, page)
+
+    def never_edited(self, node_ids: list[str]) -> set[str]:
+        """Of up to 100 comments, those that still exist and say what was posted."""
+        data = self._github.graphql(self.name, _LAST_EDITS, {"ids": node_ids}, tolerate=["NOT_FOUND"])
+        nodes = shapes.CommentNodes.model_validate(data).nodes
+        return {node.id for node in nodes if node and not node.last_edited_at}
 
     def comment(self, pull: int, body: str) -> shapes.Comment:
         return self.call("POST", f"/issues/{pull}/comments", json={"body": body}).parsed(shapes.Comment)
 
     def minimize(self, node_ids: list[str]) -> None:
-        """One request for them all."""
+        """One request for them all. Those that were deleted are passed over."""
         ids = {f"id{index}": node_id for index, node_id in enumerate(node_ids)}
         declarations = ", ".join(f"${name}: ID!" for name in ids)
         mutations = " ".join(
@@ -104,8 +132,8 @@ class Repository:
             " { clientMutationId }"
             for name in ids
         )
-        body = {"query": f"mutation({declarations}) {{ {mutations} }}", "variables": ids}
-        self._github.call(self.name, "POST", self._github.graphql_url, json=body)
+        query = f"mutation({declarations}) {{ {mutations} }}"
+        self._github.graphql(self.name, query, ids, tolerate=["NOT_FOUND"])
 
     def set_status(self, sha: str, context: str, status: Status) -> None:
         body = {"context": context, "state": status.state, "description": status.description}
@@ -138,6 +166,10 @@ class Repository:
     def call(self, method: str, path: str, **arguments: Any) -> Answer:
         return self._github.call(self.name, method, f"/repos/{self.name}{path}", **arguments)
 
+    def _compare(self, base: str, head: str) -> shapes.Comparison:
+        answer = self._unless_gone(f"/compare/{quote(base)}...{head}", params={"per_page": 1})
+        return answer.parsed(shapes.Comparison) if answer else shapes.Comparison()
+
     def _unless_gone(self, path: str, **arguments: Any) -> Answer | None:
         try:
             return self.call("GET", path, **arguments)
@@ -147,23 +179,33 @@ class Repository:
             raise
 
     def _list(
-        self, path: str, page: type[shapes.Page[T]], query: dict[str, Any], etag: str | None = None
+        self,
+        path: str,
+        shape: type[shapes.Page[T]],
+        query: dict[str, Any],
+        etag: str | None = None,
+        page: int = 1,
     ) -> Listing[T]:
-        pages = self._pages(path, query, etag)
+        pages = self._pages(path, query if page == 1 else query | {"page": page}, etag)
         first = next(pages)
-
-        def items() -> Iterator[T]:
-            if first.status != 304:
-                yield from first.parsed(page).root
-                yield from (item for answer in pages for item in answer.parsed(page).root)
-
-        # An ETag covers one page, and new comments come last.
-        whole = "next" not in first.links or "direction" in query
-        return Listing(items(), first.headers.get("ETag", etag) if whole else None)
+        if first.status == 304:
+            return Listing(iter(()), etag, unchanged=True)
+        listed = tuple(first.parsed(shape).root)
+        later = (item for answer in pages for item in answer.parsed(shape).root)
+        # An ETag covers one page. Where new items come last, a full page stays the same as they arrive.
+        more = "next" in first.links or len(listed) == _PAGE_SIZE
+        shows_news = not more or "direction" in query
+        return Listing(
+            items=chain(listed, later),
+            etag=first.headers.get("ETag") if shows_news else None,
+            page=listed,
+            more=more,
+            read_at=self._github.time_of(first),
+        )
 
     def _pages(self, path: str, query: dict[str, Any], etag: str | None = None) -> Iterator[Answer]:
         headers = {"If-None-Match": etag} if etag else {}
-        answer = self.call("GET", path, params={"per_page": 100} | query, headers=headers)
+        answer = self.call("GET", path, params={"per_page": _PAGE_SIZE} | query, headers=headers)
         yield answer
         while "next" in answer.links:
             # Only the query is taken: behind a proxy, the link's host may not be the one we call.

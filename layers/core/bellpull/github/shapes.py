@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from pydantic import ConfigDict, RootModel
+from pydantic import ConfigDict, Field, RootModel
 
 from bellpull.runs.seen import Pull
 from bellpull.value import Value
@@ -51,6 +51,14 @@ class _Named(Value):
     name: str
 
 
+class _StackBase(Value):
+    ref: str
+
+
+class _Stack(Value):
+    base: _StackBase
+
+
 class PullRequest(Value):
     number: int
     state: str
@@ -60,6 +68,7 @@ class PullRequest(Value):
     labels: tuple[_Named, ...] | None = None
     head: _Branch
     base: _Branch
+    stack: _Stack | None = None
     html_url: str
     created_at: datetime
     updated_at: datetime
@@ -72,7 +81,8 @@ class PullRequest(Value):
             draft=self.draft,
             head=self.head.sha,
             head_ref=self.head.ref,
-            base=self.base.ref,
+            # Branch protection treats every pull request of a stack as one against the stack's base.
+            base=self.stack.base.ref if self.stack else self.base.ref,
             author=self.user.login if self.user else "ghost",
             title=self.title,
             labels=tuple(label.name for label in self.labels or ()),
@@ -110,6 +120,17 @@ class Comment(Value):
     html_url: str = ""
     created_at: datetime
     updated_at: datetime
+
+
+class _CommentNode(Value):
+    id: str
+    last_edited_at: datetime | None = Field(alias="lastEditedAt")
+
+
+class CommentNodes(Value):
+    """From GraphQL. A deleted comment is None."""
+
+    nodes: tuple[_CommentNode | None, ...]
 
 
 class Status(Value):

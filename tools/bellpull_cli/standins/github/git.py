@@ -52,6 +52,8 @@ def replay(head: Commit, onto: Commit) -> Files:
 class History:
     def __init__(self, salt: int) -> None:
         self.commits: dict[str, Commit] = {}
+        #: The heads whose comparisons take GitHub too long to generate.
+        self.too_slow_to_compare: set[str] = set()
         self._salt = salt
         self._diffs: dict[tuple[Commit, Commit], list[Change]] = {}
 

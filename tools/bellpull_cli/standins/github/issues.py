@@ -23,6 +23,8 @@ class Comment:
     updated_at: int
     app: App | None = field(default=None, repr=False)
     minimized: bool = False
+    #: GraphQL's `lastEditedAt`. `updated_at` also moves without an edit.
+    edited_at: int | None = None
 
     @property
     def node_id(self) -> str:
@@ -84,8 +86,13 @@ class Issue:
     def edit_comment(self, comment: Comment, body: str) -> None:
         with self.world.locked():
             before, comment.body = comment.body, body
-            self.updated_at = comment.updated_at = self.world.now()
+            self.updated_at = comment.updated_at = comment.edited_at = self.world.now()
             self._announce_comment("edited", comment, changes={"body": {"from": before}})
+
+    def touch_comment(self, comment: Comment) -> None:
+        """Moves `updated_at` with no edit and no webhook, as GitHub may do just after a comment is posted."""
+        with self.world.locked():
+            comment.updated_at = self.world.now()
 
     def delete_comment(self, comment: Comment) -> None:
         with self.world.locked():

@@ -1,6 +1,6 @@
 """Endpoints that read and compare commits."""
 
-from ..errors import Json
+from ..errors import Json, Refusal
 from ..git import commits_between, merge_base
 from ..payloads import commits
 from ..repos import Repo
@@ -24,6 +24,8 @@ def get_git_commit(call: Call, repo: Repo, sha: str) -> Json:
 def compare(call: Call, repo: Repo, basehead: str) -> Json:
     left, _, right = basehead.partition("...")
     base, head = (found(repo.resolve(ref.rpartition(":")[2])) for ref in (left, right))
+    if head.sha in repo.history.too_slow_to_compare:
+        raise Refusal(500, "Server Error: Sorry, this diff is taking too long to generate.")
     ahead, behind = commits_between(base, head), commits_between(head, base)
     listed = call.page(ahead) if call.arg("page") or call.arg("per_page") else ahead[-COMMITS:]
     page = f"{repo.html_url}/compare/{basehead}"

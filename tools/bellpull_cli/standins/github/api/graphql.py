@@ -1,4 +1,4 @@
-"""The one part of the GraphQL API that REST lacks: hiding comments. Failures are 200s with `errors`."""
+"""What REST lacks: hiding a comment, and whether it was edited. Failures are 200s with `errors`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import Json
+from ..issues import Comment
+from ..payloads.basics import stamp
 from .calls import Call, Route
 from .conversations import may_change
 
@@ -21,8 +23,12 @@ type Minimizable { isMinimized: Boolean!, minimizedReason: String, viewerCanMini
 type MinimizeCommentPayload { clientMutationId: String, minimizedComment: Minimizable }
 type Mutation { minimizeComment(input: MinimizeCommentInput!): MinimizeCommentPayload }
 type User { login: String! }
-type Query { viewer: User! }
+scalar DateTime
+interface Node { id: ID! }
+type IssueComment implements Node { id: ID!, lastEditedAt: DateTime }
+type Query { viewer: User!, nodes(ids: [ID!]!): [Node]! }
 """
+NODES = 100
 
 
 class _Failure(Exception):
@@ -47,6 +53,7 @@ def execute(call: Call) -> Json:
         return {"errors": [{"message": "A query attribute must be specified and must be a string."}]}
     root = {
         "viewer": {"login": call.caller.login},
+        "nodes": lambda _, ids: _nodes(call, ids),
         "minimizeComment": lambda _, input: _minimize(call, input),
     }
     operation = call.body.get("operationName")
@@ -57,14 +64,31 @@ def execute(call: Call) -> Json:
     return answer
 
 
-def _minimize(call: Call, fields: Json) -> Json:
-    node_id = fields["subjectId"]
+def _nodes(call: Call, ids: list[str]) -> list[Json | _Failure]:
+    """A node that is not found is null, with an error of its own."""
+    if len(ids) > NODES:
+        raise _Failure("ARGUMENT_LIMIT", f"You may not provide more than {NODES} node ids.")
+    nodes: list[Json | _Failure] = []
+    for node_id in ids:
+        try:
+            edited_at = stamp(_comment(call, node_id).edited_at)
+            nodes.append({"__typename": "IssueComment", "id": node_id, "lastEditedAt": edited_at})
+        except _Failure as failure:
+            nodes.append(failure)
+    return nodes
+
+
+def _comment(call: Call, node_id: str) -> Comment:
     serial = node_id.removeprefix("IC_")
     comment_id = int(serial) if node_id.startswith("IC_") and serial.isdecimal() else 0
     repo = next((repo for repo in call.github.repos.values() if comment_id in repo.comments), None)
     if repo is None or not call.reaches(repo):
         raise _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
-    comment = repo.comments[comment_id]
+    return repo.comments[comment_id]
+
+
+def _minimize(call: Call, fields: Json) -> Json:
+    comment = _comment(call, fields["subjectId"])
     if not may_change(call, comment):
         raise _Failure("FORBIDDEN", f"{call.caller.login} may not execute `MinimizeComment`")
     comment.minimized = True
