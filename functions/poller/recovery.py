@@ -1,126 +1,68 @@
-"""Finds the comments and pushes whose webhooks were lost. GitHub never sends one again by itself."""
+"""Finds the comments and pushes whose webhooks were lost. GitHub never sends one again by itself.
 
-import re
-from functools import cached_property, partial
+The search goes in rounds. In each, every repository reads one page of its pull requests and one of its
+comments, so a long listing holds up neither the other listing nor another repository.
+"""
 
-from bellpull.config import Repo
-from bellpull.github import Repository, shapes
-from bellpull.hearing import heard
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
 from bellpull.http import ServiceError
-from bellpull.messages import Commented, Event, PullChanged, RepoRef
-from bellpull.runs.operations import Watch
-from bellpull.runs.record import HOUR
-from bellpull.runs.request import Request, request_key
-from bellpull.runs.subject import Subject
 from bellpull.services import Services
 from bellpull.telemetry import contained, logger
 
-#: A listing can show an item a little later than its time says.
-_OVERLAP = 120
+from . import lost_comments, lost_pushes
+from .search import OutOfTime, Search
+
+#: The function has 60 seconds. The rest is for a call that begins just before this and hangs.
+SEARCH_SECONDS = 40
+#: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+#: Reads one page, and says whether there is another.
+ReadPage = Callable[[Search], bool]
 
 
 def recover(services: Services) -> None:
-    def search(name: str) -> None:
-        with contained(f"Searching {name} for lost webhooks"):
+    now = services.clock()
+    names = _rotated(list(services.config.repos), minute=int(now // 60))
+    searches = [Search(services, name, deadline=now + SEARCH_SECONDS) for name in names]
+    # Pushes come first, so that a command finds the head on record.
+    unread: dict[Search, list[ReadPage]] = {
+        search: [lost_pushes.read_page, lost_comments.read_page] for search in searches
+    }
+    while unread and services.clock() < now + SEARCH_SECONDS:
+        services.side_by_side(partial(_take_turn, search, listings) for search, listings in unread.items())
+        unread = {search: listings for search, listings in unread.items() if listings}
+    if unread:
+        logger.warning("Search for lost webhooks ran out of time", extra={"repos_left": len(unread)})
+
+
+def _rotated(names: list[str], minute: int) -> list[str]:
+    """Each minute's search begins elsewhere, so those that one did not reach come early in the next ones."""
+    first = int(minute * _GOLDEN_RATIO % 1 * len(names))
+    return names[first:] + names[:first]
+
+
+def _take_turn(search: Search, listings: list[ReadPage]) -> None:
+    """Takes out of `listings` each one that has been read to its end, or has failed."""
+    for read_page in list(listings):
+        more = False
+        with _failure_logged(search.name):
             try:
-                _Search(services, name, services.config.repos[name]).run()
-            except ServiceError as error:
-                logger.warning("Search for lost webhooks failed", extra={"repo": name, "error": str(error)})
-
-    services.side_by_side(partial(search, name) for name in services.config.repos)
-
-
-class _Search:
-    """A cursor moves only past what is on record, and an ETag is kept only when all before it is."""
-
-    def __init__(self, services: Services, name: str, settings: Repo) -> None:
-        self.services = services
-        self.settings = settings
-        self.now = services.clock()
-        self.github = Repository(services.github, name)
-        self.watch = services.store.load(Watch(configured_name=name))
-
-    @cached_property
-    def current(self) -> RepoRef:
-        """Asked again before anything is enqueued: the name may have changed, or passed to another."""
-        repo = self.github.identity()
-        self._save(repo=repo)
-        return repo
-
-    def run(self) -> None:
-        # What was said with this prefix until now was said to another bot.
-        if self.watch.prefix != self.settings.prefix:
-            self._save(since=int(self.now), prefix=self.settings.prefix)
-        repo = self.watch.repo or self.current
-        # Pushes first, so that a command finds the head on record.
-        self._pulls(repo)
-        self._comments(repo)
-
-    def _pulls(self, repo: RepoRef) -> None:
-        listing = self.github.pulls_newest_first(self.watch.pulls_etag)
-        start = max(self.watch.pulls_cursor - _OVERLAP, self.watch.since)
-        newest, missed = self.watch.pulls_cursor, []
-        for listed in listing.items:
-            pull = listed.as_seen(self.now)
-            if pull.updated_at < start:
-                break
-            newest = max(newest, pull.updated_at)
-            known = self.services.store.load(Subject(repo_id=repo.id, name=f"pull/{pull.number}"))
-            news = pull.updated_at >= known.updated_at and not known.agrees_with(pull)
-            if (news and (pull.open or known.version)) or (self.settings.auto_run and known.awaits_auto_run):
-                new = not known.version and pull.created_at >= self.watch.since
-                event = PullChanged(
-                    repo=repo,
-                    at=pull.updated_at,
-                    pull=pull.number,
-                    action="opened" if new else "noticed",
-                    head=pull.head,
-                    base=pull.base,
-                    delivery=f"{pull.number}-{self.now:.0f}",
-                )
-                missed.append(self._enqueue(event))
-        self._save(pulls_cursor=min(missed, default=newest), pulls_etag=None if missed else listing.etag)
-
-    def _comments(self, repo: RepoRef) -> None:
-        oldest = max(self.watch.since, self.now - self.services.config.recovery_hours * HOUR)
-        # Rounded, so that the address, and with it the ETag, holds while nothing happens.
-        start = max(
-            self.watch.comments_cursor - _OVERLAP, self.watch.since - 1, oldest - oldest % (24 * HOUR)
-        )
-        listing = self.github.comments(start, etag=self.watch.comments_etag)
-        newest, missed = self.watch.comments_cursor, []
-        for comment in listing.items:
-            newest = max(newest, comment.updated_at.timestamp())
-            event = _as_event(comment, repo)
-            if not event or event.at < oldest or not heard(event, self.settings):
-                continue
-            if not self.services.store.get(Request, request_key(repo.id, event.subject, event.trigger_id)):
-                missed.append(self._enqueue(event))
-        self._save(
-            comments_cursor=min(missed, default=newest), comments_etag=None if missed else listing.etag
-        )
-
-    def _enqueue(self, event: Event) -> float:
-        logger.info("Found without a webhook", extra={"correlation_id": event.trigger_id})
-        self.services.queues.send("commands", event.but(repo=self.current))
-        return event.at
-
-    def _save(self, **changes: object) -> None:
-        self.watch = self.services.store.update(self.watch, lambda watch: watch.but(**changes))
+                search.check_time()
+                more = read_page(search)
+            except OutOfTime:
+                return
+        if not more:
+            listings.remove(read_page)
 
 
-def _as_event(comment: shapes.Comment, repo: RepoRef) -> Commented | None:
-    """None for an edited comment: its text may not be what was posted, nor even its author's."""
-    pull = re.search(r"/pulls?/(\d+)#", comment.html_url)
-    if not pull or not comment.user or comment.updated_at != comment.created_at:
-        return None
-    return Commented(
-        repo=repo,
-        at=comment.created_at.timestamp(),
-        actor=comment.user.login,
-        pull=int(pull[1]),
-        comment_id=comment.id,
-        by_bot=comment.user.type == "Bot",
-        body=comment.body,
-        url=comment.html_url,
-    )
+@contextmanager
+def _failure_logged(name: str) -> Iterator[None]:
+    with contained(f"Searching {name} for lost webhooks"):
+        try:
+            yield
+        except ServiceError as error:
+            logger.warning("Search for lost webhooks failed", extra={"repo": name, "error": str(error)})
