@@ -95,8 +95,7 @@ class IssueComment(Webhook):
             pull=self.issue.number,
             comment_id=comment.id,
             by_bot=comment.user.type == "Bot",
-            # JSON can spell half a surrogate pair, which UTF-8 cannot.
-            body=comment.body.encode(errors="replace").decode(),
+            body=comment.body,
             url=comment.html_url,
         )
 
@@ -106,32 +105,55 @@ class _Branch(Value):
     ref: str
 
 
+class _Stack(Value):
+    base: _Branch
+
+
 class _Pull(Value):
     number: int
     head: _Branch
     base: _Branch
+    stack: _Stack | None = None
     updated_at: datetime
 
 
 class PullRequest(Webhook):
-    # Gitea says `synchronized`.
-    actions = ("opened", "synchronize", "synchronized", "reopened", "ready_for_review", "closed", "edited")
+    actions = (
+        "opened",
+        "synchronize",
+        "synchronized",  # Gitea's spelling.
+        "reopened",
+        "ready_for_review",
+        "closed",
+        "edited",
+        "stacked",
+    )
     pull_request: _Pull
     changes: dict[str, Any] | None = None
+    #: The stack that a `stacked` pull request has joined.
+    stack: _Stack | None = None
 
     def message(self, delivery: Delivery) -> Event | None:
         if self.action == "edited" and not {"base", "ref"} & (self.changes or {}).keys():
             return None
         pull = self.pull_request
+        stack = pull.stack or self.stack
+        base = stack.base.ref if stack else pull.base.ref
         action: Any = self.action.replace("synchronized", "synchronize")
+        at = pull.updated_at.timestamp()
+        if action == "stacked":
+            if base == pull.base.ref:
+                return None
+            # Joining a stack is a retarget to the stack's base, which `updated_at` may not show.
+            action, at = "edited", max(at, delivery.received_at)
         return PullChanged(
             repo=self.repo,
-            at=pull.updated_at.timestamp(),
+            at=at,
             actor=self.actor,
             pull=pull.number,
             action=action,
             head=pull.head.sha,
-            base=pull.base.ref,
+            base=base,
             delivery=delivery.id,
         )
 

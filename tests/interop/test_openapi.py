@@ -134,8 +134,12 @@ def lost_answers_and_webhooks(world: World) -> None:
     # Enough for a second page.
     for _ in range(100):
         pr.pull.comment("sam", "Nice.")
+    doubtful = pr.pull.comment("dana", "/bot help")
+    world.clock.now += 1
+    pr.touch_comment(doubtful)
     pr.say("/bot status")
     world.wait(60)
+    pr.expect("### Commands")
     pr.expect("is **success**")
     world.webhooks = "deliver"
 
@@ -146,6 +150,7 @@ def the_life_of_a_pull_request(world: World) -> None:
     pr.push()
     pr.edit_title("Improve it more")
     pr.retarget("release")
+    pr.open_above("dana").stack_on(pr.pull)
     pr.close()
     pr.reopen()
     comment = pr.say("A typo")

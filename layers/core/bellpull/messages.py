@@ -74,6 +74,7 @@ class PullChanged(PullEvent):
     kind: Literal["push"] = "push"
     action: Literal["opened", "synchronize", "reopened", "ready_for_review", "closed", "edited", "noticed"]
     head: str
+    #: For a stacked pull request, the base of its stack.
     base: str
     #: Tells apart like changes within one second.
     delivery: str

@@ -45,6 +45,8 @@ class Pull(Issue):
         self.fork_owner = fork_owner
         self.fork_deleted = False
         self.draft = draft
+        #: Its stack, from the bottom up, or empty. All the members share this list.
+        self.stack: list[Pull] = []
         self._branch = repo.history[head]
         self._before: Pull | None = None
         self._stale_reads = 0
@@ -87,6 +89,30 @@ class Pull(Issue):
         with self._change("edited", by, changes=changes):
             self.base, self.base_sha = base, self.repo.tip(base).sha
             self._record("base_ref_changed", by or self.author)
+
+    def open_above(self, author: str, files: Files | None = None) -> Pull:
+        """Opens a pull request against this one's branch. That alone makes no stack."""
+        with self.world.locked():
+            self.repo.branches[self.head_ref] = self._branch
+            return self.repo.open_pull(author, base=self.head_ref, files=files)
+
+    def stack_on(self, below: Pull, by: str | None = None) -> None:
+        """GitHub does not promise that this changes `updated_at`, so here it does not."""
+        if self.base != below.head_ref:
+            raise ValueError(f"{self} is not against the branch of {below}")
+        with self.world.locked():
+            stack = below.stack
+            joining = [self] if stack else [below, self]
+            stack += joining
+            self.stack = stack
+            for pull in joining:
+                pull.announce("stacked", by, stack=conversations.stack(pull))
+
+    def unstack(self) -> None:
+        """Dissolves the whole stack. GitHub has no webhook for it."""
+        with self.world.locked():
+            for pull in self.stack:
+                pull.stack = []
 
     def edit_title(self, title: str, by: str | None = None) -> None:
         with self._change("edited", by, changes={"title": {"from": self.title}}):

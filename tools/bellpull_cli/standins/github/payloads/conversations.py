@@ -89,6 +89,17 @@ def pull_id(pull: Issue) -> int:
     return pull.id + 10**9
 
 
+def stack(pull: Pull) -> Json:
+    bottom = pull.stack[0]
+    return {
+        "id": bottom.id,
+        "number": bottom.number,
+        "size": len(pull.stack),
+        "position": [one.number for one in pull.stack].index(pull.number) + 1,
+        "base": {"ref": bottom.base, "sha": bottom.base_sha},
+    }
+
+
 def listed_pull(pull: Pull) -> Json:
     repo, api = pull.repo, pull.repo.api_url
     related = {
@@ -109,6 +120,7 @@ def listed_pull(pull: Pull) -> Json:
         "draft": pull.draft,
         "head": head | {"repo": None} if pull.fork_deleted else head,
         "base": _end(home, pull.base, pull.base_sha),
+        **({"stack": stack(pull)} if pull.stack else {}),
         # A test merge, which a client must not mistake for the head.
         "merge_commit_sha": hashlib.sha1(f"{pull.base_sha} {pull.head}".encode()).hexdigest(),
         "auto_merge": None,
