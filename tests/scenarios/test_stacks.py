@@ -82,3 +82,13 @@ def test_a_skip_from_before_the_stack_does_not_pass_for_its_base(world, bottom, 
     world.release_webhooks(reversed)
     top.expect("base branch")
     assert top.state is None
+
+
+@pytest.mark.parametrize("branches", ["", 'branches = ["main"]'])
+def test_joining_a_stack_starts_the_automatic_run(world, bottom, branches):
+    world.configure(f"auto_run = true\n{branches}")
+    top = world.open_pull(base=bottom.head_ref)
+    world.wait(30)
+    top.stack_on(bottom.pull)
+    world.wait(40)
+    assert [build.parameters["BOT_BASE_REF"] for build in world.jenkins.running] == ["main"]

@@ -83,6 +83,7 @@ class PullRequest(Value):
             head_ref=self.head.ref,
             # Branch protection treats every pull request of a stack as one against the stack's base.
             base=self.stack.base.ref if self.stack else self.base.ref,
+            stacked=self.stack is not None,
             author=self.user.login if self.user else "ghost",
             title=self.title,
             labels=tuple(label.name for label in self.labels or ()),

@@ -46,6 +46,7 @@ class Watch(Record):
     """How far a configured repository has been searched for lost webhooks."""
 
     permanent: ClassVar[bool] = True
+    expendable: ClassVar[bool] = True
     configured_name: str
     repo: RepoRef | None = None
     #: Nothing from before this time is taken up.

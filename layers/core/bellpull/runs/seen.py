@@ -16,6 +16,8 @@ class Pull(Value):
     head: str
     head_ref: str
     base: str
+    #: It is part of a stack of pull requests, and `base` is the stack's.
+    stacked: bool = False
     author: str
     title: str
     labels: tuple[str, ...]

@@ -99,6 +99,8 @@ class Subject(Record):
     def refreshed(self, pull: Pull, event: PullChanged | None) -> Self:
         auto = self.auto
         moved = pull.head != self.head.sha or pull.open > self.open or pull.draft < self.draft
+        # GitHub opens a pull request first and stacks it afterwards, which outdates its first run.
+        moved = moved or (pull.stacked and pull.base != self.base)
         announced = event and event.head == pull.head and event.action not in ("closed", "edited", "noticed")
         if (moved and self.head.sha) or (announced and auto in ("unknown", "held")):
             auto = "due"
