@@ -1,8 +1,8 @@
 """A world in which any call can fail, any handler can die, and any message can go astray."""
 
+import random
 import re
 from collections import Counter
-from urllib.parse import parse_qs
 
 import requests
 from botocore.exceptions import BotoCoreError, ReadTimeoutError
@@ -11,6 +11,8 @@ from urllib3.exceptions import MaxRetryError, NewConnectionError
 from bellpull.http import ServiceError
 from bellpull.store import Conflict
 from tests.support.world import World
+
+from .witness import Witness
 
 #: GitHub gives up on a request after ten seconds. Jenkins, behind a proxy, may take far longer.
 LATEST_COMMENT, LATEST_OTHER_WRITE = 60, 400
@@ -27,8 +29,7 @@ class Mortal(World):
 
     def __init__(self, network):
         super().__init__(network)
-        #: For each `BOT_RUN_ID`, how many triggers landed late.
-        self.late_triggers = Counter()
+        self.witness = Witness(self.jenkins, self.clock)
 
     def invoke(self, handler, event):
         try:
@@ -52,9 +53,12 @@ class Mortal(World):
 
 
 class Chaos(Mortal):
-    def __init__(self, network, random):
+    def __init__(self, network, seed):
         super().__init__(network)
-        self.random = random
+        self.seed = seed
+        self.random, self._delivery_dice = self.dice("faults"), self.dice("deliveries")
+        #: A pattern for the only calls, messages and webhooks that may go wrong.
+        self.faults_at = ""
         #: The chance of a fault at each call. Messages and webhooks go astray a few times as often.
         self.rate = 0
         self.story = []
@@ -65,6 +69,10 @@ class Chaos(Mortal):
         self._nested = False
         network.around = self._around
 
+    def dice(self, purpose):
+        """Each purpose has its own, so that one more call by the product does not change what people do."""
+        return random.Random(f"{self.seed} {purpose}")
+
     def tell(self, event):
         self.story.append(f"{self.clock() - self.began:6.0f}  {event}")
 
@@ -73,6 +81,12 @@ class Chaos(Mortal):
 
     def is_still(self):
         return not self._agenda and all(letter.queue == "ticks" for letter in self.mailroom.letters)
+
+    def jump(self, seconds):
+        """All the ticks that fall due in a jump would see the same, so one of them stands for the rest."""
+        for tick in [letter for letter in self.mailroom.letters if letter.queue == "ticks"][1:]:
+            self.mailroom.letters.remove(tick)
+        super().jump(seconds)
 
     def upcoming(self):
         return [*super().upcoming(), *(due for due, _ in self._agenda)]
@@ -86,7 +100,7 @@ class Chaos(Mortal):
         return super().step()
 
     def _pick(self, what, choices, odds=1):
-        if self.random.random() >= self.rate * odds:
+        if not self.rate or not re.search(self.faults_at, what) or self.random.random() >= self.rate * odds:
             return None
         fault = self.random.choice(choices)
         self.faults[fault] += 1
@@ -107,7 +121,7 @@ class Chaos(Mortal):
             self.outbox.append(delivery)
 
     def deliver(self, ready):
-        letter = self.random.choice(ready)
+        letter = self._delivery_dice.choice(ready)
         # SQS loses nothing, but for all except commands, a message is only a hint.
         choices = ["message repeated", "message late", *["message lost"] * (letter.queue != "commands")]
         fault = self._pick(f"{letter.queue} {letter.body}", choices, odds=2)
@@ -134,6 +148,8 @@ class Chaos(Mortal):
         )
         if fault == "another handler meanwhile":
             self._interleave()
+        if fault != "death before":
+            self._show_to_witness(call)
         if fault == "late landing":
             self._land_later(call)
         if fault in ("death after", "lost answer", "retried by the SDK"):
@@ -143,6 +159,10 @@ class Chaos(Mortal):
         if fault in ("failure", "lost answer", "late landing"):
             return self._fail(call, sent=fault != "failure")
         return call.perform()
+
+    def _show_to_witness(self, call):
+        if deed := self.witness.see(call):
+            self.tell(f"    (the bot {deed})")
 
     def _fail(self, call, sent):
         if call.kind == "aws":
@@ -158,10 +178,8 @@ class Chaos(Mortal):
         raise requests.ConnectionError(MaxRetryError(None, call.name, NewConnectionError(None, "refused")))
 
     def _land_later(self, call):
-        if "buildWithParameters" in call.name:
-            self.late_triggers[parse_qs(call.body.decode())["BOT_RUN_ID"][0]] += 1
         latest = LATEST_COMMENT if re.search("/comments|/check-runs", call.name) else LATEST_OTHER_WRITE
-        self.later(self.random.uniform(1, latest), call.perform)
+        self.later(self.random.uniform(1, latest), self.witness.delayed(call))
 
     def _lagging(self, call):
         if not (self._old_index and self._pick("Query", ["index lags"], odds=8)):

@@ -1,72 +1,148 @@
-"""One seeded history: people act amid faults; the faults stop; the oracle judges."""
+"""One seeded history: people and operators act amid faults; the faults stop; the oracle judges."""
 
-import random
+from dataclasses import dataclass, field, replace
 
-from .chaos import LATEST_OTHER_WRITE, Chaos
-from .oracle import Oracle, Violation, require
-from .people import Diary, People, Setup
+from . import oracle
+from .chaos import Chaos
+from .diary import Diary
+from .operators import Operators
+from .oracle import Evidence, Violation, require
+from .people import People
+from .pipeline import Pipeline
+from .settings import Setup
 
-ACTIONS = 14
+ACTIONS, FOCUSED_ACTIONS = 14, 7
+#: How often each action is taken.
+_WEIGHTS = {
+    "command": 12,
+    "end_any": 6,
+    "advance_any": 2,
+    "push": 3,
+    "outsider": 2,
+    "button": 2,
+    "outage": 2.5,
+    "retarget": 1,
+    "close_or_reopen": 1,
+    "merge_queue": 1,
+    "run_again": 1,
+    "kill_a_build": 0.3,
+    "share_commit": 0.3,
+    "make_builds_stubborn": 0.4,
+    "repeat_build": 0.4,
+    "delete_build": 0.2,
+    "recreate_job": 0.2,
+    "hide_job": 0.2,
+    "change_templates": 0.2,
+    "change_cap": 0.2,
+    "rename_server": 0.1,
+    "roll_back": 0.2,
+    "let_time_pass": 0.2,
+}
+#: A rare fault needs several rare actions in a row, so each history takes those of one theme more often.
+THEMES = {
+    "everyday": {},
+    "reuse": {
+        "run_again": 30,
+        "change_templates": 3,
+        "delete_build": 2,
+        "recreate_job": 2,
+        "repeat_build": 2,
+    },
+    "stopping": {
+        "kill_a_build": 14,
+        "make_builds_stubborn": 9,
+        "repeat_build": 4,
+        "outage": 4,
+        "let_time_pass": 3,
+    },
+    "lost sight": {"kill_a_build": 10, "hide_job": 5, "rename_server": 2, "recreate_job": 2, "outage": 5},
+    "deployments": {
+        "change_templates": 2,
+        "change_cap": 4,
+        "rename_server": 2,
+        "roll_back": 4,
+        "run_again": 3,
+    },
+    "shared commits": {"share_commit": 7, "close_or_reopen": 2},
+}
+#: Enough minutes for the longest outage to end, and for the latest write to land.
+_CALMING_MINUTES = 16
 
 
-def play(network, seed):
+@dataclass(frozen=True)
+class Focus:
+    """Fixes what a seed would otherwise choose, to make one kind of history likely."""
+
+    #: The only actions that are taken, with their weights.
+    actions: dict
+    #: Fields of `Setup`.
+    setup: dict = field(default_factory=dict)
+    #: A pattern for the calls that may go wrong. With none, nothing does.
+    faults_at: str | None = None
+
+
+def play(network, seed, focus=None):
     """Returns the world that it was played in. A violation carries the seed and the story."""
     with network:
-        world = Chaos(network, random.Random(seed))
+        world = Chaos(network, seed)
         try:
-            _play(world)
+            _play(world, focus)
         except Violation as violation:
             violation.add_note(f"Seed {seed}:\n" + "\n".join(world.story))
             raise
     return world
 
 
-def _play(world):
-    dice = world.random
-    setup = Setup(
-        app=dice.random() < 0.25,
-        several=dice.random() < 0.25,
-        auto_run=dice.random() < 0.25,
-        cap=dice.choice([None, None, 1, 2]),
-        poll_seconds=dice.choice([20, 30, 30]),
-    )
+def _play(world, focus):
+    dice = world.dice("history")
+    theme = dice.choice(["everyday", *THEMES])
+    setup, weights, rate = Setup.drawn(dice), _WEIGHTS | THEMES[theme], dice.choice([0.01, 0.03, 0.06])
+    if focus:
+        theme, weights, setup = "focused", focus.actions, replace(setup, **focus.setup)
+        world.faults_at, rate = focus.faults_at, 0.15 if focus.faults_at else 0
+    if not setup.app:
+        weights = weights | {"button": 0}
     setup.install(world)
-    world.tell(setup)
+    world.tell(f"{theme}: {setup}")
     diary = Diary(setup)
-    people = People(world, diary)
+    pipeline = Pipeline(world, diary)
+    actors = (People(world, diary, pipeline), Operators(world, diary), pipeline)
     world.wait(1)
 
-    world.rate = dice.choice([0.01, 0.03, 0.06])
-    for _ in range(ACTIONS):
-        people.act()
+    world.rate = rate
+    for name in dice.choices(list(weights), list(weights.values()), k=FOCUSED_ACTIONS if focus else ACTIONS):
+        action = next(getattr(actor, name) for actor in actors if hasattr(actor, name))
+        action(dice.choice(diary.pulls))
         if pause := dice.choice([0, 0, 1, 1, 5, 20, 45]):
             world.wait(pause)
     world.settle()
     world.rate = 0
     world.tell("The faults stop.")
-    for _ in range(LATEST_OTHER_WRITE // 60 + 3):
+    for _ in range(_CALMING_MINUTES):
         if world.is_still():
             break
         world.jump(60)
-    conclude(world, diary, people.end_build)
+    conclude(world, diary, pipeline.end_all)
 
 
-def conclude(world, diary, end_build):
-    def oracle():
-        return Oracle(diary, world.repo, world.jenkins, world.late_triggers)
+def conclude(world, diary, end_builds):
+    jenkins = world.jenkins
+
+    def evidence():
+        return Evidence(diary, world.repo, jenkins, world.witness, world.clock())
 
     # Long enough for a lost webhook, a lease, and a build that ignores two signals.
     for _ in range(5):
         world.jump(65)
-    oracle().check_running()
+    oracle.check_calm(evidence())
     for _ in range(60):
-        if not world.unfinished():
+        busy = jenkins.running or jenkins.queue
+        if not busy and not world.unfinished():
             break
-        for build in world.jenkins.running:
-            end_build(build=build)
-        world.jump(65 if world.jenkins.builds[-1:] and world.build.ended_at == world.clock() else 300)
+        end_builds()
+        world.jump(65 if busy else 300)
     if bugs := world.bugs():
         raise Violation("exception", repr(bugs[0])) from bugs[0]
     require(not world.unfinished(), "unfinished", world.unfinished())
     require(not world.mailroom.dead, "unfinished", f"dead letters: {world.mailroom.dead}")
-    oracle().check_all()
+    oracle.check_all(evidence())

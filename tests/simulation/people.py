@@ -1,129 +1,51 @@
-"""What people do in a history, and the plain record of it that the oracle reads."""
+"""What people do on GitHub in a history."""
 
-from dataclasses import dataclass, field
+from .diary import MAINTAINERS, OUTSIDER, Ask
+from .workload import EXTRA, INSIDE, LEAVES
 
-from bellpull_cli.standins.jenkins import Case, Stage
-
-MAINTAINERS = ("dana", "sam")
-OUTSIDER = "eve"
-GRANTED_RUNS = 2
-RETRIES = 1
 #: Fewer than the cap on replies to an outsider, so that each must be answered.
 _OUTSIDER_COMMENTS = 5
 
 
-@dataclass(frozen=True)
-class Setup:
-    app: bool = False
-    several: bool = False
-    auto_run: bool = False
-    cap: int | None = None
-    poll_seconds: int = 30
-
-    @property
-    def pipelines(self):
-        """By name: the job, the context, and the folder that it is limited to."""
-        if self.several:
-            return {"code": ("code", "ci/jenkins/code", ""), "docs": ("docs", "ci/jenkins/docs", "docs/")}
-        return {"default": ("code", "ci/jenkins", "")}
-
-    def install(self, world):
-        for job, _, _ in self.pipelines.values():
-            world.jenkins.add_job(job)
-        if self.app:
-            world.become_app()
-        settings = [
-            f"auto_run = {str(self.auto_run).lower()}",
-            f"allow_runs = {GRANTED_RUNS}",
-            f"infrastructure = ['No space left']\ninfrastructure_retries = {RETRIES}",
-            f"max_concurrent = {self.cap}" if self.cap else "",
-            "pipelines.code.job = 'code'\npipelines.docs = { job = 'docs', paths = ['docs/'] }"
-            * self.several,
-        ]
-        world.configure(
-            "\n".join(settings), f"poll_seconds = {self.poll_seconds}", None if self.several else "code"
-        )
-
-
-@dataclass
-class Ask:
-    #: As in the hidden marker of its replies.
-    id: str
-    pull: object
-    by: str
-    verb: str
-    at: int
-    order: int
-    partial: bool = False
-    named: str | None = None
-    commit: str | None = None
-
-
-@dataclass
-class Diary:
-    setup: Setup
-    pulls: list = field(default_factory=list)
-    asks: list = field(default_factory=list)
-    #: When each pull request was pushed, retargeted, closed or reopened: (time, pull, what).
-    changes: list = field(default_factory=list)
-    #: (time, pull, base)
-    bases: list = field(default_factory=list)
-    #: (group, pull); and the heads of those that were destroyed.
-    groups: list = field(default_factory=list)
-    destroyed: set = field(default_factory=set)
-    #: The commits in which something under docs/ differs from the base.
-    with_docs: set = field(default_factory=set)
-    infrastructure_failures: list = field(default_factory=list)
-    aborted_by_hand: list = field(default_factory=list)
-    jenkins_crashed: bool = False
-
-    def opened(self, pull, now):
-        self.pulls.append(pull)
-        self.bases.append((int(now), pull, pull.base))
-        self.changes.append((int(now), pull, "open"))
-
-    def comment(self, pull, by, text, **facts):
-        comment = pull.comment(by, text)
-        self.asks.append(
-            Ask(f"comment-{comment.id}", pull, by, text.split()[1], comment.created_at, comment.id, **facts)
-        )
-
-
 class People:
-    def __init__(self, world, diary):
-        self.world, self.diary, self.random = world, diary, world.random
-        for author, fork in [("dana", None), (OUTSIDER, OUTSIDER), ("sam", None)][
-            : self.random.randint(2, 3)
-        ]:
+    def __init__(self, world, diary, pipeline):
+        self.world, self.diary, self.pipeline, self.random = world, diary, pipeline, world.dice("people")
+        authors = [("dana", None), (OUTSIDER, OUTSIDER), ("sam", None)]
+        for author, fork in authors[: self.random.randint(2, 3)]:
             diary.opened(world.repo.open_pull(author, fork_owner=fork), world.clock())
-
-    def act(self):
-        pull = self.random.choice(self.diary.pulls)
-        actions = {
-            self.command: 12,
-            self.end_build: 7,
-            self.push: 3,
-            self.retarget: 1,
-            self.close_or_reopen: 1,
-        }
-        actions |= {
-            self.outsider: 2,
-            self.merge_queue: 1,
-            self.outage: 2,
-            self.button: 2 * self.diary.setup.app,
-        }
-        self.random.choices(list(actions), list(actions.values()))[0](pull)
 
     def _say(self, pull, by, text, **facts):
         self.world.tell(f"#{pull.number} {by}: {text}")
         self.diary.comment(pull, by, text, **facts)
 
+    def _named(self):
+        return self.random.choice([None, None, "code", "docs"]) if self.diary.setup.several else None
+
+    def _flagged_runs(self):
+        """(text, facts, weight)"""
+        stage = self.random.choice([*LEAVES, *INSIDE])
+        return [
+            ("/bot run --skip-test", {"partial": True}, 1),
+            (f"/bot run --stage-list {stage}", {"partial": True}, 1.5),
+            (f"/bot run --debug --stage-list {stage}", {"partial": True}, 0.3),
+            (f"/bot run --post-merge --stage-list {stage}", {"partial": True}, 0.5),
+            ("/bot run --post-merge", {}, 1.5),
+            (f"/bot run --extra-stage {EXTRA}", {}, 0.7),
+            ("/bot run --disable-fail-fast", {}, 0.3),
+            ("/bot run --disable-reuse-test", {}, 0.3),
+            (f"/bot run --reuse-test {self.random.randint(1, 3)}", {}, 0.4),
+        ]
+
+    def _say_one_of(self, pull, choices):
+        text, facts, _ = self.random.choices(choices, [weight for _, _, weight in choices])[0]
+        self._say(pull, self.random.choice(MAINTAINERS), text, **facts)
+
     def command(self, pull):
-        named = self.random.choice([None, None, "code", "docs"]) if self.diary.setup.several else None
+        named = self._named()
         choices = [
             (f"/bot run {named or ''}", {"named": named}, 7),
             (f"/bot run --commit {pull.head}", {"commit": pull.head}, 1),
-            ("/bot run --skip-test", {"partial": True}, 2),
+            *((text, facts, weight / 2) for text, facts, weight in self._flagged_runs()),
             (f"/bot kill {named or ''}", {"named": named}, 3),
             ("/bot skip --comment trivial", {}, 2),
             ("/bot reuse-pipeline", {}, 2),
@@ -131,11 +53,29 @@ class People:
             ("/bot allow", {}, 4 * (pull.author == OUTSIDER)),
             ("/bot revoke", {}, pull.author == OUTSIDER),
         ]
-        text, facts, _ = self.random.choices(choices, [weight for _, _, weight in choices])[0]
-        self._say(pull, self.random.choice(MAINTAINERS), text, **facts)
+        self._say_one_of(pull, choices)
         if pull.author == OUTSIDER and self.random.random() < 0.25:
             self.world.clock.now += self.random.choice([0, 1])
             self.push(pull)
+
+    def run_again(self, _):
+        """Ends the first pull request's builds and runs it again, so that there is something to reuse."""
+        pull = self.diary.pulls[0]
+        for build in self.pipeline.top_builds():
+            if build.parameters["BOT_PR"] == str(pull.number):
+                self.pipeline.end(build)
+        self.world.wait(self.random.choice([0, self.diary.setup.poll_seconds]))
+        self._say_one_of(pull, [("/bot run", {}, 6), *self._flagged_runs()])
+        self.world.settle()
+
+    def kill_a_build(self, pull):
+        """Kills where something runs, or else starts something."""
+        busy = {build.parameters["BOT_PR"] for build in self.pipeline.top_builds()}
+        pulls = [one for one in self.diary.pulls if str(one.number) in busy]
+        if pulls:
+            self._say(self.random.choice(pulls), "dana", "/bot kill")
+        else:
+            self._say(pull, "dana", "/bot run")
 
     def outsider(self, pull):
         if sum(ask.by == OUTSIDER for ask in self.diary.asks) < _OUTSIDER_COMMENTS:
@@ -178,9 +118,17 @@ class People:
             pull.force_push(self.random.choice(earlier))
         else:
             docs = pull.head in self.diary.with_docs or self.random.random() < 0.4
-            pull.push({f"{'docs' if docs else 'src'}/{pull.number}-{len(self.world.story)}": "text\n"})
+            pull.push({f"{'docs' if docs else 'src'}/{pull.number}-{len(self.diary.changes)}": "text\n"})
             self.diary.with_docs.update([pull.head] * docs)
+        if self.random.random() < 0.1:
+            self.world.github.hide_commit(pull.head, self.random.choice([3, 40]))
         self._changed(pull, "push")
+
+    def share_commit(self, pull):
+        others = [one.head for one in self.diary.pulls if one.head != pull.head]
+        if others and pull.state == "open":
+            pull.force_push(self.random.choice(others))
+            self._changed(pull, "push")
 
     def retarget(self, pull):
         if pull.state == "open":
@@ -193,56 +141,13 @@ class People:
         self._changed(pull, "open" if pull.state == "open" else "close")
 
     def merge_queue(self, pull):
-        live = [group for group, _ in self.diary.groups if group.head not in self.diary.destroyed]
+        live = [group for _, group in self.diary.groups if group.head not in self.diary.destroyed]
         if live:
             live[0].destroy()
-            self.diary.destroyed.add(live[0].head)
+            self.diary.destroyed[live[0].head] = self.world.clock()
             self.world.tell(f"group {live[0].head[:7]} is destroyed")
         elif pull.state == "open":
             group = pull.enqueue()
-            self.diary.groups.append((group, pull))
+            self.diary.groups.append((self.world.clock(), group))
             self.diary.with_docs.update([group.head] * (pull.head in self.diary.with_docs))
             self.world.tell(f"#{pull.number} enters the merge queue as {group.head[:7]}")
-
-    def end_build(self, _=None, build=None):
-        if not build and not self.world.jenkins.running:
-            return
-        build = build or self.random.choice(self.world.jenkins.running)
-        ending = self.random.choices(
-            ["pass", "fail", "infrastructure", "abort", "early pass"], [5, 2, 1, 0.3, 1.5]
-        )[0]
-        self.world.tell(f"{build.job.name} #{build.number}: {ending}")
-        if ending == "pass":
-            build.finish("SUCCESS", stages=[Stage("Test")])
-        elif ending == "early pass":
-            build.progress(result="SUCCESS")
-        elif ending == "abort":
-            self.diary.aborted_by_hand.append(build)
-            build.abort()
-        else:
-            tests = [Case("suite", "test", "FAILED", "No space left")] * (ending == "fail")
-            self.diary.infrastructure_failures += [build] * (not tests)
-            build.finish("FAILURE", stages=[Stage("Test", "failure", log="No space left")], tests=tests)
-
-    def outage(self, pull):
-        world, seconds = self.world, self.random.uniform(10, 150)
-        what = self.random.choice(
-            ["down", "restart", "crash", "busy", "stubborn", "rate limit", "tokens expire"]
-        )
-        world.tell(f"{what}, for {seconds:.0f} s")
-        if what == "down":
-            world.jenkins.go_down()
-            world.later(seconds, world.jenkins.come_up)
-        elif what in ("restart", "crash"):
-            self.diary.jenkins_crashed |= what == "crash"
-            world.jenkins.restart(crash=what == "crash")
-        elif what == "busy":
-            world.jenkins.executors = 0
-            world.later(seconds, lambda: setattr(world.jenkins, "executors", None))
-        elif what == "stubborn":
-            for build in world.jenkins.running:
-                build.ignores = {"stop"}
-        elif what == "rate limit":
-            world.github.rate_limit(seconds, secondary=self.random.random() < 0.5)
-        else:
-            world.github.expire_tokens()

@@ -13,6 +13,7 @@ from tests.support.in_process import InProcess
 from tests.support.world import quiet
 
 from .history import play
+from .workload import Order
 
 _network = cache(InProcess)
 
@@ -23,7 +24,26 @@ def _one(seed):
             world = play(_network(), seed)
         except Exception:
             return f"Seed {seed} failed:\n{traceback.format_exc()}", Counter()
-    return None, world.faults + Counter(builds=len(world.jenkins.builds), statuses=len(world.repo.status_log))
+    return None, world.faults + _tally(world)
+
+
+def _tally(world):
+    """How often the histories reached the cases that the oracle is there for."""
+    builds, triggers = world.jenkins.builds, world.witness.triggers
+    comments = [comment.body for pull in world.repo.pulls.values() for comment in pull.comments]
+    return Counter(
+        {
+            "faults": world.faults.total(),
+            "builds": len(builds),
+            "children and cells": sum(build.upstream is not None for build in builds),
+            "rebuilds and replays": sum(bool(build.rebuild_of or build.replay_of) for build in builds),
+            "triggers that reuse stages": sum(bool(Order(one.parameters).reused_stages) for one in triggers),
+            "stops": len(world.witness.stops),
+            "hard kills": sum("kill" in build.signals for build in builds),
+            "unconfirmed kills": sum("[ kill ] completed with state `FAILURE`" in body for body in comments),
+            "statuses": len(world.repo.status_log),
+        }
+    )
 
 
 def main():

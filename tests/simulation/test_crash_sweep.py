@@ -14,8 +14,9 @@ from bellpull_cli.standins.jenkins import Stage
 from tests.support.threads import THREADS
 
 from .chaos import Death, Mortal
+from .diary import Diary
 from .history import conclude
-from .people import Diary, Setup
+from .settings import Setup
 
 
 class Sweep:
@@ -32,6 +33,7 @@ class Sweep:
         network.around = self._around
 
     def _around(self, call):
+        self.world.witness.see(call)
         answer = call.perform()
         # A new process fetches its secrets again, which would shift the calls of later steps.
         if self.counting and call.name != "GetSecretValue":
@@ -100,7 +102,7 @@ def replay(network, thread, fatal_call):
     with network:
         sweep = Sweep(network, fatal_call)
         thread(sweep)
-        conclude(sweep.world, sweep.diary, end_build=None)
+        conclude(sweep.world, sweep.diary, end_builds=lambda: None)
         assert sweep.world.repo.status(sweep.pull.head).state == "success"
     return sweep
 

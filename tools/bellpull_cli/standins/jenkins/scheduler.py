@@ -36,6 +36,9 @@ class QueueItem:
     served: bool = False
     cancelled_by: str | None = None
 
+    def __repr__(self) -> str:
+        return f"<QueueItem {self.id} for {self.job.full_name}>"
+
     @property
     def cancelled(self) -> bool:
         return self.left_at is not None and not self.served

@@ -1,0 +1,71 @@
+"""The plain record of what people, operators and builds did in a history. The oracle reads it."""
+
+import math
+from dataclasses import dataclass, field
+
+from .settings import Deployment, Setup
+
+MAINTAINERS = ("dana", "sam")
+OUTSIDER = "eve"
+
+
+@dataclass(eq=False)
+class Ask:
+    #: As in the hidden marker of its replies.
+    id: str
+    pull: object
+    by: str
+    verb: str
+    at: int
+    order: int
+    partial: bool = False
+    named: str | None = None
+    commit: str | None = None
+
+
+@dataclass
+class Blindness:
+    """A time in which the bot could not look at one job, or without `job`, had no name for the server."""
+
+    job: str | None
+    start: float
+    end: float = math.inf
+
+
+@dataclass
+class Diary:
+    setup: Setup
+    pulls: list = field(default_factory=list)
+    asks: list = field(default_factory=list)
+    #: When each pull request was pushed, retargeted, closed or reopened: (time, pull, what).
+    changes: list = field(default_factory=list)
+    #: (time, pull, base)
+    bases: list = field(default_factory=list)
+    #: (time, group)
+    groups: list = field(default_factory=list)
+    #: When each merge group was destroyed, by its head.
+    destroyed: dict = field(default_factory=dict)
+    #: The commits in which something under docs/ differs from the base.
+    with_docs: set = field(default_factory=set)
+    #: Each leaf stage that really ran and passed: (time, build, name).
+    passes: list = field(default_factory=list)
+    infrastructure_failures: list = field(default_factory=list)
+    #: When Jenkins lost each build or queue item, in a crash or a deletion.
+    lost: dict = field(default_factory=dict)
+    blindness: list = field(default_factory=list)
+    #: (time, deployment)
+    deployments: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.deployments.append((0, Deployment(cap=self.setup.cap)))
+
+    def opened(self, pull, now):
+        self.pulls.append(pull)
+        self.bases.append((int(now), pull, pull.base))
+        self.changes.append((int(now), pull, "open"))
+
+    def comment(self, pull, by, text, **facts):
+        comment = pull.comment(by, text)
+        self.asks.append(
+            Ask(f"comment-{comment.id}", pull, by, text.split()[1], comment.created_at, comment.id, **facts)
+        )

@@ -1,0 +1,159 @@
+"""What can be read off the pull requests, Jenkins and the diary."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+SUPERSEDING = ("run", "kill", "skip", "reuse-pipeline")
+#: How long the guarantees let a job stay hidden, and a server stay unnamed, before a run is given up.
+_JOB_GRACE, _SERVER_GRACE = 60, 600
+
+
+class Violation(AssertionError):
+    def __init__(self, check, detail):
+        super().__init__(f"{check}: {detail}")
+        self.check = check
+
+
+def require(holds, check, detail):
+    if not holds:
+        raise Violation(check, detail)
+
+
+def during(log, start, end):
+    """The values of a (time, value) log that held at some moment of those seconds."""
+    before = [value for at, value in log if at < start][-1:]
+    return {*before, *(value for at, value in log if start <= at <= end)}
+
+
+def run_id(build):
+    return build.parameters["BOT_RUN_ID"]
+
+
+def top_of(build):
+    """The build that a child, a cell or a `node` step belongs to. Any other is its own."""
+    return build.upstream or build
+
+
+@dataclass(frozen=True)
+class Run:
+    """One pipeline on one commit, for a command, or without `ask`, for pushes or a merge group."""
+
+    pipeline: str
+    sha: str
+    pull: object
+    ask: object = None
+    is_group: bool = False
+
+
+class Evidence:
+    """Where a method takes a build, a queue item will do as well."""
+
+    def __init__(self, diary, repo, jenkins, witness, now):
+        self.diary, self.repo, self.jenkins, self.witness, self.now = diary, repo, jenkins, witness, now
+        self.pipelines = diary.setup.pipelines
+        self.replies = defaultdict(list)
+        for comment in (comment for pull in diary.pulls for comment in pull.comments):
+            if marker := re.search(r"<!-- bellpull:1 (\S+) (\S+) -->\Z", comment.body):
+                self.replies[marker[1]].append((marker[2], comment))
+        self.asks = sorted(diary.asks, key=lambda ask: (ask.at, ask.order))
+        #: The builds that the bot itself started.
+        self.builds = [build for build in jenkins.builds if self.is_ours(build)]
+
+    # Commands
+
+    def reply(self, ask, kind):
+        return next((comment for name, comment in self.replies[ask.id] if name == kind), None)
+
+    def commit_of(self, ask):
+        """Abbreviated; None unless the command was accepted."""
+        first = self.reply(ask, "ack") or self.reply(ask, "closing")
+        return first and re.search(r"Commit: `(\w+)`", first.body)[1]
+
+    def meant(self, ask, sha):
+        return sha == ask.commit if ask.commit else sha in during(ask.pull.head_log, ask.at, ask.at)
+
+    def bases(self, pull, start, end):
+        return during([(at, base) for at, one, base in self.diary.bases if one is pull], start, end)
+
+    def untouched(self, pipeline, sha):
+        return bool(self.pipelines[pipeline][2]) and sha not in self.diary.with_docs
+
+    # Builds
+
+    def is_ours(self, build):
+        """Children, rebuilds and replays carry a run's id too, but the bot did not start them."""
+        return not build.upstream and build.users[0] == self.jenkins.user
+
+    def is_late(self, build):
+        return self.witness.late_triggers[run_id(build)] > 0
+
+    def run_of(self, build):
+        pipeline = next(name for name, (job, _, _) in self.pipelines.items() if job == build.job.name)
+        sha = build.parameters["BOT_SHA"]
+        for _, group in self.diary.groups:
+            if group.head == sha:
+                return Run(pipeline, sha, group.pull, is_group=True)
+        pull = next(pull for pull in self.diary.pulls if str(pull.number) == build.parameters["BOT_PR"])
+        return Run(
+            pipeline, sha, pull, next((ask for ask in self.asks if f"-{ask.id}-" in run_id(build)), None)
+        )
+
+    def builds_of(self, run):
+        return [build for build in self.builds if self.run_of(build) == run]
+
+    # Runs
+
+    def asked_at(self, run):
+        """No earlier than this, since an automatic run does not show which event it is for."""
+        if run.ask:
+            return run.ask.at
+        if run.is_group:
+            return next(at for at, group in self.diary.groups if group.head == run.sha)
+        return next(at for at, sha in run.pull.head_log if sha == run.sha)
+
+    def later_asks(self, run):
+        """The accepted commands that put an end to this run."""
+        if run.is_group:
+            return []
+        if run.ask:
+            later = self.asks[self.asks.index(run.ask) + 1 :]
+        else:
+            later = [ask for ask in self.asks if ask.at >= self.asked_at(run)]
+        return [
+            ask
+            for ask in later
+            if ask.pull is run.pull and ask.verb in SUPERSEDING and self.commit_of(ask)
+            if ask.named in (None, run.pipeline)
+        ]
+
+    def was_called_off(self, run, until):
+        """Whether a command, or a change to the pull request or the merge group, had outdated the run."""
+        if run.is_group:
+            return self.diary.destroyed.get(run.sha, until + 1) <= until
+        if any(ask.at <= until for ask in self.later_asks(run)):
+            return True
+        since = self.asked_at(run)
+        changes = [what for at, pull, what in self.diary.changes if pull is run.pull and since <= at <= until]
+        # The first change is the one that started an automatic run.
+        return len(changes) > (0 if run.ask else 1)
+
+    def was_out_of_sight(self, run, until, has_build=True):
+        """A run that has yet to be triggered is given up at once, and any other only after a grace."""
+        job, since = self.pipelines[run.pipeline][0], self.asked_at(run)
+        spells = [
+            spell
+            for spell in self.diary.blindness
+            if spell.job in (None, job) and spell.start <= until and spell.end >= since
+        ]
+        if not spells or not has_build:
+            return bool(spells)
+        lasted = min(until, max(spell.end for spell in spells)) - max(since, spells[0].start)
+        return lasted >= (_JOB_GRACE if any(spell.job for spell in spells) else _SERVER_GRACE)
+
+    def ran_out_of_triggers(self, run):
+        if run.ask:
+            closing = self.reply(run.ask, "closing")
+            return bool(closing) and "asked several times" in closing.body
+        log = self.repo.status_log
+        return any(status.sha == run.sha and "did not take the build" in status.description for status in log)

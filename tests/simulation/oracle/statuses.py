@@ -1,0 +1,119 @@
+"""The status ends as the newest request says. A state is a status's, or "void", "held" or None."""
+
+from itertools import product
+
+from ..diary import MAINTAINERS
+from .evidence import SUPERSEDING, Run, require, run_id
+
+_VERDICTS = {"SUCCESS": "success", "FAILURE": "failure"}
+_WORST_FIRST = ["failure", "error", "void", "success", "held", None]
+
+
+def check_final_statuses(seen):
+    commits = dict.fromkeys(sha for pull in seen.diary.pulls for _, sha in pull.head_log)
+    for pipeline, (_, context, _) in seen.pipelines.items():
+        for sha in commits:
+            status, allowed = seen.repo.status(sha, context), _commit_states(seen, pipeline, sha)
+            require(
+                _state(status) in allowed, "final status", f"{sha[:7]} {context} is {status}, not {allowed}"
+            )
+        for _, group in seen.diary.groups:
+            status = seen.repo.status(group.head, context)
+            allowed = _unasked_states(seen, Run(pipeline, group.head, group.pull, is_group=True))
+            if group.head in seen.diary.destroyed:
+                allowed |= {None, "error"}
+            require(_state(status) in allowed, "final status", f"group: {status}, not {allowed}")
+
+
+def _state(status):
+    if status is None:
+        return None
+    if status.state == "pending" and "base branch" in status.description:
+        return "void"
+    if status.state == "pending" and "maintainer" in status.description:
+        return "held"
+    return status.state
+
+
+def _commit_states(seen, pipeline, sha):
+    """The open pull requests whose head it is show their worst. If none of them has a say, any other has."""
+    pulls = [pull for pull in seen.diary.pulls if any(head == sha for _, head in pull.head_log)]
+    allowed = set()
+    for states in product(*(_pull_states(seen, pull, pipeline, sha) for pull in pulls)):
+        says = {pull: state for pull, state in zip(pulls, states, strict=True) if state}
+        sharing = [state for pull, state in says.items() if (pull.state, pull.head) == ("open", sha)]
+        if sharing:
+            allowed.add(min(sharing, key=_WORST_FIRST.index))
+        else:
+            allowed.update(says.values() or [None])
+    return allowed
+
+
+def _pull_states(seen, pull, pipeline, sha):
+    accepted = [ask for ask in seen.asks if ask.pull is pull and seen.commit_of(ask)]
+    claims = [
+        ask
+        for ask in accepted
+        if ask.verb in ("run", "skip", "reuse-pipeline") and not ask.partial
+        if seen.commit_of(ask) == sha[:7] and ask.named in (None, pipeline)
+    ]
+    states = _asked_states(seen, Run(pipeline, sha, pull, claims[-1])) if claims else {None}
+    if not seen.diary.setup.auto_run:
+        return states
+    if pull.author not in MAINTAINERS:
+        return states if claims else states | {"held", "void"}
+    changes = [(at, what) for at, one, what in seen.diary.changes if one is pull]
+    if claims and claims[-1].at > max(at for at, what in changes if what in ("push", "open")):
+        return states
+
+    # An automatic run came last, unless a command or a further change got in first.
+    automatic = _unasked_states(seen, Run(pipeline, sha, pull))
+    is_head = (pull.head, pull.state) == (sha, "open")
+    left_alone = is_head and not any(seen.commit_of(ask) == sha[:7] for ask in accepted)
+    if not left_alone:
+        automatic |= states | {"error"}
+    if any(what == "retarget" for _, what in changes):
+        automatic |= {"void", "error"}
+    if len(changes) > 2 or any(ask.verb in SUPERSEDING for ask in accepted):
+        automatic.add("error")
+    return automatic
+
+
+def _unasked_states(seen, run):
+    if seen.untouched(run.pipeline, run.sha):
+        return {"success"}
+    builds = seen.builds_of(run)
+    states = {_VERDICTS.get(build.result, "error") for build in builds}
+    return states | {"error"} if _may_lack_result(seen, run, builds, seen.now) else states
+
+
+def _asked_states(seen, run):
+    ask, closed_at = run.ask, seen.reply(run.ask, "closing").created_at + 1
+    if ask.verb != "run" or (seen.untouched(run.pipeline, run.sha) and not ask.named):
+        states = {"success"}
+    else:
+        builds = seen.builds_of(run)
+        last = [build for build in builds if run_id(build) == max(map(run_id, builds))]
+        states = {_VERDICTS[build.result] for build in last if build.result in _VERDICTS}
+        if seen.was_called_off(run, closed_at) or _may_lack_result(seen, run, last, closed_at):
+            states.add("error")
+    bases = seen.bases(ask.pull, ask.at, closed_at - 1)
+    if bases == {ask.pull.base}:
+        return states
+    # A commit that is no longer the head is not looked at again.
+    return {"void"} if ask.pull.base not in bases and run.sha == ask.pull.head else states | {"void"}
+
+
+def _may_lack_result(seen, run, builds, until):
+    """Whether something outside the bot took the run's result away. An outage that passes does not."""
+    stopped_by_bot = [target for _, target in seen.witness.stops]
+    if any(build.result == "ABORTED" and build not in stopped_by_bot for build in builds):
+        return True
+    gone = [one for one, at in seen.diary.lost.items() if at <= until] + seen.witness.bystanders
+    if any(seen.is_ours(one) and seen.run_of(one) == run for one in gone):
+        return True
+    # Its trigger, or that of its retry, may have been due while the job was out of sight.
+    has_build = bool(builds) and not any(
+        seen.is_late(build) or build in seen.diary.infrastructure_failures for build in builds
+    )
+    return seen.was_out_of_sight(run, until, has_build) or seen.ran_out_of_triggers(run)

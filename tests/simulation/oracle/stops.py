@@ -1,0 +1,45 @@
+"""The bot stops only what is its own and unwanted, and says that it has only when that is so."""
+
+from .evidence import require, run_id, top_of
+
+
+def check_stops(seen):
+    for at, target in seen.witness.stops:
+        top = top_of(target)
+        require(seen.is_ours(top), "stops", f"{target} is someone else's")
+        require(_is_unwanted(seen, top, at), "stops", f"{target}, of {run_id(top)} in {top}, was healthy")
+
+
+def _is_unwanted(seen, build, at):
+    run = seen.run_of(build)
+    if seen.was_called_off(run, at) or seen.was_out_of_sight(run, at):
+        return True
+    if not seen.is_late(build):
+        return False
+    # A late trigger's build is a stray if its run has another, or has ended without one.
+    others = [*seen.builds, *seen.diary.lost, *(target for _, target in seen.witness.stops)]
+    if any(one is not build and seen.is_ours(one) and run_id(one) == run_id(build) for one in others):
+        return True
+    return seen.ran_out_of_triggers(run) or seen.was_out_of_sight(run, at, has_build=False)
+
+
+def check_kills(seen):
+    """Both "Successfully killed" and "Nothing was running" come with the state SUCCESS."""
+    for build in seen.builds:
+        if seen.is_late(build):
+            continue
+        triggered_at = max(one.at for one in seen.witness.triggers if run_id(one) == run_id(build))
+        for kill in seen.later_asks(seen.run_of(build)):
+            said = seen.reply(kill, "closing")
+            # The run's own command may have reached the bot only after the kill.
+            if kill.verb != "kill" or triggered_at >= kill.at or "`SUCCESS`" not in said.body:
+                continue
+            for one in (build, *_known_children(seen, build)):
+                require(one.ended_at < said.created_at + 1, "kills", f"{one} outlived {said.body}")
+
+
+def _known_children(seen, build):
+    """The bot answers only for the children in `child_jobs`, and only if it was the one to orphan them."""
+    if seen.diary.setup.gpu_stages == "undeclared" or build in seen.diary.lost:
+        return []
+    return build.children

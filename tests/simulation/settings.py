@@ -1,0 +1,111 @@
+"""How the repository and its Jenkins are set up in one history, and what operators may change of that."""
+
+from dataclasses import dataclass
+
+from bellpull_cli.standins.jenkins import BOT_PARAMETERS
+
+from .workload import LEAVES
+
+GRANTED_RUNS = 2
+RETRIES = 1
+CHILD_JOB = "gpu"
+STAGE_VIEW, GRAPH_VIEW = "pipeline-stage-view", "pipeline-graph-view"
+
+_USUAL_PARAMETERS = (
+    'BOT_REPO = "{repo}", BOT_PR = "{pr}", BOT_SHA = "{sha}", BOT_BASE_REF = "{base}",'
+    ' BOT_OPTIONS = "{options}"'
+)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """The part of the configuration that changes in the middle of a history."""
+
+    cap: int | None = None
+    #: If set, the parameter templates send it, and every stage does something else.
+    toolchain: str | None = None
+    #: The names that the one Jenkins goes by. New runs use the first.
+    servers: tuple[str, ...] = ("main",)
+
+
+@dataclass(frozen=True)
+class Setup:
+    app: bool = False
+    several: bool = False
+    auto_run: bool = False
+    cap: int | None = None
+    poll_seconds: int = 30
+    stage_plugins: tuple[str, ...] = (STAGE_VIEW, GRAPH_VIEW)
+    #: Where the GPU stages run: "inline", in a "declared" or an "undeclared" child job, or in "cells".
+    gpu_stages: str = "inline"
+    #: `reusable_stages` names the stages that hold no others.
+    names_leaves: bool = False
+    #: A reused stage shows as skipped, and not as passed.
+    skips_reused: bool = False
+
+    @classmethod
+    def drawn(cls, dice):
+        return cls(
+            app=dice.random() < 0.25,
+            several=dice.random() < 0.25,
+            auto_run=dice.random() < 0.25,
+            cap=dice.choice([None, None, 1, 2]),
+            poll_seconds=dice.choice([20, 30, 30]),
+            stage_plugins=dice.choice(
+                [(STAGE_VIEW,), (STAGE_VIEW,), (GRAPH_VIEW,), (STAGE_VIEW, GRAPH_VIEW)]
+            ),
+            gpu_stages=dice.choice(["inline", "inline", "declared", "declared", "undeclared", "cells"]),
+            names_leaves=dice.random() < 0.3,
+            skips_reused=dice.random() < 0.5,
+        )
+
+    @property
+    def pipelines(self):
+        """By name: the job, the context, and the folder that it is limited to."""
+        if self.several:
+            return {"code": ("code", "ci/jenkins/code", ""), "docs": ("docs", "ci/jenkins/docs", "docs/")}
+        return {"default": ("code", "ci/jenkins", "")}
+
+    @property
+    def jobs(self):
+        return [job for job, _, _ in self.pipelines.values()]
+
+    def install(self, world):
+        jenkins = world.jenkins
+        jenkins.plugins = {"junit", *self.stage_plugins}
+        for job in (*self.jobs, CHILD_JOB):
+            self.create_job(jenkins, job)
+        login = {"user": jenkins.user, "token": jenkins.token}
+        world.store_secret("jenkins", {"main": login, "farm": login})
+        if self.app:
+            world.become_app()
+        self.deploy(world, Deployment(cap=self.cap))
+
+    def create_job(self, jenkins, name):
+        kind = "matrix" if self.gpu_stages == "cells" and name != CHILD_JOB else "pipeline"
+        jenkins.add_job(name, BOT_PARAMETERS, kind, defaults={"TOOLCHAIN": "gcc"})
+
+    def deploy(self, world, deployment):
+        lines = [f"poll_seconds = {self.poll_seconds}", f"github.api_url = '{world.github.url}'"]
+        lines += [f"jenkins.{name}.url = '{world.jenkins_url}'" for name in deployment.servers]
+        lines += [
+            "[repos.'acme/engine']",
+            f"server = '{deployment.servers[0]}'",
+            f"auto_run = {str(self.auto_run).lower()}",
+            f"allow_runs = {GRANTED_RUNS}",
+            "infrastructure = ['No space left']",
+            f"infrastructure_retries = {RETRIES}",
+        ]
+        if deployment.cap:
+            lines.append(f"max_concurrent = {deployment.cap}")
+        if deployment.toolchain:
+            lines.append(f"parameters = {{ {_USUAL_PARAMETERS}, TOOLCHAIN = '{deployment.toolchain}' }}")
+        if self.gpu_stages == "declared":
+            lines.append(f"child_jobs = ['{CHILD_JOB}']")
+        if self.names_leaves:
+            lines.append(f"reusable_stages = '{'|'.join(LEAVES)}'")
+        if self.several:
+            lines += ["pipelines.code.job = 'code'", "pipelines.docs = { job = 'docs', paths = ['docs/'] }"]
+        else:
+            lines.append("job = 'code'")
+        world.use_config("\n".join(lines))
