@@ -310,6 +310,7 @@ def test_a_server_that_hangs_with_more_jobs_than_threads_delays_no_other(world, 
     """,
         job=JOB,
     )
+    world.use_config(world.config_text.replace("[jenkins.main]", "[jenkins.main]\ntimeout_seconds = 20"))
     docs = world.github.add_repo("acme/docs")
     docs.grant("dana", "write")
     stuck, healthy = world.open_pull(), world.open_pull(repo=docs)
@@ -323,7 +324,7 @@ def test_a_server_that_hangs_with_more_jobs_than_threads_delays_no_other(world, 
         "after-call.sqs.SendMessage", done := lambda **_: reported.set()
     )
     network.callback(network.clients["sqs"].meta.events.unregister, "after-call.sqs.SendMessage", done)
-    world.jenkins.faults.before("", lambda: outcome.append(reported.wait(4)), times=2)
+    world.jenkins.faults.before("", lambda: outcome.append(reported.wait(18)), times=2)
     world.services[poller].side_by_side = services.in_threads
     world.tick()
     healthy.expect("Passed")

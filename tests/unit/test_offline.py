@@ -93,6 +93,10 @@ def test_check_warns_of_flags_that_no_parameter_carries_and_leaves_them_out(conf
     assert "skip-test" not in repos["acme/site"]["flags"]
     assert "post-merge" in repos["acme/site"]["flags"]
 
+    site = ("--config", config, "--repo", "acme/site")
+    assert "No Jenkins parameter carries `--skip-test`" in parsed("/ci run --skip-test", *site)["error"]
+    assert parsed("/ci run --post-merge", *site)["options"] == {"post_merge": True}
+
 
 def test_check_lists_each_mistake_on_standard_error(config):
     config.write_text(f"poll_second = 5\n{TWO_REPOSITORIES}lable = 'x'")

@@ -26,7 +26,7 @@ def parse(
     if repo and not config:
         _fail("--repo picks a repository from a configuration. Add --config.")
     try:
-        grammar = _grammar(load(config), repo) if config else Grammar()
+        grammar, uncarried_flags = _grammar(load(config), repo) if config else (Grammar(), ())
         body = decode(file.read_bytes() if file and str(file) != "-" else sys.stdin.buffer.read())
         command = None if is_marked(body) else parse_comment(body, grammar)
     except (CommandError, ConfigError) as error:
@@ -37,6 +37,9 @@ def parse(
         _fail("The comment is not UTF-8 or UTF-16 text. Save it as UTF-8.")
     result: dict[str, Any] = {"command": command.verb if command else None}
     if command:
+        for flag, _ in grammar.flags_of(command):
+            if flag.name in uncarried_flags:
+                _fail(f"No Jenkins parameter carries `--{flag.name}`, so it is refused. {uncarried.FIX}")
         result |= {"options": command.options, "partial": command.partial}
         result |= {"pipelines": command.pipelines} if command.pipelines else {}
     print(json.dumps(result))
@@ -59,8 +62,10 @@ def check(config: Annotated[Path, typer.Option(help="The configuration file.")])
             print(f'{config}: warning: repos."{name}": {warning} {uncarried.FIX}', file=sys.stderr)
 
 
-def _grammar(config: Config, name: str | None) -> Grammar:
-    grammars = [repo.grammar for key, repo in config.repos.items() if not name or key == name.lower()]
+def _grammar(config: Config, name: str | None) -> tuple[Grammar, tuple[str, ...]]:
+    """The repository's grammar, and the names of the flags that it would refuse."""
+    repos = (repo for key, repo in config.repos.items() if not name or key == name.lower())
+    grammars = [(repo.grammar, repo.uncarried_flags) for repo in repos]
     if not grammars or any(grammar != grammars[0] for grammar in grammars):
         raise ConfigError(f"Choose a repository with --repo: {', '.join(config.repos)}.")
     return grammars[0]

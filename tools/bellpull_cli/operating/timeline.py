@@ -47,7 +47,8 @@ def _notes(run: Run) -> list[str]:
     if run.wait_reason and not run.build and not run.outcome:
         notes.append(f"Waiting: {run.wait_reason}")
     if run.reuse:
-        stages = ", ".join(run.reuse.stages) or "none"
+        more = [f"{run.reuse.more_stages} more"] if run.reuse.more_stages else []
+        stages = ", ".join([*run.reuse.stages, *more]) or "none"
         notes.append(f"Reuses build {run.reuse.build}. Passed stages: {stages}")
     if cancel := run.cancel:
         number, by = f" #{cancel.number}" if cancel.number else "", f" ({cancel.by})" if cancel.by else ""
