@@ -2,10 +2,12 @@
 
 from bellpull.advance import advance
 from bellpull.messages import Resume, Tick
-from bellpull.prompting import tell
+from bellpull.prompting import remind
 from bellpull.runs.commit import Commit
+from bellpull.runs.priorities import need_of
 from bellpull.runs.record import DOUBT
 from bellpull.runs.request import Request
+from bellpull.runs.run import Run
 from bellpull.services import Services
 from bellpull.telemetry import contained, measure
 
@@ -29,7 +31,7 @@ def tick(services: Services, message: Tick) -> None:
     records = list(services.store.unfinished())
     requests = [record for record in records if isinstance(record, Request)]
     with contained("Prompting the reporter"):
-        tell(services, records)
+        remind(services, records)
     for request in requests:
         due = request.retry.at if request.retry else request.received_at + UNDECIDED_AFTER
         if request.state == "received" and due <= now:
@@ -45,10 +47,25 @@ def tick(services: Services, message: Tick) -> None:
 def _stuck_since(record: Request | Commit, now: float) -> float:
     """A build may take days, and a run may wait its turn. Everything else should be quick."""
     if isinstance(record, Commit):
-        return record.retry.since if record.retry else now
+        gave_way = record.waits_for is not None and record.waits_for.optional
+        return record.retry.since if record.retry and not gave_way else now
     times = [run.cancel.at for run in record.runs if run.cancel and not run.outcome]
     times += [run.outcome.at for run in record.runs if run.outcome and run.phase == "collecting"]
-    times += [run.watch_until for run in record.runs if run.watch_until]
-    if record.state == "received" or record.owed or record.told != record.progress:
+    times += [run.watch_until for run in record.runs if run.watch_until and not _watches_on_purpose(run)]
+    owes = any(not _gives_way(record, post, now) for post in record.owed)
+    if record.state == "received" or owes or record.told != record.progress:
         times.append(record.timeline[-1][0])
     return min(times, default=now)
+
+
+def _watches_on_purpose(run: Run) -> bool:
+    """A job or a server that is out of sight may come back, with the build still running."""
+    fault = run.outcome.fault if run.outcome else None
+    return fault is not None and fault.cause in ("no-job", "no-server")
+
+
+def _gives_way(request: Request, post: str, now: float) -> bool:
+    """An optional post may wait for the write budget. One that GitHub keeps failing is stuck."""
+    retry = request.post(post).retry
+    keeps_failing = retry is not None and retry.at > now - 2 * 60
+    return need_of(request, post).optional and not keeps_failing

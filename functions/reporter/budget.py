@@ -1,47 +1,84 @@
-"""GitHub allows 500 writes an hour. As they run short, the less important wait."""
+"""Charges one repository's writes to the budget, and learns from how GitHub answers them."""
 
-from enum import Enum
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
-from bellpull.config.model import GitHub
-from bellpull.messages import Key
-from bellpull.runs.record import HOUR, Record
-
-_BUCKET = 10
-
-
-class Priority(Enum):
-    """The shares of the hour's and the minute's budget after which a write waits."""
-
-    TAKING_BACK_A_GREEN = (1.0, 1.0)
-    STATUS = (0.96, 0.95)
-    VERDICT = (0.88, 0.9)
-    ACKNOWLEDGEMENT = (0.75, 0.9)
-    COSMETIC = (0.6, 0.8)
+from bellpull.github import ContentLimited, RateLimited
+from bellpull.http import ServiceError, Unknown
+from bellpull.messages import RepoRef
+from bellpull.runs.budget import Budget
+from bellpull.runs.priorities import Kind, Need
+from bellpull.services import Services
+from bellpull.telemetry import logger, measure
 
 
-class Budget(Record):
-    account: str
-    #: Writes, by the end of the ten seconds in which they were made.
-    spent: dict[int, int] = {}
-    #: From GitHub's own `retry-after`.
-    blocked_until: float = 0
+class Spending:
+    def __init__(self, services: Services, repo: RepoRef) -> None:
+        self._services = services
+        self._repo = repo
+        self._budget = services.store.load(Budget(account=services.github.account(repo.name)))
+        self._charged_at = 0.0
+        self._has_held_back = False
 
     @property
-    def key(self) -> Key:
-        return "budgets", self.account
+    def is_blocked(self) -> bool:
+        """GitHub has asked for no calls at all."""
+        return self._services.clock() < self._budget.blocked_until
 
-    def allows(self, priority: Priority, limits: GitHub, now: float) -> bool:
-        hourly, minutely = priority.value
-        return (
-            self.within(HOUR, now) < limits.writes_per_hour * hourly
-            and self.within(60, now) < limits.writes_per_minute * minutely
-        )
+    def affords(self, need: Need) -> bool:
+        low_until = self._services.github.quota_low_until(self._repo.name)
+        if low_until > self._budget.quota_low_until:
+            self._update(lambda budget: budget.but(quota_low_until=low_until))
+        return self._has_room(self._budget, need)
 
-    def within(self, seconds: float, now: float) -> int:
-        return sum(writes for end, writes in self.spent.items() if end > now - seconds)
+    def charge(self, need: Need) -> bool:
+        """Whether there is room for the write. If so it is counted, and must be sent within `sending`."""
+        granted = self.affords(need)
+        now = self._charged_at = self._services.clock()
 
-    def spending(self, now: float) -> Self:
-        bucket = int(now // _BUCKET + 1) * _BUCKET
-        recent = {end: writes for end, writes in self.spent.items() if end > now - HOUR}
-        return self.but(spent=recent | {bucket: recent.get(bucket, 0) + 1})
+        def change(latest: Budget) -> Budget:
+            nonlocal granted
+            # Another repository's reporter may have taken the room meanwhile.
+            granted = self._has_room(latest, need)
+            if not granted:
+                return latest
+            return latest.noting_evidence(self._services.config.github, now).spending(
+                need, self._repo.id, now
+            )
+
+        if granted:
+            self._update(change)
+        if not granted and not self._has_held_back:
+            self._has_held_back = True
+            measure("GitHubQuotaLow")
+        return granted
+
+    @contextmanager
+    def sending(self, need: Need) -> Iterator[None]:
+        """Corrects the count if the write that was last charged fails."""
+        try:
+            yield
+        except Unknown:
+            self._update(lambda budget: budget.without_an_answer(self._charged_at))
+            raise
+        except ServiceError as error:
+            self._update(lambda budget: budget.spending(need, self._repo.id, self._charged_at, writes=-1))
+            if isinstance(error, ContentLimited):
+                logger.warning("GitHub counts this kind of write as content", extra={"kind": need.kind})
+                until = error.until
+                self._update(lambda budget: budget.refused_as_content(need.kind, until))
+            raise
+
+    def promise(self, writes: Mapping[Kind, int]) -> None:
+        self._update(lambda budget: budget.promising(writes, self._services.clock()))
+
+    def heed(self, limit: RateLimited) -> None:
+        """Makes every reporter wait. A limit on content holds up only content, and `sending` notes that."""
+        if not isinstance(limit, ContentLimited):
+            self._update(lambda budget: budget.but(blocked_until=limit.until))
+
+    def _has_room(self, budget: Budget, need: Need) -> bool:
+        return budget.room(need, self._repo.id, self._services.config.github, self._services.clock()) > 0
+
+    def _update(self, change: Callable[[Budget], Budget]) -> None:
+        self._budget = self._services.store.update(self._budget, change)

@@ -6,26 +6,31 @@ from bellpull.config import Repo
 from bellpull.github import RateLimited, Repository
 from bellpull.http import ServiceError, Unavailable
 from bellpull.messages import RepoRef
+from bellpull.runs.priorities import Need
 from bellpull.runs.record import HOUR, Retry
 from bellpull.services import Services
-from bellpull.telemetry import logger, measure
+from bellpull.telemetry import logger
 
-from .budget import Budget, Priority
+from .budget import Spending
 
 #: No new write is begun after this, so that each is sent well within its lease.
 WORK_SECONDS = 30
 TELLING_DEADLINE = 3 * 24 * HOUR
+#: GitHub may not find a commit for a moment after it was pushed, above all to a fork. This is ample.
+COMMIT_WAIT = 10 * 60
 
 
 class Desk:
-    def __init__(self, services: Services, repo: RepoRef) -> None:
+    def __init__(self, services: Services, repo: RepoRef, turn_ends: float) -> None:
+        """After `turn_ends`, the only work that goes on is taking back greens."""
         self.services = services
         self.store = services.store
         self.clock = services.clock
         self.repo = repo
         self.github = Repository(services.github, repo.name)
         self._deadline = self.clock() + WORK_SECONDS
-        self._budget = self.store.load(Budget(account=services.github.account(repo.name)))
+        self._turn_ends = turn_ends
+        self.budget = Spending(services, repo)
 
     @cached_property
     def settings(self) -> Repo:
@@ -35,27 +40,25 @@ class Desk:
     def login(self) -> str:
         return self.services.github.login()
 
+    def has_time(self, for_a_green: bool = False) -> bool:
+        return self.clock() < (self._deadline if for_a_green else self._turn_ends)
+
     @property
     def is_open(self) -> bool:
-        return self._budget.blocked_until <= self.clock() < self._deadline
+        """Whether GitHub may be called for ordinary work."""
+        return self.has_time() and not self.budget.is_blocked
 
-    def affords(self, priority: Priority) -> bool:
-        return self._budget.allows(priority, self.services.config.github, self.clock())
+    def spend(self, need: Need) -> bool:
+        """Whether an ordinary write may be sent now. If so, it has been charged."""
+        return self.is_open and self.budget.charge(need)
 
-    def spend(self, priority: Priority) -> bool:
-        if not self.is_open:
-            return False
-        if not self.affords(priority):
-            measure("GitHubQuotaLow")
-            return False
-        self._budget = self.store.update(self._budget, lambda budget: budget.spending(self.clock()))
-        return True
+    def heed(self, error: ServiceError) -> None:
+        logger.warning("GitHub failed", extra={"error": str(error)})
+        if isinstance(error, RateLimited):
+            self.budget.heed(error)
 
     def back_off(self, earlier: Retry | None, error: ServiceError) -> Retry | None:
         """When to try again; None once it is time to give up."""
-        logger.warning("GitHub failed", extra={"error": str(error)})
-        if isinstance(error, RateLimited):
-            self._budget = self.store.update(self._budget, lambda one: one.but(blocked_until=error.until))
         retry = Retry.after(earlier, self.clock(), error.until if isinstance(error, Unavailable) else 0)
         if self.clock() > retry.since + TELLING_DEADLINE:
             logger.error("Giving up on a write to GitHub")

@@ -1,12 +1,14 @@
 """Minimises the bot's outdated comments. Cosmetic: what cannot be done now is done with the next verdict."""
 
+from bellpull.github import NewTokenRefused
 from bellpull.http import Rejected, ServiceError
 from bellpull.messages import Key
+from bellpull.runs.priorities import FOLDING
 from bellpull.runs.record import Rank, Record
 from bellpull.runs.request import Request
+from bellpull.telemetry import logger
 from bellpull.value import Value
 
-from .budget import Priority
 from .desk import Desk
 
 _REMEMBERED = 30
@@ -59,11 +61,13 @@ def fold_outdated(desk: Desk, request: Request) -> None:
 
 
 def _minimize(desk: Desk, outdated: list[Shown]) -> bool:
-    if not desk.spend(Priority.COSMETIC):
+    if not desk.spend(FOLDING):
         return False
     try:
-        desk.github.minimize([node_id for one in outdated for node_id in one.node_ids])
+        with desk.budget.sending(FOLDING):
+            desk.github.minimize([node_id for one in outdated for node_id in one.node_ids])
     except ServiceError as error:
-        desk.back_off(None, error)
-        return isinstance(error, Rejected)
+        # GraphQL has a quota of its own, so running out of that must not hold up the other writes.
+        logger.warning("Folding failed", extra={"error": str(error)})
+        return isinstance(error, Rejected) and not isinstance(error, NewTokenRefused)
     return True

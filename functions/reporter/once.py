@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bellpull.github import Hopeless
+from bellpull.github import Hopeless, NewTokenRefused, UnknownCommit
 from bellpull.http import Rejected, ServiceError, Unknown
+from bellpull.runs.priorities import Need
 from bellpull.runs.record import LEASE, Retry, is_due
 from bellpull.runs.request import Post, Request
 from bellpull.telemetry import logger
 
-from .budget import Priority
-from .desk import Desk
+from .desk import COMMIT_WAIT, Desk
 
 
 class _Overtaken(Exception):
@@ -20,7 +20,7 @@ class _Overtaken(Exception):
 @dataclass(frozen=True)
 class Write:
     name: str
-    priority: Priority
+    need: Need
     #: Both give GitHub's id and node id. `find` is None for a write that does no harm twice.
     send: Callable[[Request], tuple[int, str | None]]
     find: Callable[[Request], tuple[int, str | None] | None] | None
@@ -28,13 +28,13 @@ class Write:
 
 def write_once(desk: Desk, request: Request, write: Write) -> Request:
     post = request.post(write.name)
-    if post.settled or not is_due(post.retry, desk.clock()):
+    if post.settled or not is_due(post.retry, desk.clock()) or not desk.is_open:
         return request
     try:
         if post.state == "unknown":
             request = _record(desk, request, write, _after_looking(desk, request, write))
             post = request.post(write.name)
-        if post.state != "due" or not desk.spend(write.priority):
+        if post.state != "due" or not desk.spend(write.need):
             return request
         request = _record(desk, request, write, post.but(state="unknown", sent_at=desk.clock()))
         return _record(desk, request, write, _after_sending(desk, request, write))
@@ -60,7 +60,8 @@ def _after_looking(desk: Desk, request: Request, write: Write) -> Post:
 def _after_sending(desk: Desk, request: Request, write: Write) -> Post:
     post = request.post(write.name)
     try:
-        id, node_id = write.send(request)
+        with desk.budget.sending(write.need):
+            id, node_id = write.send(request)
     except ServiceError as error:
         if _is_final(error, write):
             logger.warning("GitHub will not take the post", extra={"post": write.name, "error": str(error)})
@@ -72,11 +73,19 @@ def _after_sending(desk: Desk, request: Request, write: Write) -> Post:
 
 def _is_final(error: ServiceError, write: Write) -> bool:
     """An App without the Checks permission is not worth three days of retries either."""
+    if isinstance(error, NewTokenRefused):
+        return False
     no_checks = write.name.startswith("check") and isinstance(error, Rejected) and error.status in (403, 404)
     return no_checks or isinstance(error, Hopeless)
 
 
 def _failed(desk: Desk, post: Post, error: ServiceError) -> Post:
+    desk.heed(error)
+    if isinstance(error, UnknownCommit):
+        missing_since = post.missing_since or desk.clock()
+        if desk.clock() > missing_since + COMMIT_WAIT:
+            return Post(state="dropped")
+        post = post.but(missing_since=missing_since)
     retry = desk.back_off(post.retry, error)
     return post.but(retry=retry) if retry else Post(state="dropped")
 

@@ -1,22 +1,26 @@
 """Writes the difference between a commit's computed statuses and what has been published."""
 
 from contextlib import suppress
+from typing import get_args
 
-from bellpull.github import Hopeless
+from bellpull.github import Hopeless, UnknownCommit
 from bellpull.http import ServiceError, Unavailable, Unknown
-from bellpull.lookups import standings
+from bellpull.lookups import standings_by_context
 from bellpull.replies.statuses import status_for
-from bellpull.runs.commit import Commit, Published, Status
+from bellpull.runs.commit import Commit, Published, Refusal, Status
+from bellpull.runs.priorities import OPTIONAL_WAIT, Need, Priority
 from bellpull.runs.record import DOUBT, Retry
+from bellpull.runs.seen import Pull
 from bellpull.runs.status import Standing, deciding
 from bellpull.store import MAX_TRIES, Conflict
 from bellpull.telemetry import logger
 
-from .budget import Priority
-from .desk import Desk
+from .desk import COMMIT_WAIT, Desk
 
 #: How often a status in doubt is read back.
 READ_BACK = 15
+#: After this many contexts have failed, the fault is not theirs, and the rest wait for the retry.
+_MOST_FAILURES = 3
 
 
 def publish(desk: Desk, commit: Commit) -> None:
@@ -28,83 +32,155 @@ def publish(desk: Desk, commit: Commit) -> None:
     raise Conflict(commit.key)
 
 
+def _priority(standing: Standing, known: Published | None) -> Priority:
+    """How much it matters that the standing's status takes the place of the known one."""
+    if known and known.may_be_green and standing.state != "success":
+        return "green"
+    if standing.state != "pending" or standing.void:
+        return "status"
+    if standing.run.progress == "held":
+        return "cosmetic"
+    if not known:
+        return "progress"
+    if known.status.state != "pending":
+        return "correction"
+    return "cosmetic" if known.status.gist.startswith(f"{standing.request.id} ") else "progress"
+
+
 class _Publication:
     def __init__(self, desk: Desk, commit: Commit) -> None:
         self.desk = desk
         self.commit = commit
+        self._read = commit
+        self._pulls: dict[int, Pull] = {}
+        self._errors: list[ServiceError] = []
+        #: The most important write that found no room in the budget.
+        self._held: Need | None = None
+        self._out_of_time = False
 
     def run(self) -> None:
-        read, done, retry = self.commit, True, None
-        for context in {claim.context.lower(): claim.context for claim in read.claims}.values():
+        for standing in self._most_important_first():
             try:
-                done &= self._reconcile(context)
+                self._reconcile(standing)
             except ServiceError as error:
-                retry = self.desk.back_off(read.retry, error)
-                if not retry:
-                    self.commit = self.commit.but(published={})
-                done &= retry is None
-        now = self.desk.clock()
-        if done and any(published.doubt_until for published in self.commit.published.values()):
-            done, retry = False, Retry(since=now, at=now + READ_BACK)
-        settled = self.commit.but(stale=not done, retry=retry)
-        if settled != read:
+                self.desk.heed(error)
+                self._errors.append(error)
+            if len(self._errors) == _MOST_FAILURES:
+                break
+        settled = self._settled()
+        if settled != self._read:
             self.desk.store.save(settled)
 
-    def _reconcile(self, context: str) -> bool:
-        """Whether GitHub now shows what it should."""
-        standing = deciding(standings(self.desk.services, self.commit, context))
-        known = self._read_back(context)
-        if not standing:
-            self._note(context, None)
-            return True
-        status = status_for(standing)
-        if known and known.state != "unknown" and known.status.gist == status.gist:
-            return True
-        priority = Priority.COSMETIC if standing.run.progress == "held" else Priority.STATUS
-        if known and known.may_be_green and status.state != "success":
-            priority = Priority.TAKING_BACK_A_GREEN
-        if status.state == "success" and self.desk.affords(priority):
-            self._confirm_base(standing)
-        if not self.desk.spend(priority):
-            return False
-        self._write(context, status, known)
-        return True
+    def _most_important_first(self) -> list[Standing]:
+        """The standing that decides each context. A context with none is forgotten."""
+        by_context = standings_by_context(self.desk.services, self.commit)
+        standings = []
+        for context in dict.fromkeys(claim.context.lower() for claim in self.commit.claims):
+            if standing := deciding(by_context.get(context, [])):
+                standings.append(standing)
+            else:
+                self._note(context, None)
+        order = get_args(Priority)
+        return sorted(standings, key=lambda one: order.index(_priority(one, self._known(one))))
 
-    def _read_back(self, context: str) -> Published | None:
-        known = self.commit.published.get(context.lower())
+    def _known(self, standing: Standing) -> Published | None:
+        return self.commit.published.get(standing.run.plan.context.lower())
+
+    def _reconcile(self, standing: Standing) -> None:
+        context, status, known = standing.run.plan.context, status_for(standing), self._known(standing)
+        if known and known.says(status) and not known.doubt_until:
+            return
+        need = Need("status", _priority(standing, known))
+        if not self.desk.has_time(for_a_green=need.priority == "green"):
+            self._out_of_time = True
+            return
+        if self.desk.budget.is_blocked:
+            self._held = self._held or need
+            return
         if known and known.doubt_until:
-            over = self.desk.clock() > known.doubt_until
-            shown = self.desk.github.shows(self.commit.sha, context, known.status)
-            state = "shown" if shown else "refused" if known.state == "refused" else "unknown"
-            known = known.but(state=state, doubt_until=None if over else known.doubt_until)
-            self._note(context, known)
+            known = self._read_back(context, known, known.doubt_until)
+            if known.says(status):
+                return
+        if self._held and not self.desk.budget.affords(need):
+            return
+        if status.state == "success" and self.desk.budget.affords(need):
+            self._confirm_base(standing)
+        if self.desk.budget.charge(need):
+            self._write(context, status, known, need)
+        else:
+            self._held = self._held or need
+
+    def _settled(self) -> Commit:
+        """The commit, with when and why it is to be looked at again."""
+        now, commit, held = self.desk.clock(), self.commit.but(stale=True, held_back=None), self._held
+        if self._errors:
+            earlier = None if self._read.waits_for else self._read.retry
+            retry = self.desk.back_off(earlier, self._errors[-1])
+            return commit.but(retry=retry) if retry else commit.abandoned()
+        if self._out_of_time:
+            return commit.but(retry=None)
+        in_doubt = any(published.doubt_until for published in commit.published.values())
+        # While GitHub takes no calls at all, nothing can be read back either.
+        if in_doubt and not self.desk.budget.is_blocked:
+            return commit.but(retry=Retry(since=now, at=now + READ_BACK))
+        if not held:
+            return commit.but(stale=in_doubt, retry=None)
+        since = self._read.retry.since if self._read.retry and self._read.waits_for == held else now
+        if held.optional and not in_doubt and now > since + OPTIONAL_WAIT:
+            return commit.but(stale=False, retry=None)
+        return commit.but(held_back=held.priority, retry=Retry(since=since))
+
+    def _read_back(self, context: str, known: Published, doubt_until: float) -> Published:
+        over = self.desk.clock() > doubt_until
+        shown = self.desk.github.shows(self.commit.sha, context, known.status)
+        state = "shown" if shown else "refused" if known.state == "refused" else "unknown"
+        known = known.but(state=state, doubt_until=None if over else doubt_until)
+        self._note(context, known)
         return known
 
     def _confirm_base(self, standing: Standing) -> None:
         """A retarget's webhook may be lost or late. The search for those will bring the record up to date."""
         request = standing.request
-        if request.pull and request.subject.startswith("pull/"):
-            pull = self.desk.github.pull(request.pull)
-            if pull.base != request.base and pull.updated_at >= standing.subject.updated_at:
-                raise Unavailable("The base branch has changed, and that is not on record yet")
+        if not request.pull or not request.subject.startswith("pull/"):
+            return
+        if request.pull not in self._pulls:
+            self._pulls[request.pull] = self.desk.github.pull(request.pull)
+        pull = self._pulls[request.pull]
+        if pull.base != request.base and pull.updated_at >= standing.subject.updated_at:
+            raise Unavailable("The base branch has changed, and that is not on record yet")
 
-    def _write(self, context: str, status: Status, known: Published | None) -> None:
+    def _write(self, context: str, status: Status, known: Published | None, need: Need) -> None:
         self._note(context, Published(status=status, state="unknown", doubt_until=self.desk.clock() + DOUBT))
-        self.commit = self.desk.store.save(self.commit.but(stale=True))
+        # Should this invocation die, the sweep must come back whatever the budget says.
+        self.commit = self.desk.store.save(self.commit.but(stale=True, held_back=None))
         # An answer clears the doubt about this write, but not about an earlier one.
         answered = Published(status=status, state="shown", doubt_until=known.doubt_until if known else None)
         try:
-            self.desk.github.set_status(self.commit.sha, context, status)
+            with self.desk.budget.sending(need):
+                self.desk.github.set_status(self.commit.sha, context, status)
         except Unknown:
             raise
         except ServiceError as error:
-            if not isinstance(error, Hopeless):
+            refusal = self._final_refusal(error)
+            if not refusal:
                 self._note(context, known)
                 raise
             logger.error("GitHub will not take the status", extra={"error": str(error)})
-            answered = answered.but(state="refused")
-        logger.info("Status written", extra={"sha": self.commit.sha, "state": status.state})
-        self._note(context, answered)
+            self._note(context, answered.but(state="refused", refusal=refusal))
+        else:
+            logger.info("Status written", extra={"sha": self.commit.sha, "state": status.state})
+            self.commit = self.commit.but(missing_since=None)
+            self._note(context, answered)
+
+    def _final_refusal(self, error: ServiceError) -> Refusal | None:
+        """None if the write is worth trying again."""
+        if isinstance(error, Hopeless):
+            return error.reason
+        if not isinstance(error, UnknownCommit):
+            return None
+        missing_since = self.commit.missing_since or self.desk.clock()
+        self.commit = self.commit.but(missing_since=missing_since)
+        return "unknown-commit" if self.desk.clock() > missing_since + COMMIT_WAIT else None
 
     def _note(self, context: str, published: Published | None) -> None:
         others = {key: one for key, one in self.commit.published.items() if key != context.lower()}

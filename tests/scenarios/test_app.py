@@ -30,6 +30,34 @@ def test_tokens_are_cached_for_each_installation_and_renewed_mid_run(world, pr):
     there.expect("Passed")
 
 
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_new_token_that_is_refused_for_a_moment_is_tried_again(world, status, capsys):
+    world.github.delay_new_tokens(1, status)
+    pr = world.open_pull()
+    pr.say("/bot run")
+    world.wait(40)
+    pr.expect("triggered")
+    assert (pr.state, len(world.repo.check_runs)) == ("pending", 1)
+    assert sum("access_tokens" in line for line in world.github.faults.seen) == 3  # One for each function.
+    assert "CredentialsRefused" not in capsys.readouterr().out
+
+
+def test_a_check_run_survives_being_the_first_call_with_a_new_token(world, pr):
+    world.github.faults.refuse("POST .*/check-runs", 422, times=1)
+    pr.start()
+    world.github.delay_new_tokens(1, 403)
+    world.cold_start()
+    world.wait(30)
+    assert len(world.repo.check_runs) == 1
+
+
+def test_tokens_that_never_work_raise_the_alarm(world, capsys):
+    world.github.delay_new_tokens(10**6)
+    world.open_pull().say("/bot run")
+    world.wait(30)
+    assert "CredentialsRefused" in capsys.readouterr().out
+
+
 def test_an_app_that_is_not_installed_refuses_nobody(world):
     world.configure(f'[repos."other/site"]\njob = "{JOB}"')
     site = world.github.add_repo("other/site")

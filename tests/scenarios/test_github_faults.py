@@ -2,9 +2,17 @@
 
 import pytest
 
+from bellpull.messages import RepoRef
+from bellpull.runs.commit import Commit
 from bellpull_cli.standins.github import Delivery
+from tests.support.world import JOB
 
 COMMENT, STATUS = "POST .*/comments", "POST .*/statuses"
+
+
+def refusal(world, pr):
+    commit = Commit(repo=RepoRef(id=world.repo.id, name=world.repo.full_name), sha=pr.head)
+    return world.store.load(commit).published["ci/jenkins"].refusal
 
 
 def test_a_command_runs_once_though_edited_redelivered_and_duplicated(world, pr):
@@ -189,7 +197,7 @@ def test_a_commit_with_no_statuses_left_still_gets_its_comment(world, pr):
     for _ in range(1000):
         world.repo.set_status(pr.head, "pending", "ci/jenkins")
     assert "Push a new one" in pr.run()
-    assert world.unfinished() == []
+    assert (refusal(world, pr), world.unfinished()) == ("too-many-statuses", [])
 
 
 def test_a_locked_pull_request_still_gets_its_status(world, pr):
@@ -247,50 +255,45 @@ def test_the_configuration_can_follow_the_rename_mid_run(world, pr):
     pr.expect("Failed", "no such file")
 
 
-def test_as_writes_run_short_the_least_important_wait(world):
-    green, running, asking = (world.open_pull() for _ in range(3))
-    green.run()
-    build = running.start()
-    world.limit_writes(25)
-
-    def spend_until(writes):
-        while len(world.github.writes) < writes:
-            asking.say("/bot help")
-            asking.expect("### Commands")
-
-    spend_until(19)
-    asking.say("/bot kill")
-    assert "triggered by Bot" in asking.expect("[ kill ] completed")  # Two comments in one.
-    spend_until(22)
-    world.finish("SUCCESS", build)
-    asking.say("/bot skip --comment one")
-    assert (running.state, asking.state, running.unread, asking.unread) == ("success", "success", [], [])
-
-    asking.push()
-    asking.say("/bot skip --comment two")
-    green.say("/bot run")
-    assert (asking.state, green.state, len(world.github.writes)) == (None, "pending", 25)
-
-    world.jump(3700)
-    running.expect("Passed")
-    asking.expect_both("skip", "one")
-    asking.expect_both("skip", "two")
-    green.expect("triggered")
-    assert asking.state == "success"
+def test_a_commit_that_is_not_found_for_a_while_gets_its_status_and_its_check_run(world):
+    world.become_app()
+    pr = world.open_pull()
+    world.github.hide_commit(pr.head, 90)
+    pr.start()
+    assert (pr.state, world.repo.check_runs) == (None, [])
+    world.wait(160)
+    assert (pr.state, len(world.repo.check_runs)) == ("pending", 1)
 
 
-def test_a_green_that_waits_for_the_budget_spends_no_reads(world):
-    world.limit_writes(20)
-    pulls = [world.open_pull() for _ in range(8)]
-    world.github.faults.refuse(COMMENT, 410)
-    for pr in pulls * 2:
-        pr.say("/bot skip --comment again")
-    pulls[0].push()
-    pulls[0].say("/bot skip --comment waits")
-    world.github.faults.seen.clear()
-    world.wait(60)
-    assert pulls[0].state is None
-    assert not any("/pulls/" in line for line in world.github.faults.seen)
+def test_a_commit_that_is_never_found_is_given_up(world):
+    world.become_app()
+    pr = world.open_pull()
+    world.github.hide_commit(pr.head, 10**6)
+    pr.start()
+    world.jump(11 * 60)
+    world.finish()
+    pr.expect("Passed", "⚠️ GitHub")
+    assert (refusal(world, pr), world.unfinished()) == ("unknown-commit", [])
+
+
+def test_an_archived_repository_is_given_up_at_once(world, pr):
+    pr.start()
+    world.github.archive(world.repo)
+    world.finish()
+    assert (refusal(world, pr), world.unfinished()) == ("archived", [])
+
+
+def test_a_repository_s_name_does_not_make_a_refusal_final(world):
+    world.configure(f'[repos."acme/maximum-flow"]\njob = "{JOB}"')
+    repo = world.github.add_repo("acme/maximum-flow")
+    repo.grant("dana", "write")
+    pr = world.open_pull(repo=repo)
+    world.github.faults.refuse(STATUS, 403, times=1)
+    world.github.faults.refuse(COMMENT, 403, times=1)
+    pr.say("/bot run")
+    world.wait(30)
+    pr.expect("triggered")
+    assert pr.state == "pending"
 
 
 def test_a_422_is_retried_unless_it_says_that_it_is_final(world, pr):

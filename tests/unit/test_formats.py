@@ -46,7 +46,7 @@ def test_items_open_whole_under_the_same_keys(world, stored):
 
 def test_the_newest_sample_has_every_kind_of_record():
     sampled = {name for name, _ in json.loads(FILES[-1].read_text(encoding="utf-8"))["items"]}
-    assert sampled == {f"{kind.__module__}:{kind.__name__}" for kind in Record.__subclasses__()}
+    assert set(map(pkgutil.resolve_name, sampled)) == set(Record.__subclasses__())
 
 
 def test_an_item_of_a_later_format_is_left_alone(world, stored):

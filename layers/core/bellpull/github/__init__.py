@@ -1,6 +1,14 @@
 """The GitHub client: typed values out, and the errors of `bellpull.http`."""
 
-from bellpull.github.api import GitHub, Hopeless, RateLimited
+from bellpull.github.api import ContentLimited, GitHub, Hopeless, NewTokenRefused, RateLimited, UnknownCommit
 from bellpull.github.repository import Repository
 
-__all__ = ["GitHub", "Hopeless", "RateLimited", "Repository"]
+__all__ = [
+    "ContentLimited",
+    "GitHub",
+    "Hopeless",
+    "NewTokenRefused",
+    "RateLimited",
+    "Repository",
+    "UnknownCommit",
+]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -11,6 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from bellpull.github import shapes
 from bellpull.http import Answer, Http, Rejected, Unavailable, Unknown
+from bellpull.runs.commit import Refusal
 from bellpull.secrets import Secrets
 from bellpull.telemetry import measure
 from bellpull.value import Value
@@ -18,21 +18,50 @@ from bellpull.value import Value
 #: GitHub ends a request after ten seconds itself.
 _TIMEOUT = 11
 _TOKEN_MARGIN = 300
-_LOW_QUOTA = 0.1
+#: For this long, a refusal of a new installation token says nothing about the token.
+_NEW_TOKEN_SECONDS = 5
+#: With less than these shares of the primary quota left, optional work stops, and the alarm is raised.
+_RESERVED_QUOTA, _LOW_QUOTA = 0.2, 0.1
+#: What GitHub's explanation holds when a refusal is final. The first that matches gives the reason.
+_FINAL: dict[str, Refusal] = {
+    "maximum number of statuses": "too-many-statuses",
+    "was archived": "archived",
+    "is locked": "other",
+    "is too long": "other",
+    "exceeds a maximum": "other",
+}
 
 
 class RateLimited(Unavailable):
     pass
 
 
+class ContentLimited(RateLimited):
+    """The write was refused as content creation. Reads, and writes that do not count as such, may go on."""
+
+
 class Hopeless(Rejected):
     """No retry will help. A 422 alone does not say so: GitHub also uses it for "submitted too quickly"."""
 
+    def __init__(self, message: str, status: int, reason: Refusal = "other") -> None:
+        super().__init__(message, status)
+        self.reason = reason
 
-@dataclass(frozen=True)
+
+class UnknownCommit(Rejected):
+    """GitHub does not find the commit. Just after a push, above all to a fork, that soon passes."""
+
+
+class NewTokenRefused(Rejected):
+    """An installation token that was made a moment ago has perhaps not reached all of GitHub yet."""
+
+
+@dataclass
 class _Token:
     value: str
+    made_at: float
     good_until: float
+    has_worked: bool = False
 
 
 class _GraphQLError(Value):
@@ -54,6 +83,7 @@ class GitHub:
         self._tokens: dict[str, _Token] = {}
         #: By account and by quota, for GraphQL has a quota of its own.
         self._limited_until: dict[tuple[str, str], float] = {}
+        self._quota_low_until: dict[str, float] = {}
 
     @property
     def is_app(self) -> bool:
@@ -75,6 +105,10 @@ class GitHub:
         """Tells apart the tokens that reach `repo`, and is safe to store. An ETag holds for one token."""
         return hashlib.sha256(self._token(repo).encode()).hexdigest()[:16]
 
+    def quota_low_until(self, repo: str) -> float:
+        """Optional work should wait until then, for by the last answer little is left of the REST quota."""
+        return self._quota_low_until.get(self.account(repo), 0)
+
     def login(self) -> str:
         """The account that the bot's comments come from."""
         if self.is_app:
@@ -87,7 +121,9 @@ class GitHub:
         if self.clock() < (until := self._limited_until.get(quota, 0)):
             raise RateLimited("GitHub's rate limit has not lifted yet", until)
         try:
-            return self._authenticated(lambda: self._send(method, url, self._token(repo), arguments))
+            return self._authenticated(lambda: self._send_for(repo, method, url, arguments))
+        except ContentLimited:
+            raise
         except RateLimited as limit:
             self._limited_until[quota] = limit.until
             raise
@@ -120,17 +156,42 @@ class GitHub:
         """A 401 had no effect, so even a write can be sent again, with fresh credentials."""
         try:
             return send()
+        except NewTokenRefused:
+            pass  # Another token would be just as new, so the same one is tried again.
         except Rejected as error:
             if error.status != 401:
                 raise
-        self._tokens.clear()
-        self._secrets.get("github", fresh=True)
+            self._secrets.get("github", fresh=True)
         try:
             return send()
         except Rejected as error:
-            if error.status == 401:
+            if error.status == 401 and not isinstance(error, NewTokenRefused):
                 measure("CredentialsRefused", by="github")
             raise
+
+    def _send_for(self, repo: str, method: str, url: str, arguments: dict[str, Any]) -> Answer:
+        account, value = self.account(repo), self._token(repo)
+        token = self._tokens.get(account)
+        try:
+            answer = self._send(method, url, value, arguments, account)
+        except Rejected as error:
+            if token:
+                self._judge_token(account, token, error)
+            raise
+        if token:
+            token.has_worked = True
+        return answer
+
+    def _judge_token(self, account: str, token: _Token, error: Rejected) -> None:
+        """Gives a new installation token the benefit of the doubt, and forgets an older one that is bad."""
+        if isinstance(error, Hopeless) or error.status not in (401, 403):
+            return
+        if self.clock() < token.made_at + _NEW_TOKEN_SECONDS:
+            raise NewTokenRefused(str(error), error.status) from None
+        if error.status == 401:
+            self._tokens.pop(account, None)
+            if not token.has_worked:
+                measure("CredentialsRefused", by="github")
 
     def _token(self, repo: str) -> str:
         if not self.is_app:
@@ -156,7 +217,7 @@ class GitHub:
         except Rejected as error:
             # Not to be mistaken for an answer to the call that needed the token: a 404 there means "no".
             raise Rejected(f"The App has no token for {repo}. Is it installed there? {error}", 401) from None
-        return _Token(token.token, token.expires_at.timestamp() - _TOKEN_MARGIN)
+        return _Token(token.token, self.clock(), token.expires_at.timestamp() - _TOKEN_MARGIN)
 
     def _jwt(self) -> str:
         from bellpull.github.signing import signed  # Slow to import, and of no use with a token.
@@ -164,7 +225,10 @@ class GitHub:
         secret = self._secrets.get("github")
         return signed(str(secret.get("app_id")), str(secret.get("private_key")), int(self.clock()))
 
-    def _send(self, method: str, url: str, token: str, arguments: dict[str, Any]) -> Answer:
+    def _send(
+        self, method: str, url: str, token: str, arguments: dict[str, Any], account: str | None = None
+    ) -> Answer:
+        """`account` is the one whose quota the call spends, if any."""
         url = self.api_url + url if url.startswith("/") else url
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
         arguments = arguments | {"headers": headers | arguments.get("headers", {})}
@@ -173,6 +237,7 @@ class GitHub:
                 raise Unavailable(f"GitHub pointed at another host, {urlsplit(url).hostname}")
             answer = self._http.call(method, url, _TIMEOUT, **arguments)
             if answer.status not in (301, 302, 307, 308):
+                self._note_quota(answer, account)
                 return self._checked(answer, f"{method} {urlsplit(url).path}")
             # A renamed repository. The same request goes to the new address.
             url = urljoin(url, answer.headers.get("Location", ""))
@@ -180,29 +245,42 @@ class GitHub:
                 arguments.pop("params", None)
         raise Unavailable(f"{method} {url}: too many redirects")
 
-    def _checked(self, answer: Answer, call: str) -> Answer:
-        remaining, limit = (answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit"))
-        if remaining.isdigit() and limit.isdigit() and int(remaining) < int(limit) * _LOW_QUOTA:
+    def _note_quota(self, answer: Answer, account: str | None) -> None:
+        headers = [answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit", "reset")]
+        if not all(header.isdigit() for header in headers):
+            return
+        remaining, limit, reset = map(int, headers)
+        if remaining < limit * _LOW_QUOTA:
             measure("GitHubQuotaLow")
+        if account and answer.headers.get("x-ratelimit-resource", "core") == "core":
+            self._quota_low_until[account] = reset if remaining < limit * _RESERVED_QUOTA else 0
+
+    def _checked(self, answer: Answer, call: str) -> Answer:
         if answer.status < 400:
             return answer
-        message = f"{call}: {answer.status} {_explanation(answer)}"
+        # Only the explanation is searched for words: the address holds names that people chose.
+        explanation = _explanation(answer)
+        message = f"{call}: {answer.status} {explanation}"
         if answer.status >= 500 or answer.status == 408:
             raise Unknown(message)
-        limited = "retry-after" in answer.headers or remaining == "0" or "rate limit" in message.lower()
-        if answer.status != 429 and not (answer.status == 403 and limited):
-            final = answer.status == 410 or re.search("is locked|maximum|No commit found", message)
-            raise (Hopeless if final else Rejected)(message, answer.status)
-        raise self._rate_limit(answer, message)
+        if _is_rate_limit(answer, explanation):
+            raise self._rate_limit(answer, message, explanation)
+        if "No commit found" in explanation:
+            raise UnknownCommit(message, answer.status)
+        for words, reason in _FINAL.items():
+            if words in explanation:
+                raise Hopeless(message, answer.status, reason)
+        raise (Hopeless if answer.status == 410 else Rejected)(message, answer.status)
 
-    def _rate_limit(self, answer: Answer, message: str) -> RateLimited:
+    def _rate_limit(self, answer: Answer, message: str, explanation: str = "") -> RateLimited:
         measure("GitHubQuotaLow")
+        kind = ContentLimited if "content creation" in explanation else RateLimited
         wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
         if wait.isdigit():
-            return RateLimited(message, self.clock() + int(wait))
+            return kind(message, self.clock() + int(wait))
         if answer.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
             return RateLimited(message, int(reset))
-        return RateLimited(message, self.clock() + 60)
+        return kind(message, self.clock() + 60)
 
     def time_of(self, answer: Answer) -> float:
         """By GitHub's clock, where it tells."""
@@ -212,6 +290,14 @@ class GitHub:
             ).timestamp()
         except ValueError:
             return self.clock()
+
+
+def _is_rate_limit(answer: Answer, explanation: str) -> bool:
+    if answer.status != 403:
+        return answer.status == 429
+    if "retry-after" in answer.headers or answer.headers.get("x-ratelimit-remaining") == "0":
+        return True
+    return "rate limit" in explanation.lower() or "content creation" in explanation
 
 
 def _explanation(answer: Answer) -> str:

@@ -3,11 +3,14 @@
 from typing import Literal, Self
 
 from bellpull.messages import Key, RepoRef
+from bellpull.runs.priorities import Need, Priority
 from bellpull.runs.record import Rank, Record, Retry
 from bellpull.runs.request import Request
 from bellpull.value import Value
 
 State = Literal["pending", "success", "failure", "error"]
+#: Why GitHub will never take a write.
+Refusal = Literal["too-many-statuses", "archived", "unknown-commit", "other"]
 
 
 class Claim(Value):
@@ -34,10 +37,16 @@ class Published(Value):
     state: Literal["unknown", "shown", "refused"]
     #: A write without an answer may land until then, on top of its successors.
     doubt_until: float | None = None
+    refusal: Refusal | None = None
 
     @property
     def may_be_green(self) -> bool:
-        return self.status.state == "success" or self.doubt_until is not None
+        """A write that GitHub is not known to show may have left an earlier green standing."""
+        return self.status.state == "success" or self.state != "shown" or self.doubt_until is not None
+
+    def says(self, status: Status) -> bool:
+        """Whether there is no use in writing `status`."""
+        return self.state != "unknown" and self.status.gist == status.gist
 
 
 class Commit(Record):
@@ -51,6 +60,10 @@ class Commit(Record):
     #: The statuses must be worked out again.
     stale: bool = False
     retry: Retry | None = None
+    #: The most important status that found no room in the write budget, since `retry.since`.
+    held_back: Priority | None = None
+    #: Since when GitHub has not found the commit.
+    missing_since: float | None = None
 
     @property
     def key(self) -> Key:
@@ -63,6 +76,27 @@ class Commit(Record):
     @property
     def may_be_green(self) -> bool:
         return any(published.may_be_green for published in self.published.values())
+
+    @property
+    def waits_for(self) -> Need | None:
+        """Whoever changes what the statuses should say clears `retry`, and that ends the wait."""
+        return Need("status", self.held_back) if self.held_back and self.retry else None
+
+    def refusal_for(self, request: Request) -> Refusal | None:
+        """Why GitHub does not take one of the request's statuses."""
+        for run in () if request.partial else request.runs:
+            published = self.published.get(run.plan.context.lower())
+            if published and published.state == "refused":
+                return published.refusal or "other"
+        return None
+
+    def abandoned(self) -> Self:
+        """Nothing more is tried until something changes, and what was in doubt is then written again."""
+        published = {
+            context: one.but(state="unknown", doubt_until=None) if one.doubt_until else one
+            for context, one in self.published.items()
+        }
+        return self.but(published=published, stale=False, retry=None)
 
     def claimed_by(self, request: Request) -> Self:
         claims = {(claim.subject, claim.context.lower()): claim for claim in self.claims}

@@ -23,6 +23,8 @@ class Post(Value):
     state: Literal["due", "unknown", "done", "merged", "dropped"] = "due"
     sent_at: float = 0
     retry: Retry | None = None
+    #: Since when GitHub has not found the commit that a check run is for.
+    missing_since: float | None = None
     id: int | None = None
     node_id: str | None = None
 
@@ -70,6 +72,8 @@ class Request(Record):
     with_checks: bool = False
     #: The `progress` that the statuses have been brought up to.
     told: str = ""
+    #: The write budget knows of the writes that it will need.
+    budgeted: bool = False
     posts: dict[str, Post] = {}
     timeline: tuple[tuple[float, str], ...] = ()
 
