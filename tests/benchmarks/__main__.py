@@ -5,7 +5,17 @@ import sys
 
 from tests.support.world import quiet
 
-NAMES = ("comments", "polling", "reports", "calls", "long_history", "parser_start", "latency", "burst")
+NAMES = (
+    "comments",
+    "polling",
+    "reports",
+    "calls",
+    "long_history",
+    "parser_start",
+    "latency",
+    "burst",
+    "write_budget",
+)
 
 missed = False
 for name in sys.argv[1:] or NAMES:

@@ -6,6 +6,7 @@ from collections import Counter
 
 from bellpull_cli.standins.jenkins import Case, Stage
 from tests.support.in_process import InProcess
+from tests.support.timed import SECONDS_PER_AWS_CALL, SECONDS_PER_HTTP_CALL
 from tests.support.world import World
 
 from .figures import Figure
@@ -23,7 +24,7 @@ PRICES = {
     "stored GB-months": 0.25 + 0.20,
 }
 #: Assumed, since the emulator cannot tell.
-SECONDS_PER_AWS_CALL, SECONDS_PER_HTTP_CALL, LOG_BYTES_PER_INVOCATION, BUILD_HOURS = 0.015, 0.3, 1000, 2
+LOG_BYTES_PER_INVOCATION, BUILD_HOURS = 1000, 2
 #: Lambda polls each of the four queues over five connections, 20 seconds at a time.
 EMPTY_POLLS_PER_HOUR = 4 * 5 * 180
 HOURS, GB = 730, 0.5
