@@ -12,9 +12,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def network():
+def loopback():
     with emulator() as aws:
         yield Loopback(aws)
+
+
+@pytest.fixture(scope="session")
+def network(loopback):
+    return loopback
 
 
 @pytest.fixture

@@ -19,6 +19,10 @@ class Refused(Exception):
     """The command changes and kills nothing. Its text is the reply."""
 
 
+class Misconfigured(Refused):
+    """The configuration cannot serve this base branch. People are told even if nobody gave a command."""
+
+
 class Case:
     """GitHub's answers are kept, so that deciding again after a conflict costs no quota."""
 

@@ -33,9 +33,9 @@ class Change:
         self.case = case
         self.request = case.request
         self.now = case.services.clock()
-        live, self.unreadable = live_and_unreadable(case.services, subject)
+        live, unreadable = live_and_unreadable(case.services, subject)
         self.live = {request.id: request for request in live}
-        self.subject = subject.absorbing(live, self.unreadable)
+        self.subject = subject.absorbing(live).keeping_unreadable(unreadable, self.now)
         self._cancelled: set[str] = set()
         self._commits: dict[str, Commit] = {}
 
@@ -59,11 +59,11 @@ class Change:
     def dissolve(self, merged: bool) -> None:
         """The merge group is gone, even if the news that it exists has yet to come.
 
-        A merged group's commit is on the base branch, where an error would stay, so its builds may finish.
+        A merged group's commit is on the base branch, so the builds that it has started may finish.
         """
-        self.subject = self.subject.but(open=False)
-        if not merged:
-            self._cancel(Cancel(cause="merge-queue", at=self.now), lambda one, _: True)
+        self.subject = self.subject.but(open=False, merged=merged)
+        cancel = Cancel(cause="merge-queue", at=self.now)
+        self._cancel(cancel, lambda _, run: not merged or run.phase == "waiting")
 
     def note(self, line: str) -> None:
         self.request = self.request.but(notes=(*self.request.notes, line))

@@ -92,7 +92,9 @@ def _note_full_runs_killed(change: Change, pipelines: set[str]) -> None:
 
 def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:
     request, services, wanted = change.request, change.case.services, command.options.get("reuse_test")
-    if type(wanted) is int:
+    if wanted and not request.keeps_stages:
+        change.note(answers.note_flag_forbids_reuse())
+    elif type(wanted) is int:
         reports = [services.store.load(Report.of(request, run, wanted)) for run in runs]
         if not any(report.version for report in reports):
             raise Refused(answers.no_such_build(wanted))
@@ -109,7 +111,7 @@ def _note_reuse(change: Change, command: Command, runs: list[Run]) -> None:
 
 
 def _kill(change: Change, command: Command, pull: Pull) -> None:
-    if change.unreadable:
+    if change.subject.unreadable:
         change.request = change.request.but(kill_faults=(UNREADABLE_RUN,))
     change.start("kill", [], list(command.pipelines) or [ALL_PIPELINES])
 

@@ -1,6 +1,7 @@
 """What happens without a command: pushes, closes and retargets, automatic runs, and the merge queue."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from bellpull.commands.grammar import Command
 from bellpull.messages import GroupChanged, PullChanged
@@ -12,7 +13,7 @@ from bellpull.runs.seen import Fault, Pull
 from bellpull.runs.subject import ALL_PIPELINES, Head, Subject
 
 from .access import has_label, meets, rule_for
-from .case import Case, Refused
+from .case import Case, Misconfigured, Refused
 from .change import Change, Saved
 from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
 
@@ -24,9 +25,19 @@ def decide_push(case: Case, event: PullChanged) -> Saved:
     change.refresh(pull)
     if case.repo.auto_run and change.subject.awaits_auto_run:
         change.subject = change.subject.but(auto="done")
-        with suppress(Refused):  # No pipeline is for this base.
+        with _unless_no_pipeline_can_run(change):
             _auto_run(change, pull)
     return change.save()
+
+
+@contextmanager
+def _unless_no_pipeline_can_run(change: Change) -> Iterator[None]:
+    """That no pipeline is for this base needs no comment, but a fault in the configuration does."""
+    try:
+        yield
+    except Refused as refusal:
+        if isinstance(refusal, Misconfigured) and change.request.pull:
+            change.request = change.request.answering(str(refusal), refused=True)
 
 
 def _auto_run(change: Change, pull: Pull) -> None:
@@ -86,7 +97,7 @@ def decide_group(case: Case, event: GroupChanged) -> Saved:
         change.dissolve(event.merged)
     elif change.subject.open:
         change.request = change.request.but(command=Command(verb="run"))
-        with suppress(Refused):  # No pipeline is for this base.
+        with _unless_no_pipeline_can_run(change):
             change.start("run", _group_runs(change, event), [ALL_PIPELINES])
     return change.save()
 

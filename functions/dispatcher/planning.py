@@ -16,7 +16,7 @@ from bellpull.runs.run import Outcome, Run
 from bellpull.runs.seen import Pull
 from bellpull.templates import fill, name_variables, variables_in
 
-from .case import Refused
+from .case import Misconfigured, Refused
 from .change import Change
 
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
@@ -51,11 +51,11 @@ def _check_filled(plans: dict[str, Pipeline], base: str) -> None:
     contexts: set[str] = set()
     for name, plan in plans.items():
         if len(plan.context) > MAX_CONTEXT_CHARACTERS:
-            raise Refused(answers.unusable_context(name, base, MAX_CONTEXT_CHARACTERS))
+            raise Misconfigured(answers.unusable_context(name, base, MAX_CONTEXT_CHARACTERS))
         if len(plan.job.encode()) > MAX_JOB_BYTES:
-            raise Refused(answers.unusable_job(name, base, MAX_JOB_BYTES))
+            raise Misconfigured(answers.unusable_job(name, base, MAX_JOB_BYTES))
         if plan.context.lower() in contexts:
-            raise Refused(answers.shared_context(plan.context, base))
+            raise Misconfigured(answers.shared_context(plan.context, base))
         contexts.add(plan.context.lower())
 
 

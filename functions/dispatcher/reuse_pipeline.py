@@ -25,8 +25,6 @@ def catch_up(case: Case, subject: Subject) -> None:
 
 def reused_runs(change: Change) -> list[Run]:
     request, runs = change.request, []
-    if change.unreadable:
-        raise Refused(answers.last_run_unreadable(request.prefix))
     plans = applicable(change)
     for name, plan in plans.items():
         named = name if len(plans) > 1 else None

@@ -16,8 +16,8 @@ from bellpull.runs.report import Report
 from bellpull.runs.request import Request
 from bellpull.runs.reuse import Ledger, reusable
 from bellpull.runs.run import Run
-from bellpull.runs.seen import Build, BuildRef
-from bellpull.runs.stage_results import StageResults, stage_results
+from bellpull.runs.seen import Build
+from bellpull.runs.stage_results import BuildStages, StageResults, stage_results
 from bellpull.services import Services
 from bellpull.store import until_no_conflict
 from bellpull.telemetry import about, contained
@@ -60,17 +60,23 @@ class _Collection:
         self.stages: StageResults | None = None
         self.failing = self.ledger.failing
         self.infrastructure_only = False
-        self.orphans: tuple[BuildRef, ...] = ()
+        #: The run id of the ledger's build, if Jenkins no longer has that build.
+        self.lost_run_id: str | None = None
 
     def read(self) -> None:
         if self.kind == "lost" and not self.run.interrupted:
             return  # Gone, or of another commit: nothing in it can be trusted.
         judged = self.kind in ("passed", "failed")
         parts = self.reader.parts(tests_among(self.failing) if judged else None)
-        if self.run.interrupted:
-            self.orphans = tuple((part.job, part.number) for part in parts if not part.result)
+        # The build that the run was told to reuse has been checked already, just before its trigger.
+        if (
+            self.ledger.build
+            and not self.run.reuse
+            and self.reader.has_lost(self.ledger.build, self.ledger.run_id)
+        ):
+            self.lost_run_id = self.ledger.run_id
         if not self.reader.gaps & {"stages", "children"} and self._built_this_commit():
-            builds = (part.as_build_stages for part in parts)
+            builds = map(self._build_stages, parts)
             self.stages = stage_results(builds, self.request.partial, self.run.plan.reusable_stages)
         if not judged:
             return
@@ -100,14 +106,24 @@ class _Collection:
         else:
             # A run whose passes prove nothing can still show that a stage no longer passes.
             ledger = ledger.withdrawing(self.stages.passed)
-        after = step.collected(run, services.clock(), self.infrastructure_only, self.orphans)
+        after = step.collected(run, services.clock(), self.infrastructure_only)
         return record(services, request, run, after, ledger, report)
+
+    def _build_stages(self, part: Part) -> BuildStages:
+        is_own = (part.job, part.number) == (self.run.plan.job, self.build.number)
+        return BuildStages(
+            job=part.job,
+            result=part.result,
+            stages=part.stages,
+            starts_builds=bool(part.children) or (is_own and bool(self.run.plan.child_jobs)),
+            children_passed=all(child.result == "SUCCESS" for child in part.children),
+        )
 
     def _with_passes(self, ledger: Ledger, report: Report, stages: StageResults) -> tuple[Ledger, Report]:
         run, pattern = self.run, self.run.plan.reusable_stages
         # A stage that was skipped on our word reads as passed, and is no younger for that.
         since = min(self.build.started_at, run.reuse.since) if run.reuse else self.build.started_at
-        if ledger.since < oldest_reusable(self.services, self.request):
+        if ledger.run_id == self.lost_run_id or ledger.since < oldest_reusable(self.services, self.request):
             ledger = ledger.doubting(ledger.rank)
         ledger = ledger.adding(
             self.request.rank, self.build.number, stages.passed, pattern, run.id, stages.enclosing, since

@@ -9,14 +9,13 @@ from urllib.parse import quote
 from bellpull.http import ServiceError
 from bellpull.jenkins import shapes
 from bellpull.jenkins.api import Jenkins, job_path
-from bellpull.jenkins.history import newest_first
+from bellpull.jenkins.children import builds_since, descendants
 from bellpull.jenkins.junit import Tests, read_tests
 from bellpull.jenkins.stages import Stages
 from bellpull.runs.report import Gap
 from bellpull.runs.reuse import Stage
 from bellpull.runs.run import Run
 from bellpull.runs.seen import Build
-from bellpull.runs.stage_results import BuildStages
 from bellpull.telemetry import logger
 
 #: No further read is begun after this.
@@ -38,10 +37,6 @@ class Part:
     stages: list[Stage] = field(default_factory=list)
     tests: Tests = field(default_factory=Tests)
 
-    @property
-    def as_build_stages(self) -> BuildStages:
-        return BuildStages(self.result, self.stages, [child.result for child in self.children])
-
 
 class BuildReader:
     def __init__(self, jenkins: Jenkins, run: Run, build: Build, clock: Callable[[], float]) -> None:
@@ -55,7 +50,7 @@ class BuildReader:
     def parts(self, asked: frozenset[str] | None) -> list[Part]:
         """With their stages; and unless `asked` is None, their tests, noting which of those names passed."""
         own = Part(self._run.plan.job, self._build.number, self._build.url, self._build.result)
-        if self._attempt_twice(self._is_gone):
+        if self.has_lost(own.number, self._run.id):
             self.gaps.add("stages")
             return [own]
         parts = [own, *(self._attempt("children", partial(self._descendants, own)) or [])]
@@ -64,6 +59,10 @@ class BuildReader:
         for part in parts if asked is not None else ():
             part.tests = self._tests(part.job, part.number, asked or frozenset(), "tests")
         return parts
+
+    def has_lost(self, number: int, run_id: str) -> bool:
+        """Whether the build was deleted, or a recreated job has given its number to another."""
+        return bool(self._attempt_twice(partial(self._is_gone, number, run_id)))
 
     def log(self, part: Part, stage: Stage) -> str | None:
         return self._attempt("logs", lambda: Stages(self._jenkins, part.job, part.number).log(stage))
@@ -107,34 +106,24 @@ class BuildReader:
             self.gaps.add("tests-cut")
         return tests
 
-    def _is_gone(self) -> bool:
-        """A recreated job gives this build's number to another, whose stages say nothing of this commit."""
-        build = self._jenkins.build(self._run.plan.job, self._build.number)
-        return build is None or build.run_id != self._run.id
+    def _is_gone(self, number: int, run_id: str) -> bool:
+        build = self._jenkins.build(self._run.plan.job, number)
+        return build is None or build.run_id != run_id
 
     def _descendants(self, own: Part) -> list[Part]:
-        """Jenkins exports a child's parent but not a parent's children, so the named jobs are searched."""
-        candidates = {
-            (job, build.number): (build.origin, build.final_result)
-            for job in self._run.plan.child_jobs
-            for build in self._builds_since(job)
-        }
-        family = [own]
-        for parent in family:  # The list grows as children are found.
-            for (job, number), (origin, result) in list(candidates.items()):
-                if origin.is_child_of((parent.job, parent.number)):
-                    parent.children.append(Part(job, number, self._jenkins.link(job, number), result))
-                    del candidates[job, number]
-            family += parent.children
-        return family[1:]
+        parts = {(own.job, own.number): own}
+        for child in descendants((own.job, own.number), self._candidates()):
+            part = Part(child.job, child.number, self._jenkins.link(child.job, child.number), child.result)
+            parts[child.parent].children.append(part)
+            parts[child.job, child.number] = part
+        return list(parts.values())[1:]
 
-    def _builds_since(self, job: str) -> Iterator[shapes.Build]:
-        for build in newest_first(self._jenkins, job):
-            if build.timestamp / 1000 < self._build.started_at:
-                return
-            if self._clock() > self._deadline:
-                raise ServiceError("Out of time")
-            yield build
+    def _candidates(self) -> Iterator[tuple[str, shapes.Build]]:
+        for job in self._run.plan.child_jobs:
+            for build in builds_since(self._jenkins, job, self._build.started_at):
+                if self._clock() > self._deadline:
+                    raise ServiceError("Out of time")
+                yield job, build
 
     def _attempt_twice(self, read: Callable[[], T]) -> T | None:
         """Without the stages, hours of passed ones must be run again, so they are worth a second try."""

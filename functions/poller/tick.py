@@ -7,7 +7,6 @@ from bellpull.runs.commit import Commit
 from bellpull.runs.priorities import need_of
 from bellpull.runs.record import DOUBT
 from bellpull.runs.request import Request
-from bellpull.runs.run import Run
 from bellpull.services import Services
 from bellpull.telemetry import contained, measure
 
@@ -51,17 +50,11 @@ def _stuck_since(record: Request | Commit, now: float) -> float:
         return record.retry.since if record.retry and not gave_way else now
     times = [run.cancel.at for run in record.runs if run.cancel and not run.outcome]
     times += [run.outcome.at for run in record.runs if run.outcome and run.phase == "collecting"]
-    times += [run.watch_until for run in record.runs if run.watch_until and not _watches_on_purpose(run)]
+    times += [run.watch_until for run in record.runs if run.watch_until and not run.is_out_of_sight]
     owes = any(not _gives_way(record, post, now) for post in record.owed)
     if record.state == "received" or owes or record.told != record.progress:
         times.append(record.timeline[-1][0])
     return min(times, default=now)
-
-
-def _watches_on_purpose(run: Run) -> bool:
-    """A job or a server that is out of sight may come back, with the build still running."""
-    fault = run.outcome.fault if run.outcome else None
-    return fault is not None and fault.cause in ("no-job", "no-server")
 
 
 def _gives_way(request: Request, post: str, now: float) -> bool:

@@ -1,5 +1,7 @@
 """Minimises the bot's outdated comments. Cosmetic: what cannot be done now is done with the next verdict."""
 
+from typing import ClassVar
+
 from bellpull.github import NewTokenRefused
 from bellpull.http import Rejected, ServiceError
 from bellpull.messages import Key
@@ -30,6 +32,7 @@ class Shown(Value):
 
 
 class Thread(Record):
+    expendable: ClassVar[bool] = True
     repo_id: int
     pull: int
     shown: tuple[Shown, ...] = ()

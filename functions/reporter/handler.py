@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from bellpull.prompting import Prompt
+from bellpull.messages import Tell
 from bellpull.services import Services
 
 from .report import report
@@ -13,4 +13,4 @@ _services = cache(Services.from_environment)
 
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
     for record in event["Records"]:
-        report(services or _services(), Prompt.model_validate_json(record["body"]))
+        report(services or _services(), Tell.model_validate_json(record["body"]))

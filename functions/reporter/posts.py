@@ -67,7 +67,7 @@ def _body(desk: Desk, name: str, request: Request) -> str:
         return request.answer or acknowledgement(request)
     reports = {run.pipeline: report for run in request.runs if (report := report_of(desk, request, run))}
     refusal = desk.store.load(Commit(repo=request.repo, sha=request.sha)).refusal_for(request)
-    return closing(request, reports, desk.settings, refusal is not None)
+    return closing(request, reports, desk.settings, refusal)
 
 
 def report_of(desk: Desk, request: Request, run: Run) -> Report | None:

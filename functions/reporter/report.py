@@ -1,6 +1,6 @@
 """Writes what GitHub is behind on, most important first. What is left over, the next tick asks for again."""
 
-from bellpull.prompting import Prompt
+from bellpull.messages import Tell
 from bellpull.runs.commit import Commit
 from bellpull.runs.priorities import promised_by
 from bellpull.runs.request import Request
@@ -19,7 +19,7 @@ TURN_SECONDS = 15
 LATE_TURN_SECONDS = 2
 
 
-def report(services: Services, message: Prompt) -> None:
+def report(services: Services, message: Tell) -> None:
     now = services.clock()
     turn_ends = min(message.sent_at or now, now) + TURN_SECONDS
     if message.expendable and now > turn_ends:
@@ -35,7 +35,7 @@ def report(services: Services, message: Prompt) -> None:
                     requests[index] = post(desk, request) if desk.is_open else request
 
 
-def _read(desk: Desk, message: Prompt) -> list[Request]:
+def _read(desk: Desk, message: Tell) -> list[Request]:
     requests = []
     for key in message.requests:
         with contained("Reading a request"):

@@ -39,7 +39,7 @@ def _priority(standing: Standing, known: Published | None) -> Priority:
     if standing.state != "pending" or standing.void:
         return "status"
     if standing.run.progress == "held":
-        return "cosmetic"
+        return "untested"
     if not known:
         return "progress"
     if known.status.state != "pending":

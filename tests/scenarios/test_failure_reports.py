@@ -61,6 +61,7 @@ def test_the_log_is_found_with_whatever_plugins_there_are(world, pr, plugins, pa
     assert ("`Compile`" in report) == bool(plugins)
 
 
+@pytest.mark.over_http
 def test_a_freestyle_job_gets_the_end_of_its_huge_console(world, pr):
     world.jenkins.add_job("freestyle", kind="freestyle")
     world.configure(job="freestyle")

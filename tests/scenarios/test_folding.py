@@ -1,14 +1,5 @@
 """GraphQL reports its failures with status 200."""
 
-import pytest
-
-from tests.support.in_process import InProcess
-
-
-@pytest.fixture(scope="module")
-def network():
-    return InProcess()
-
 
 def test_a_deleted_comment_does_not_keep_the_others_from_being_folded(pr):
     pr.run()

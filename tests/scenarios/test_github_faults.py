@@ -272,7 +272,7 @@ def test_a_commit_that_is_never_found_is_given_up(world):
     pr.start()
     world.jump(11 * 60)
     world.finish()
-    pr.expect("Passed", "⚠️ GitHub")
+    pr.expect("Passed", "GitHub does not find this commit")
     assert (refusal(world, pr), world.unfinished()) == ("unknown-commit", [])
 
 

@@ -292,6 +292,7 @@ def test_a_missing_cancel_permission_is_told(world, pr):
     pr.expect("[ kill ] completed with state `FAILURE`")
 
 
+@pytest.mark.over_http
 def test_a_server_that_hangs_with_more_jobs_than_threads_delays_no_other(world, network, monkeypatch):
     monkeypatch.setattr(services, "THREADS", 2)
     world.jenkins.add_job("second-job")

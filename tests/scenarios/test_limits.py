@@ -9,16 +9,9 @@ from bellpull.config.limits import MAX_PIPELINES
 from bellpull_cli.standins.jenkins import Stage
 from dispatcher import dispatch
 from tests.simulation.chaos import Death
-from tests.support.in_process import InProcess
 from tests.support.world import dispatcher
 
 ITEM_BYTES = 400 * 1024
-
-
-@pytest.fixture(scope="module")
-def network():
-    """These tests make many thousands of calls, which sockets would slow down."""
-    return InProcess()
 
 
 def configure_pipelines(world, count, settings=""):
@@ -118,6 +111,11 @@ def test_a_filled_template_that_cannot_be_used_is_refused_and_wedges_nothing(wor
     pr.expect_both("kill", "Nothing was running")
 
 
+def test_an_automatic_run_says_that_its_context_cannot_be_used(world):
+    world.configure('context = "ci/{base}"\nauto_run = true')
+    world.open_pull(base="release/" + "x" * 200).expect("a name of over 200 characters")
+
+
 def test_a_run_stored_by_a_later_release_goes_on_and_keeps_its_unknown_settings(world, pr):
     pr.start()
     [item] = items(world, "request/comment")
@@ -150,11 +148,16 @@ def test_an_unreadable_request_silences_no_other_and_is_not_taken_for_ended(worl
     pr.expect("[ kill ] triggered")
     pr.expect("[ kill ] completed with state `FAILURE`", "cannot be read", "Look for builds")
     pr.say("/bot reuse-pipeline")
-    pr.expect("that run may have failed")
+    pr.expect("No full run has reached a result")
     pr.say("/bot status")
     pr.expect("is **error**", "cannot be read")
     pr.run()
     assert pr.state == "success"
+    pr.say("/bot reuse-pipeline")
+    pr.expect_both("reuse-pipeline")
+    world.jump(73 * 3600)
+    pr.say("/bot kill")
+    pr.expect_both("kill", "Nothing was running")
 
 
 def test_an_unreadable_request_on_a_shared_commit_keeps_it_from_turning_green(world, pr, damage):
@@ -167,7 +170,7 @@ def test_an_unreadable_request_on_a_shared_commit_keeps_it_from_turning_green(wo
     assert twin.state == "success"
 
 
-@pytest.mark.parametrize("kind", ["ledger/", "build/", "line/"])
+@pytest.mark.parametrize("kind", ["ledger/", "build/", "line/", "thread", "token"])
 def test_an_unreadable_record_that_can_be_done_without_is_started_afresh(world, pr, damage, kind):
     world.configure("max_concurrent = 1")
     pr.run(result="FAILURE", stages=[Stage("Build"), Stage("Test", "failure")])

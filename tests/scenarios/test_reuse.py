@@ -98,7 +98,7 @@ def test_the_stages_of_named_child_jobs_count(world, pr):
     world.finish("FAILURE", parent, stages=[Stage("Build"), Stage("Test", "failure")])
     pr.expect('/bot run --stage-list "H100"')
     pr.start()
-    assert reused(world) == ["A10", "Build", "Grandchild"]
+    assert reused(world) == ["A10", "Grandchild"]
 
 
 def test_reuse_test_n_takes_that_pipeline_of_this_pull_request_alone(world, pr):

@@ -31,6 +31,7 @@ def test_waiting_runs_start_in_order_with_priority_first(world):
         pulls[number - 1].expect("Passed")
 
 
+@pytest.mark.over_http
 def test_the_cap_holds_under_concurrent_dispatchers(world):
     world.configure("max_concurrent = 2")
     pulls = [world.open_pull() for _ in range(8)]

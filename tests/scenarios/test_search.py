@@ -10,16 +10,10 @@ from botocore.exceptions import ClientError
 from bellpull.runs.subject import Subject
 from poller import handler as poller
 from poller.recovery import recover
-from tests.support.in_process import InProcess
 from tests.support.world import JOB
 
 #: The manual's assumptions about a call's time.
 USUAL_SECONDS = {"aws": 0.015, "http": 0.3}
-
-
-@pytest.fixture(scope="module")
-def network():
-    return InProcess()
 
 
 @contextmanager

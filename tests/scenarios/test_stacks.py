@@ -3,12 +3,6 @@
 import pytest
 
 from tests.support.conversation import Conversation
-from tests.support.in_process import InProcess
-
-
-@pytest.fixture(scope="module")
-def network():
-    return InProcess()
 
 
 @pytest.fixture

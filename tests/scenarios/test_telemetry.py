@@ -55,11 +55,17 @@ def on_the_dashboard():
     return {tuple(row) for widget in widgets for row in widget["properties"].get("metrics", [])}
 
 
+def metric_of(alarm):
+    """An alarm names its metric itself, or as the input of an expression."""
+    return alarm["Metrics"][0]["MetricStat"]["Metric"] if "Metrics" in alarm else alarm
+
+
 def watched_by(alarm):
-    (dimension,) = alarm["Dimensions"]
+    metric = metric_of(alarm)
+    (dimension,) = metric["Dimensions"]
     value = dimension["Value"].get("Ref") or ".".join(dimension["Value"]["Fn::GetAtt"])
     spelt = STACK if value == "AWS::StackName" else f"${{{value}}}"
-    return alarm["Namespace"], alarm["MetricName"], dimension["Name"], spelt
+    return metric["Namespace"], metric["MetricName"], dimension["Name"], spelt
 
 
 def a_run(world, pr):
@@ -123,7 +129,7 @@ def test_each_metric_is_emitted_as_it_is_watched_and_no_secret_is_logged(world, 
     assert {metric[1] for metric in metrics} >= CAUSES[cause]
     assert metrics <= on_the_dashboard()
     for alarm in ALARMS.values():
-        if alarm["MetricName"] in CAUSES[cause]:
+        if metric_of(alarm)["MetricName"] in CAUSES[cause]:
             assert watched_by(alarm) in metrics
     assert log.getvalue()
     for secret in (WEBHOOK_SECRET, world.github.token, world.jenkins.token, "a-revoked-token"):
@@ -134,7 +140,8 @@ def test_every_metric_has_a_cause_and_every_sign_of_trouble_an_alarm():
     ours = set(get_args(Metric))
     assert set().union(*CAUSES.values()) == ours
     assert {row[1] for row in on_the_dashboard() if not row[0].startswith("AWS/")} == ours
-    alarmed = {alarm["MetricName"] for alarm in ALARMS.values() if not alarm["Namespace"].startswith("AWS/")}
+    watched = map(metric_of, ALARMS.values())
+    alarmed = {metric["MetricName"] for metric in watched if not metric["Namespace"].startswith("AWS/")}
     assert alarmed == ours - CAUSES[a_run] | {"Ticks"}
 
 

@@ -70,6 +70,7 @@ class Exacting:
 
 
 @pytest.mark.parametrize("thread", THREADS)
+@pytest.mark.over_http
 def test_a_real_conversation_ends_green(world, thread):
     pr = world.open_pull(body=help_text(Grammar()) + "\n\n/bot run")
     thread(Exacting(world, pr))

@@ -65,6 +65,49 @@ def test_a_hard_kill_cancels_the_queued_child_that_it_leaves_behind(world, pr):
     assert (child.cancelled, clean_up.cancelled) == (True, False)
 
 
+def test_a_kill_is_not_confirmed_while_the_children_cannot_be_read(world, pr):
+    world.configure('child_jobs = ["tests", "no-such-job"]')
+    parent = pr.start()
+    parent.ignores = {"stop", "term"}
+    child = world.jenkins.add_job("tests").start(upstream=parent)
+    world.jenkins.faults.refuse("/job/tests/", 503)
+    pr.say("/bot kill")
+    pr.expect("[ kill ] triggered")
+    world.wait(300)
+    pr.expect("ABORTED")
+    pr.expect_silence()
+    world.jenkins.faults.clear()
+    world.wait(20)
+    pr.expect("Successfully killed")
+    assert child.result == "ABORTED"
+
+
+def test_a_queued_child_that_starts_before_it_is_cancelled_is_stopped(world, pr):
+    world.configure('child_jobs = ["tests"]')
+    parent = pr.start()
+    parent.ignores = {"stop", "term"}
+    child = world.jenkins.add_job("tests").enqueue({}, upstream=parent)
+    world.jenkins.faults.before("cancelItem", lambda: world.jenkins.release(child))
+    pr.say("/bot kill")
+    world.wait(150)
+    pr.expect_both("kill", "Successfully killed")
+    pr.expect("ABORTED")
+    assert child.build.result == "ABORTED"
+
+
+def test_a_recreated_job_s_build_is_not_taken_for_the_killed_one_nor_its_child_for_ours(world, pr):
+    world.configure('child_jobs = ["tests"]')
+    pr.start()
+    theirs = world.jenkins.add_job(JOB, next_build=3670).start()
+    child = world.jenkins.add_job("tests").enqueue({}, upstream=theirs)
+    pr.say("/bot kill")
+    pr.expect("[ kill ] triggered")
+    world.wait(90)
+    pr.expect("[ kill ] completed with state `FAILURE`", "no longer has the build")
+    pr.expect("[ run ] completed with state `FAILURE`")
+    assert (theirs.signals, child.cancelled) == ([], False)
+
+
 @pytest.mark.parametrize(
     "repeat",
     [

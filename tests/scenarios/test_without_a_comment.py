@@ -141,6 +141,18 @@ def test_a_group_that_is_merged_while_its_build_runs_does_not_turn_red(world, pr
     assert [status.state for status in world.repo.statuses(group.head)] == ["pending", "success"]
 
 
+def test_a_merged_group_starts_no_more_builds_and_gets_no_error(world, pr):
+    world.configure("max_concurrent = 1")
+    pr.start()
+    group = pr.enqueue()
+    group.destroy("merged")
+    world.finish()
+    pr.expect("Passed")
+    world.tick()
+    assert [status.state for status in world.repo.statuses(group.head)] == ["pending"]
+    assert (len(world.jenkins.builds), world.unfinished()) == (1, [])
+
+
 def test_a_failure_in_the_merge_queue_is_explained_on_the_pull_request(world, pr):
     pr.run()
     group = pr.enqueue()

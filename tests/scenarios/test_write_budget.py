@@ -6,17 +6,10 @@ import pytest
 
 from bellpull.runs.budget import Budget
 from bellpull.runs.priorities import VERDICT, Need
-from tests.support.in_process import InProcess
 from tests.support.timed import Timed
 from tests.support.world import JOB
 
 STATUS = Need("status", "status")
-
-
-@pytest.fixture(scope="module")
-def network():
-    """These tests let hours pass, which is quicker with no sockets between."""
-    return InProcess()
 
 
 def spend(world, writes, need=VERDICT, account="token"):

@@ -64,23 +64,49 @@ def test_a_run_that_adds_a_stage_is_not_told_to_skip_what_may_hold_it(world, pr,
 
 
 @pytest.mark.parametrize(
-    ("flags", "child_result", "result"),
-    [("--stage-list A10", "SUCCESS", "SUCCESS"), ("", "FAILURE", "FAILURE")],
+    ("flags", "child", "last", "result", "told"),
+    [
+        ("", "SUCCESS", "failure", "FAILURE", ["A10", "Start the tests"]),
+        ("", "FAILURE", "failure", "FAILURE", ["A10"]),
+        ("--stage-list A10", "SUCCESS", "success", "SUCCESS", ["A10"]),
+        ("--stage-list Last", None, "success", "SUCCESS", []),
+    ],
 )
-def test_a_stage_that_starts_a_child_passes_only_with_the_whole_child(world, pr, flags, child_result, result):
+def test_a_stage_that_starts_a_child_passes_only_with_the_whole_child(
+    world, pr, flags, child, last, result, told
+):
     world.configure('child_jobs = ["tests"]')
-    parent = pr.start(flags)
-    world.jenkins.add_job("tests").start(upstream=parent).finish(child_result, stages=passing("A10"))
-    world.finish(result, parent, stages=passing("Start the tests"))
+    job, parent = world.jenkins.add_job("tests"), pr.start(flags)
+    if child:
+        job.start(upstream=parent).finish(child, stages=passing("A10"))
+    world.finish(result, parent, stages=[Stage("Start the tests"), Stage("Last", last)])
     pr.expect(result)
     pr.start()
-    assert reused(world) == ["A10"]
+    assert reused(world) == told
+
+
+def test_a_stage_that_one_build_of_a_child_job_never_reached_has_not_passed(world, pr):
+    world.configure('child_jobs = ["tests"]')
+    job, parent = world.jenkins.add_job("tests"), pr.start()
+    job.start(upstream=parent).finish(stages=passing("Fetch", "Setup", "Test"))
+    job.start(upstream=parent).finish("FAILURE", stages=[Stage("Fetch"), Stage("Setup", "failure")])
+    world.finish("FAILURE", parent)
+    pr.expect("Failed")
+    pr.start()
+    assert reused(world) == ["Fetch"]
+
+
+def test_a_stage_that_turns_out_to_hold_a_failure_no_longer_counts(world, pr):
+    pr.run(stages=passing("Build", "Unit"))
+    pr.run("--disable-reuse-test", "FAILURE", stages=PYTEST_FAILS_INSIDE_UNIT)
+    pr.start()
+    assert reused(world) == ["Build"]
 
 
 @pytest.mark.parametrize("reached", [[], [Stage("Build", "failure")]])
 def test_a_stage_that_one_cell_never_reached_has_not_passed(world, pr, reached):
-    linux = Stage("Matrix - OS = 'linux'", children=passing("Build", "Test"), sequential=True)
-    windows = Stage("Matrix - OS = 'windows'", "failure", children=reached, sequential=True)
+    linux = Stage("linux", children=passing("Build", "Test"), sequential=True)
+    windows = Stage("windows", "failure", children=reached, sequential=True)
     pr.run(result="FAILURE", stages=[Stage("Lint"), Stage("Matrix", children=[linux, windows])])
     pr.start()
     assert reused(world) == ["Lint"]
@@ -131,10 +157,13 @@ def test_a_pass_under_other_flags_does_not_wipe_out_a_failure(world, pr):
     assert (reused(world), world.options["reuse_build"]) == (["Build"], "3670")
 
 
-def test_reuse_test_n_does_not_take_a_build_with_other_flags(world, pr):
+@pytest.mark.parametrize(
+    ("flags", "why"), [("", "pipeline 3670"), ("--post-merge --skip-test", "a flag of this")]
+)
+def test_reuse_test_n_does_not_take_a_build_with_other_flags(world, pr, flags, why):
     pr.run("--post-merge", stages=passing("A"))
-    pr.say("/bot run --reuse-test 3670")
-    pr.expect("triggered", "Nothing is reused: pipeline 3670")
+    pr.say(f"/bot run --reuse-test 3670 {flags}")
+    pr.expect("triggered", f"Nothing is reused: {why}")
     assert "reuse_build" not in world.options
 
 
@@ -155,10 +184,11 @@ def test_a_recreated_job_s_build_of_another_commit_is_not_offered(world, pr):
     assert "reuse_build" not in world.options
 
 
-def test_a_deleted_build_s_passes_are_gone_for_good(world, pr):
+@pytest.mark.parametrize("flag", ["", "--disable-reuse-test"])
+def test_a_deleted_build_s_passes_are_gone_for_good(world, pr, flag):
     pr.run(result="FAILURE", stages=BUILD_PASSES_TEST_FAILS)
     world.build.delete()
-    pr.run("--stage-list Test", stages=passing("Test"))
+    pr.run(f"--stage-list Test {flag}", stages=passing("Test"))
     assert "reuse_build" not in world.options
     pr.start()
     assert reused(world) == ["Test"]

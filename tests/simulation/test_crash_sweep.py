@@ -2,7 +2,8 @@
 
 Dying just before a call is the same as dying just after the one before it. Each step of a conversation gets
 time to recover, so one replay can kill once in every step: replay n kills at each step's call n.
-`make test` takes every seventh call of the three long conversations, and `make soak` takes them all.
+`make test` takes every third call of the short conversations and every seventeenth of the long ones.
+`make soak` takes them all.
 """
 
 import os
@@ -110,7 +111,7 @@ def replay(network, thread, fatal_call):
 @pytest.mark.parametrize("thread", THREADS)
 def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
     calls = replay(network, thread, fatal_call=None).calls
-    stride = 1 if os.environ.get("BELLPULL_SOAK") or len(calls) < 6 else 7
+    stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 else 17
     deaths = 0
     for fatal_call in count(len(calls) % stride + 1, stride):
         died = replay(network, thread, fatal_call).deaths

@@ -141,6 +141,10 @@ class Tell(Message):
     repo: RepoRef
     requests: tuple[Key, ...] = ()
     commits: tuple[str, ...] = ()
+    #: The reporter sheds a backlog by this, so that no green waits behind one.
+    sent_at: float | None = None
+    #: If it arrives late it may be dropped unread, since a sweep will ask again.
+    expendable: bool = False
 
     @property
     def group(self) -> str:

@@ -19,14 +19,6 @@ _MOST_URGENT_FIRST: tuple[Priority, ...] = get_args(Priority)
 Reported = Request | Commit
 
 
-class Prompt(Tell):
-    """A `Tell` that lets the reporter shed a backlog, so that no green waits behind one."""
-
-    sent_at: float | None = None
-    #: If it arrives late it may be dropped unread, since a sweep will ask again.
-    expendable: bool = False
-
-
 def tell(services: Services, records: Iterable[Reported]) -> None:
     """Prompts the reporter for those of the records, all just changed, that GitHub may be behind on."""
     now = services.clock()
@@ -122,7 +114,7 @@ def _send(services: Services, repo: RepoRef, records: list[Reported], from_sweep
         commits = [record for record in some if isinstance(record, Commit)]
         # A sweep's first message is always read, so that work goes on however late the messages arrive.
         must_be_read = (from_sweep and start == 0) or any(commit.may_be_green for commit in commits)
-        message = Prompt(
+        message = Tell(
             repo=repo,
             requests=tuple(record.key for record in some if isinstance(record, Request)),
             commits=tuple(commit.sha for commit in commits),

@@ -25,7 +25,8 @@ def can_be_told_to_reuse(request: Request, run: Run) -> bool:
 
 def offer_on_record(services: Services, request: Request, run: Run, build: int | None = None) -> Reuse | None:
     """What has passed in that one build, or without one, in all the runs of this commit."""
-    if not can_be_told_to_reuse(request, run):
+    # A run that was stored without a scope may have had any flags.
+    if not can_be_told_to_reuse(request, run) or not run.reuse_scope:
         return None
     source: Ledger | Report
     if build is None:

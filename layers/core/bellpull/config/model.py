@@ -70,8 +70,14 @@ class GitHub(Setting):
     api_url: Annotated[Url, AfterValidator(_api_url)] = Field(
         default="https://api.github.com", description="For Enterprise Server, `https://HOST/api/v3`."
     )
-    writes_per_hour: int = Field(default=500, ge=20, description="The write budget of one installation.")
-    writes_per_minute: int = Field(default=80, ge=10, description="The same, for a minute.")
+    writes_per_hour: int = Field(
+        default=500,
+        ge=20,
+        description="New comments an hour. See [the write budget](guarantees.md#the-write-budget).",
+    )
+    writes_per_minute: int = Field(
+        default=80, ge=10, description="The same, for a minute. It also paces other writes."
+    )
 
 
 class Server(Setting):

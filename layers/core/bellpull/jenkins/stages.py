@@ -7,14 +7,12 @@ from contextlib import suppress
 
 from bellpull.jenkins.api import Jenkins, Refusal, job_path
 from bellpull.jenkins.shapes import Shape
-from bellpull.runs.reuse import Stage, StageState
+from bellpull.runs.reuse import Stage, StageState, unreached_names
 
 TAIL_BYTES = 20_000
 #: Graph View cannot give the end of a log without the rest.
 _MAX_STAGE_LOG = 16_000_000
 _GRAPH_PATHS = ("stages", "pipeline-overview")
-#: How a Declarative matrix names its cells.
-_CELL = "Matrix - "
 _STATES: dict[str, StageState] = {
     "success": "passed",
     "failure": "failed",
@@ -56,6 +54,7 @@ class _TreeNode(Shape):
     id: str
     name: str
     state: str = "unknown"
+    type: str = "STAGE"
     synthetic: bool = False
     children: tuple["_TreeNode", ...] = ()
 
@@ -130,27 +129,25 @@ class Stages:
         return None
 
 
-def _leaves(nodes: tuple[_TreeNode, ...]) -> Iterator[Stage]:
+def _leaves(nodes: tuple[_TreeNode, ...], parents: tuple[str, ...] = ()) -> Iterator[Stage]:
     for node in nodes:
-        below, state = list(_leaves(node.children)), _state(node.state)
+        below, state = list(_leaves(node.children, (*parents, node.name))), _state(node.state)
         yield from below
         to_blame = state == "failed" and all(stage.state in ("passed", "skipped") for stage in below)
         if to_blame or not (node.children or node.synthetic):
-            yield Stage(node.id, node.name, state)
-        if state in ("failed", "aborted"):
+            yield Stage(node.id, node.name, state, parents=parents)
+        if state in ("failed", "aborted") and node.type == "PARALLEL":
             yield from (Stage(node.id, name, "skipped") for name in _unreached(node, nodes))
 
 
 def _unreached(branch: _TreeNode, siblings: tuple[_TreeNode, ...]) -> list[str]:
-    """Branches that are alike, as matrix cells are, share stage names. One that ended early lacks some."""
-    reached = {child.name for child in branch.children}
-    names = []
-    for sibling in siblings:
-        theirs = [child.name for child in sibling.children]
-        are_cells = branch.name.startswith(_CELL) and sibling.name.startswith(_CELL)
-        if are_cells or reached.intersection(theirs):
-            names += [name for name in theirs if name not in reached]
-    return list(dict.fromkeys(names))
+    # A script often wraps each branch's work in one stage that is named after the branch.
+    others = (_names_in(sibling) - {sibling.name} for sibling in siblings)
+    return sorted(unreached_names(_names_in(branch), others))
+
+
+def _names_in(node: _TreeNode) -> set[str]:
+    return {name for child in node.children for name in (child.name, *_names_in(child))}
 
 
 def _tail(chunks: Iterator[bytes]) -> str:

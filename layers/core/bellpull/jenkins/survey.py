@@ -3,13 +3,16 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from bellpull.http import ServiceError
 from bellpull.jenkins import history, shapes
-from bellpull.jenkins.api import PAGE, Jenkins
+from bellpull.jenkins.api import PAGE, Jenkins, Refusal
+from bellpull.jenkins.children import builds_since, descendants
 from bellpull.runs.run import Run
-from bellpull.runs.seen import BuildRef, Origin, QueueItem, Sighting, same_job
+from bellpull.runs.seen import Build, BuildRef, Origin, QueueItem, Sighting, same_job
+from bellpull.telemetry import logger
 
 #: Up to this many runs, the queue item that left is cheaper for Jenkins to read than a page of builds.
 _FEW = 2
@@ -71,16 +74,19 @@ class _Survey:
         has_build = any(build.run_id == run.id for build in builds)
         left = None if has_build else self._item_that_left(run)
         items = [item for id in run.ids for item in self._items[id] if self._is_own_item(run, item)]
-        # While a build runs, stopping it is what cancels its children.
-        if all(build.final_result for build in builds):
-            items += self._queued_children(run)
-        return Sighting(
+        seen = Sighting(
             began=self._began,
             items=tuple(items),
             builds=tuple(self._jenkins.as_seen(self._job, builds)),
             cancelled=left is not None and left.cancelled,
-            orphans=tuple(orphan for orphan in run.orphans if self._orphan_runs(run, orphan)),
         )
+        if not run.plan.child_jobs:
+            return seen
+        try:
+            return self._with_children(run, seen)
+        except ServiceError as error:
+            logger.warning("A stopped build's children could not be read", extra={"error": str(error)})
+            return replace(seen, orphans=run.orphans, children_unread=True)
 
     def _read_builds(self, wanted: set[int], sought: list[Run]) -> list[shapes.Build]:
         """The builds with the wanted numbers, and all that a run without a known build may have started."""
@@ -127,29 +133,53 @@ class _Survey:
             return False
         return not origin.users or self._jenkins.is_among(origin.users)
 
-    def _queued_children(self, run: Run) -> list[QueueItem]:
-        """A hard kill runs no clean-up, so it leaves the build's children waiting in the queue."""
-        if not run.build or not _may_leave_children(run):
-            return []
-        parents = [(self._job, run.build.number), *run.orphans]
-        return [
+    def _with_children(self, run: Run, seen: Sighting) -> Sighting:
+        """A hard kill runs no clean-up, so it leaves the build's children running or waiting in the queue."""
+        # While a build runs, stopping it is what stops its children.
+        parents = [build for build in seen.builds if build.result and _is_unwanted(run, build)]
+        if not parents:
+            # A build that is gone may have lost its number to another, so only known children count.
+            return replace(seen, orphans=tuple(one for one in run.orphans if self._still_runs(run, one)))
+        oldest = min(parents, key=lambda build: build.number)
+        candidates = [(job, build) for job in run.plan.child_jobs for build in self._since(run, job, oldest)]
+        family = [(self._job, build.number) for build in parents]
+        children = [child for parent in family for child in descendants(parent, candidates)]
+        family += [(child.job, child.number) for child in children]
+        queued = [
             item
             for item in self._queue
             if any(same_job(item.job, job) for job in run.plan.child_jobs)
-            and any(item.origin.is_child_of(parent) for parent in parents)
+            and any(item.origin.is_child_of(parent) for parent in family)
         ]
+        running = tuple((child.job, child.number) for child in children if not child.result)
+        return replace(seen, items=(*seen.items, *queued), orphans=running)
 
-    def _orphan_runs(self, run: Run, orphan: BuildRef) -> bool:
+    def _since(self, run: Run, job: str, parent: Build) -> list[shapes.Build]:
+        """A child job that does not exist has no builds, unless one of them was seen running."""
+        try:
+            return list(builds_since(self._jenkins, job, parent.started_at))
+        except Refusal as refusal:
+            if refusal.fault.cause != "no-job" or any(job == known for known, _ in run.orphans):
+                raise
+            return []
+
+    def _still_runs(self, run: Run, orphan: BuildRef) -> bool:
         build = self._jenkins.build(*orphan)
-        if not build or build.final_result or not run.build:
+        if not build or build.final_result or not build.upstream:
             return False
-        # If the child job has been recreated, this number may be someone else's build.
-        origin = build.origin
-        has_child_as_parent = any(
-            same_job(parent, job) for parent, _ in origin.upstream for job in run.plan.child_jobs
-        )
-        return origin.is_child_of((self._job, run.build.number)) or has_child_as_parent
+        return build.run_id is None or build.run_id in run.ids
 
 
 def _may_leave_children(run: Run) -> bool:
-    return bool(run.cancel and run.plan.child_jobs)
+    return bool(run.plan.child_jobs) and (run.cancel is not None or run.interrupted)
+
+
+def _is_unwanted(run: Run, build: Build) -> bool:
+    """Whether it is the run's own build and was to be stopped, or a second one from a repeated trigger."""
+    if any(build.number == retried.number for retried in run.retried):
+        return False
+    if run.cancel or run.interrupted:
+        return True
+    if run.build:
+        return build.number != run.build.number
+    return run.outcome is not None

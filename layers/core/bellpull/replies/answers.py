@@ -147,11 +147,6 @@ def could_not_decide() -> str:
     )
 
 
-def last_run_unreadable(prefix: str) -> str:
-    reason = "The record of a run on this pull request cannot be read, and that run may have failed."
-    return _refused(f"{reason} Comment:", f"{prefix} run")
-
-
 def paused(request: Request, message: str) -> str:
     return f"{closing_line(request, 'DISABLED')}\nCI is paused: {code(message)}"
 
@@ -185,6 +180,10 @@ def note_no_earlier_build() -> str:
 
 def note_other_commit(number: int) -> str:
     return f"Nothing is reused: pipeline {number} tested another commit, base or pipeline."
+
+
+def note_flag_forbids_reuse() -> str:
+    return "Nothing is reused: a flag of this partial run changes what its stages do."
 
 
 def note_unlike_build(number: int) -> str:

@@ -6,17 +6,28 @@ from bellpull.replies.failures import details, retried_tests
 from bellpull.replies.faults import explanation
 from bellpull.replies.markup import MAX_BODY_BYTES, code, fitting, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
+from bellpull.runs.commit import Refusal
 from bellpull.runs.report import Report
 from bellpull.runs.request import Request
 from bellpull.runs.run import Run
+
+_STATUS_REFUSALS: dict[Refusal, str] = {
+    "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
+    "unknown-commit": "GitHub does not find this commit, so it has no status. Push again.",
+    "archived": "The repository is archived, so it takes no status.",
+    "other": "GitHub refused this commit's status. An operator can find its reason in Bellpull's log.",
+}
 
 
 def acknowledgement(request: Request) -> str:
     return paragraphs(lines.triggered_line(request), *request.notes)
 
 
-def closing(request: Request, reports: dict[str, Report], repo: Repo, status_refused: bool = False) -> str:
-    """`reports` is by pipeline."""
+def closing(
+    request: Request, reports: dict[str, Report], repo: Repo, status_refused: Refusal | bool | None = None
+) -> str:
+    """`reports` is by pipeline. `status_refused` says why GitHub took no status; True means too many."""
+    refusal = "too-many-statuses" if status_refused is True else status_refused
     if request.verb == "kill":
         body = _kill(request)
     elif request.verb == "skip":
@@ -27,7 +38,7 @@ def closing(request: Request, reports: dict[str, Report], repo: Repo, status_ref
         body = _run(request, reports, repo)
     return paragraphs(
         body,
-        "⚠️ GitHub takes no more statuses for this commit. Push a new one." if status_refused else None,
+        f"⚠️ {_STATUS_REFUSALS[refusal]}" if refusal else None,
         acknowledgement(request) if request.post("ack").state == "merged" else None,
     )
 

@@ -10,7 +10,7 @@ now still counts then.
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, Self, get_args
+from typing import ClassVar, NamedTuple, Self, get_args
 
 from bellpull.config.model import GitHub
 from bellpull.messages import Key
@@ -35,6 +35,7 @@ _SHARES: dict[Priority, _Shares] = {
     "acknowledgement": _Shares(0.92, 0.80),
     "progress": _Shares(0.91, 0.74),
     "cosmetic": _Shares(0.90, 0.70),
+    "untested": _Shares(0.54, 0.58),
 }
 #: A repository that made all the recent writes stops this much sooner, and one that made half of them
 #: stops half as much sooner. What is left over, and what becomes free, goes to the quieter repositories.
@@ -50,6 +51,7 @@ _UNLIMITED = sys.maxsize
 
 
 class Budget(Record):
+    expendable: ClassVar[bool] = True
     account: str
     #: Writes of every kind.
     spent: Tally = {}

@@ -16,8 +16,11 @@ Kind = Literal["comment", "status", "check", "fold"]
 #: - `correction`: a `pending` that replaces the failure of an earlier run.
 #: - `acknowledgement`: the first comment of a command.
 #: - `progress`: a run's first `pending`, or the report of a run whose check run was never opened.
-#: - `cosmetic`: a second `pending`, the `pending` of an untested commit, opening a check run, or folding.
-Priority = Literal["green", "status", "verdict", "correction", "acknowledgement", "progress", "cosmetic"]
+#: - `cosmetic`: a second `pending`, opening a check run, or folding.
+#: - `untested`: the `pending` of a commit that waits for a maintainer, which any outsider can cause.
+Priority = Literal[
+    "green", "status", "verdict", "correction", "acknowledgement", "progress", "cosmetic", "untested"
+]
 
 #: An optional status or check run that has found no room for this long is left out.
 OPTIONAL_WAIT = HOUR
@@ -78,7 +81,7 @@ def due_posts(request: Request, now: float) -> Iterator[Need | None]:
 def promised_by(request: Request) -> dict[Kind, int]:
     """The essential writes that a request will have needed by its end."""
     return {
-        "status": 0 if request.partial else len(request.runs),
+        "status": 0 if request.partial else sum(run.progress != "held" for run in request.runs),
         "comment": 0 if request.automatic else 1,
     }
 

@@ -31,6 +31,8 @@ class Stage:
     error: str | None = None
     #: It comes from Stage View's flat list, where a parent looks like any other stage, and reads as passed.
     flat: bool = False
+    #: The names of the stages around it, outermost first, where those are known.
+    parents: tuple[str, ...] = ()
 
 
 def outcomes(stages: Iterable[Stage]) -> dict[str, bool]:
@@ -39,6 +41,16 @@ def outcomes(stages: Iterable[Stage]) -> dict[str, bool]:
     for stage in stages:
         states.setdefault(stage.name, set()).add(stage.state)
     return {name: seen == {"passed"} for name, seen in states.items() if seen != {"skipped"}}
+
+
+def unreached_names(reached: set[str], others: Iterable[set[str]]) -> set[str]:
+    """The stages that a parallel branch, or a child build, may have missed because it ended early.
+
+    Those that are alike, as matrix cells are, share stage names. One that reached no stage at all, as when
+    it got no agent, may be like any other.
+    """
+    alike = (names for names in others if not reached or names & reached)
+    return set().union(*alike) - reached
 
 
 def reusable(passed: Iterable[str], pattern: str) -> tuple[str, ...]:

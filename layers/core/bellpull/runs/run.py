@@ -112,6 +112,8 @@ class Run(Value):
     stopping: Stopping | None = None
     #: Child builds that outlived a hard kill of this one.
     orphans: tuple[BuildRef, ...] = ()
+    #: It has a child in the queue, or its children could not be read, so there may be more orphans.
+    children_in_doubt: bool = False
     collections: int = 0
     outcome: Outcome | None = None
 
@@ -154,17 +156,20 @@ class Run(Value):
         verdict = self.verdict
         if not verdict or self.orphans:
             return True
-        if verdict.fault and verdict.fault.cause in _OUT_OF_REACH and self.watch_until:
-            return True
-        return self.phase == "collecting" and self.interrupted and bool(self.plan.child_jobs)
+        is_out_of_reach = verdict.fault is not None and verdict.fault.cause in _OUT_OF_REACH
+        return is_out_of_reach and self.watch_until is not None
 
     @property
     def is_out_of_sight(self) -> bool:
-        """It ended because its job or its server could not be found, and its build is still looked for."""
-        fault = self.outcome.fault if self.outcome else None
-        return fault is not None and fault.cause in _OUT_OF_SIGHT and self.watch_until is not None
+        """It ended because its build, job or server could not be found, and it is still looked for."""
+        if not self.outcome or not self.outcome.fault or self.watch_until is None:
+            return False
+        cause = self.outcome.fault.cause
+        return cause in _OUT_OF_SIGHT or (cause == "vanished" and self.build is not None)
 
     @property
     def may_still_run(self) -> bool:
         """Until this is false, a `kill` is not confirmed."""
+        if self.children_in_doubt and self.watch_until is not None:
+            return True
         return self.may_occupy_jenkins or self.is_out_of_sight

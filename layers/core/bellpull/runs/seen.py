@@ -91,8 +91,10 @@ class Sighting:
     builds: tuple[Build, ...] = ()
     #: The run's own queue item was cancelled.
     cancelled: bool = False
-    #: Those of its orphans that still run.
+    #: The children that run on although its build was stopped.
     orphans: tuple[BuildRef, ...] = ()
+    #: Its build was stopped, and the jobs of its children could not be read.
+    children_unread: bool = False
 
 
 Cause = Literal[

@@ -1,10 +1,11 @@
 """What the stages of a finished build prove. When in doubt, a stage has not passed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bellpull.patterns import Patterns
-from bellpull.runs.reuse import Stage, outcomes
+from bellpull.runs.reuse import Stage, outcomes, unreached_names
 
 #: The default of `reusable_stages`. It matches every name, so it vouches for none.
 _ANY_STAGE = ".*"
@@ -14,15 +15,17 @@ _ANY_STAGE = ".*"
 class BuildStages:
     """The stages of a run's own build, or of one of its children."""
 
+    job: str
     result: str | None
     stages: Sequence[Stage]
-    #: The results of the builds that it started.
-    child_results: Sequence[str | None] = ()
+    #: It started other builds, or could have.
+    starts_builds: bool = False
+    children_passed: bool = True
 
     @property
     def may_enclose(self) -> bool:
         """Whether a stage may hold others unseen: nested ones in a flat list, or those of a child build."""
-        return bool(self.child_results) or any(stage.flat for stage in self.stages)
+        return self.starts_builds or any(stage.flat for stage in self.stages)
 
     @property
     def may_hide_a_failure(self) -> bool:
@@ -30,8 +33,7 @@ class BuildStages:
         if any(stage.flat for stage in self.stages) and self.result != "SUCCESS":
             return True
         # A stage need not wait for the build that it starts, nor fail with it.
-        bad_children = sum(result != "SUCCESS" for result in self.child_results)
-        return bad_children > sum(stage.state not in ("passed", "skipped") for stage in self.stages)
+        return not self.children_passed
 
 
 @dataclass(frozen=True)
@@ -45,20 +47,33 @@ class StageResults:
 def stage_results(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> StageResults:
     """A stage that may hold others counts only if they all ran and passed, or `reusable_stages` names it."""
     vouched = Patterns([] if reusable_stages == _ANY_STAGE else [reusable_stages])
-    stages: list[Stage] = []
+    builds = list(builds)
+    stages = [stage for build in builds for stage in build.stages]
     enclosing: set[str] = set()
-    suspect: set[str] = set()
+    suspect = _unreached(builds)
+    suspect |= {parent for stage in stages if stage.state != "passed" for parent in stage.parents}
     for build in builds:
-        stages += build.stages
         if build.may_enclose:
             names = {stage.name for stage in build.stages if not vouched.match_whole(stage.name)}
             enclosing |= names
             suspect |= names if build.may_hide_a_failure else set()
 
-    passed = {}
+    passed = dict.fromkeys(sorted(suspect), False)
     for name, outcome in outcomes(stages).items():
         if not outcome or name in suspect:
             passed[name] = False
         elif not (partial and name in enclosing):  # A partial run may have left out what the stage holds.
             passed[name] = True
     return StageResults(passed, frozenset(enclosing))
+
+
+def _unreached(builds: list[BuildStages]) -> set[str]:
+    """The stages that one build of a job lacks because it ended early, and that another build of it has."""
+    by_job: dict[str, list[set[str]]] = defaultdict(list)
+    for build in builds:
+        by_job[build.job].append({stage.name for stage in build.stages})
+    unreached: set[str] = set()
+    for build in builds:
+        if build.result != "SUCCESS":
+            unreached |= unreached_names({stage.name for stage in build.stages}, by_job[build.job])
+    return unreached

@@ -42,6 +42,8 @@ class Standing:
 
 def deciding(standings: list[Standing]) -> Standing | None:
     """GitHub has one status per commit, so the open pull requests whose head it is show their worst."""
+    # An error says only that there is no result, and would stay on the base branch's commit for good.
+    standings = [one for one in standings if not (one.subject.merged and one.state == "error")]
     newest_first = sorted(standings, key=lambda standing: standing.request.rank, reverse=True)
     sharing = [one for one in newest_first if one.subject.open and one.subject.head.sha == one.request.sha]
     # Anyone can open a pull request on a commit, and that alone is no verdict on it.

@@ -97,7 +97,8 @@ def _follow_absence(run: Run, seen: Sighting, now: float) -> Run:
         return run.but(missing_since=now)
     if seen.began < run.missing_since + MISSING_GRACE:
         return run
-    if run.cancel:
+    # A build that was never seen to end may be running under another name, or on another server.
+    if run.cancel and not run.build:
         return _end(run.but(watch_until=now + DOUBT), _cancelled(run, now), now)
     return failed(run, Fault(cause="vanished"), now)
 

@@ -26,9 +26,10 @@ def stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | Non
     items = tuple(item.id for item in seen.items if not (following and item.id == own_item))
     live = [*((run.plan.job, build.number) for build in seen.builds if not build.result), *seen.orphans]
     builds = tuple(build for build in live if not (following and build == own_build))
-    run = run.but(orphans=seen.orphans)
+    run = _noting_children(run, seen, now)
     if not items and not builds:
-        over = run.watch_until is not None and seen.began > run.watch_until
+        patience = run.plan.timeout_hours * HOUR if seen.children_unread else 0
+        over = run.watch_until is not None and seen.began > run.watch_until + patience
         return run.but(stopping=None, watch_until=None if over else run.watch_until), None
     if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
         return run.but(watch_until=None, orphans=()), None
@@ -43,3 +44,10 @@ def stop_unwanted(run: Run, seen: Sighting, now: float) -> tuple[Run, Stop | Non
     stopping = Stopping(targets=(*items, *builds), signals=earlier.signals + 1 if earlier else 1, last_at=now)
     stop = Stop(items, builds, SIGNALS[(stopping.signals - 1) % len(SIGNALS)])
     return run.but(stopping=stopping, interrupted=run.interrupted or own_build in builds), stop
+
+
+def _noting_children(run: Run, seen: Sighting, now: float) -> Run:
+    """A run is watched until one look shows that it has no children left, running or queued."""
+    in_doubt = seen.children_unread or any(item.origin.upstream for item in seen.items)
+    watch_until = (run.watch_until or now) if seen.orphans or in_doubt else run.watch_until
+    return run.but(orphans=seen.orphans, children_in_doubt=in_doubt, watch_until=watch_until)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from bellpull.messages import Key, PullChanged
-from bellpull.runs.record import Rank, Record
+from bellpull.runs.record import HOUR, Rank, Record
 from bellpull.runs.request import Request
 from bellpull.runs.run import Cancel, Result
 from bellpull.runs.seen import Pull
 from bellpull.value import Value
 
 ALL_PIPELINES = "*"
+#: The default times for which a run may wait and then build.
+_UNREADABLE_FOR = 72 * HOUR
 
 
 class Mark(Value):
@@ -65,6 +67,8 @@ class Subject(Record):
     repo_id: int
     name: str
     open: bool = True
+    #: It is a merge group whose commit has been merged.
+    merged: bool = False
     draft: bool = False
     head: Head = Head()
     base: str = ""
@@ -77,6 +81,8 @@ class Subject(Record):
 
     #: Requests that have a run which may not have ended.
     live: tuple[str, ...] = ()
+    #: Those of them whose records cannot be read, each with the time at which that was noticed.
+    unreadable: dict[str, float] = {}
     marks: dict[str, Mark] = {}
     #: By pipeline: the newest request that ran it.
     newest: dict[str, tuple[Rank, str]] = {}
@@ -119,7 +125,7 @@ class Subject(Record):
             commanded=() if moved else self.commanded,
         )
 
-    def absorbing(self, live: list[Request], unreadable: Sequence[str] = ()) -> Self:
+    def absorbing(self, live: list[Request]) -> Self:
         """Notes the results that the live requests have reached, and forgets those that have ended."""
         results = dict(self.results)
         for request in live:
@@ -137,8 +143,17 @@ class Subject(Record):
                         at=outcome.at,
                     )
         busy = (one for one in live if any(run.phase != "ended" or run.may_still_run for run in one.runs))
-        still_live = (*unreadable, *(request.id for request in busy))
-        return self.but(results=results, live=still_live)
+        return self.but(results=results, live=tuple(request.id for request in busy))
+
+    def keeping_unreadable(self, ids: Sequence[str], now: float) -> Self:
+        """An unreadable request stays live until its builds must have ended.
+
+        It may also be a newer failure, so the results from before it was noticed are forgotten.
+        """
+        results = self.results if self.unreadable.keys() >= set(ids) else {}
+        noticed = {id: self.unreadable.get(id, now) for id in ids}
+        recent = {id: at for id, at in noticed.items() if now < at + _UNREADABLE_FOR}
+        return self.but(results=results, unreadable=recent, live=(*recent, *self.live))
 
     def following(self, request: Request) -> Self:
         started = [run.pipeline for run in request.runs if run.ids]

@@ -1,0 +1,39 @@
+"""Finds the builds that a build started. Jenkins exports a child's parent, but not a parent's children."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from bellpull.jenkins import shapes
+from bellpull.jenkins.api import Jenkins
+from bellpull.jenkins.history import newest_first
+from bellpull.runs.seen import BuildRef
+
+
+@dataclass(frozen=True)
+class Child:
+    job: str
+    number: int
+    #: None while it runs.
+    result: str | None
+    parent: BuildRef
+
+
+def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[shapes.Build]:
+    """The job's builds that are no older than this, newest first."""
+    for build in newest_first(jenkins, job):
+        if build.timestamp / 1000 < started_at:
+            return
+        yield build
+
+
+def descendants(ancestor: BuildRef, candidates: Iterable[tuple[str, shapes.Build]]) -> list[Child]:
+    """Those of the candidates, each given with its job, that the ancestor started, directly or not."""
+    unplaced = {(job, build.number): (build.origin, build.final_result) for job, build in candidates}
+    family, children = [ancestor], []
+    for parent in family:  # The list grows as children are found.
+        for (job, number), (origin, result) in list(unplaced.items()):
+            if origin.is_child_of(parent):
+                del unplaced[job, number]
+                family.append((job, number))
+                children.append(Child(job, number, result, parent))
+    return children
