@@ -112,7 +112,6 @@ class _Collection:
     def _build_stages(self, part: Part) -> BuildStages:
         is_own = (part.job, part.number) == (self.run.plan.job, self.build.number)
         return BuildStages(
-            job=part.job,
             result=part.result,
             stages=part.stages,
             starts_builds=bool(part.children) or (is_own and bool(self.run.plan.child_jobs)),

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from bellpull.replies.checks import check_for
+from bellpull.runs.commit import Commit
 from bellpull.runs.priorities import has_lapsed, need_of
 from bellpull.runs.request import Post, Request
 from bellpull.runs.run import Run
@@ -52,7 +53,19 @@ class _Check:
 
     def _is_left_out(self) -> bool:
         lapsed = has_lapsed(self._request, self.opening, self.desk.clock())
-        return lapsed and not self.desk.budget.affords(self._need)
+        return (lapsed and not self.desk.budget.affords(self._need)) or self._is_overtaken()
+
+    def _is_overtaken(self) -> bool:
+        """GitHub shows the check run that was created last, so a late one would hide a newer run's."""
+        request = self._request
+        if not self._ended or request.partial:
+            return False
+        commit = self.desk.store.load(Commit(repo=request.repo, sha=request.sha))
+        return any(
+            (claim.subject, claim.pipeline) == (request.subject, self._run.pipeline)
+            and claim.rank > request.rank
+            for claim in commit.claims
+        )
 
     @cached_property
     def _fields(self) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Asked:
     at: float
     ends_at: float
     was_green: bool
-    #: When each context's build ended.
+    #: When each context's build ended, and the state that its status must then take.
     ended: dict
 
     def status_delay(self, context, since, states):
@@ -42,10 +42,11 @@ class Asked:
     def final_status_delay(self):
         if not self.ended:
             return math.inf
-        return max(self.status_delay(name, at, ("success", "failure")) for name, at in self.ended.items())
+        return max(self.status_delay(name, at, [state]) for name, (at, state) in self.ended.items())
 
     def verdict_delay(self):
-        return _reply_delay(self.pull, self.comment, "closing", max(self.ended.values(), default=math.inf))
+        ended_at = max((at for at, _ in self.ended.values()), default=math.inf)
+        return _reply_delay(self.pull, self.comment, "closing", ended_at)
 
 
 def _delay(times, since):
@@ -115,7 +116,7 @@ class Traffic:
         asked = self._newest_runs[int(build.parameters["BOT_PR"])]
         if self.world.clock() >= asked.ends_at:
             build.finish("FAILURE" if self.random.random() < FAILING_SHARE else "SUCCESS")
-            asked.ended[self.contexts[build.job.name]] = self.world.clock()
+            asked.ended[self.contexts[build.job.name]] = self.world.clock(), build.result.lower()
 
     def _a_green_pull(self):
         """One whose first context is green, and that has not been run again."""

@@ -139,3 +139,19 @@ def test_without_the_checks_permission_all_else_works(world, pr):
     world.github.faults.refuse("check-runs", 403)
     pr.run()
     assert (pr.state, world.unfinished()) == ("success", [])
+
+
+def test_a_late_check_run_does_not_hide_a_newer_run_s(world, pr):
+    world.github.faults.refuse("POST .*/check-runs", 429, times=1)
+    world.losing = {"ticks"}
+    pr.say("/bot run")
+    world.build.finish()
+    world.mailroom.add_tick()
+    world.losing = {"reports"}
+    world.wait(70)
+    pr.say("/bot run")
+    world.losing = set()
+    world.finish("FAILURE")
+    for said in ("#1 [ run ] triggered", "Passed", "#2 [ run ] triggered", "Failed"):
+        pr.expect(said)
+    assert [check.conclusion for check in world.repo.check_runs] == ["failure"]

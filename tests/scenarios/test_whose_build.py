@@ -82,6 +82,19 @@ def test_a_kill_is_not_confirmed_while_the_children_cannot_be_read(world, pr):
     assert child.result == "ABORTED"
 
 
+@pytest.mark.parametrize(("pattern", "status"), [("/job/broken/", 500), ("POST /job/broken/", 403)])
+def test_a_child_job_that_cannot_be_read_or_stopped_protects_no_other(world, pr, pattern, status):
+    world.configure('child_jobs = ["broken", "tests"]')
+    parent = pr.start()
+    parent.ignores = {"stop", "term"}
+    children = [world.jenkins.add_job(name).start(upstream=parent) for name in ("broken", "tests")]
+    world.jenkins.faults.refuse(pattern, status)
+    pr.close()
+    world.wait(150)
+    pr.expect("ABORTED")
+    assert [child.result for child in children] == [None, "ABORTED"]
+
+
 def test_a_queued_child_that_starts_before_it_is_cancelled_is_stopped(world, pr):
     world.configure('child_jobs = ["tests"]')
     parent = pr.start()

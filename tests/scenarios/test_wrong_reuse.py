@@ -85,15 +85,31 @@ def test_a_stage_that_starts_a_child_passes_only_with_the_whole_child(
     assert reused(world) == told
 
 
-def test_a_stage_that_one_build_of_a_child_job_never_reached_has_not_passed(world, pr):
-    world.configure('child_jobs = ["tests"]')
-    job, parent = world.jenkins.add_job("tests"), pr.start()
-    job.start(upstream=parent).finish(stages=passing("Fetch", "Setup", "Test"))
-    job.start(upstream=parent).finish("FAILURE", stages=[Stage("Fetch"), Stage("Setup", "failure")])
+@pytest.mark.parametrize("other_job", ["linux", "windows"])
+def test_a_stage_that_one_child_never_reached_has_not_passed(world, pr, other_job):
+    world.configure('child_jobs = ["linux", "windows", "docs"]')
+    jobs = {name: world.jenkins.add_job(name) for name in ("linux", "windows", "docs")}
+    parent = pr.start()
+    jobs["docs"].start(upstream=parent).finish(stages=passing("Docs"))
+    jobs["linux"].start(upstream=parent).finish(stages=passing("Fetch", "Setup", "Test"))
+    jobs[other_job].start(upstream=parent).finish(
+        "FAILURE", stages=[Stage("Fetch"), Stage("Setup", "failure")]
+    )
     world.finish("FAILURE", parent)
     pr.expect("Failed")
     pr.start()
-    assert reused(world) == ["Fetch"]
+    assert reused(world) == ["Docs"]
+
+
+@pytest.mark.parametrize(("setting", "told"), [("", []), ("reusable_stages = 'Linux'", ["Linux"])])
+def test_a_superseded_build_s_children_may_have_had_a_sibling_in_the_queue(world, pr, setting, told):
+    world.configure(f'child_jobs = ["tests"]\n{setting}')
+    job, parent = world.jenkins.add_job("tests"), pr.start()
+    job.start(upstream=parent).finish(stages=passing("Linux", "Test"))
+    job.enqueue({}, upstream=parent)
+    pr.start()
+    pr.expect("ABORTED")
+    assert reused(world) == told
 
 
 def test_a_stage_that_turns_out_to_hold_a_failure_no_longer_counts(world, pr):
@@ -103,7 +119,7 @@ def test_a_stage_that_turns_out_to_hold_a_failure_no_longer_counts(world, pr):
     assert reused(world) == ["Build"]
 
 
-@pytest.mark.parametrize("reached", [[], [Stage("Build", "failure")]])
+@pytest.mark.parametrize("reached", [[], [Stage("Build", "failure")], [Stage("windows", "failure")]])
 def test_a_stage_that_one_cell_never_reached_has_not_passed(world, pr, reached):
     linux = Stage("linux", children=passing("Build", "Test"), sequential=True)
     windows = Stage("windows", "failure", children=reached, sequential=True)

@@ -63,3 +63,8 @@ def test_the_run_s_id_is_found_under_any_plugin_s_action_among_odd_values():
 )
 def test_a_pass_counts_only_from_a_build_that_is_said_to_have_ended(fields, result):
     assert build(**fields).final_result == result
+
+
+def test_a_child_that_two_parents_share_serves_neither_alone():
+    origin = build({"causes": [UPSTREAM, UPSTREAM | {"upstreamBuild": 5}]}).origin
+    assert (origin.serves_only([("top", 4)]), origin.serves_only([("Top", 4), ("top", 5)])) == (False, True)

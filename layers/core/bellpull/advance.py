@@ -210,20 +210,26 @@ class _JobPass:
         return self._record(request, run, after)
 
     def _stop(self, request: Request, run: Run, stop: Stop) -> Request:
-        try:
-            for queue_id in stop.queue_ids:
-                self.jenkins.cancel(queue_id)
-            for job, number in stop.builds:
-                self.jenkins.signal(job, number, stop.signal)
-        except Refusal as refusal:
-            fault = refusal.fault.but(cause="no-cancel") if refusal.status in (403, 422) else refusal.fault
-            return self._record_if_changed(request, run, step.failed(run, fault, self.services.clock()))
-        except Unknown as error:
-            logger.warning("A signal's outcome is unknown", extra={"error": str(error)})
-        except Unavailable as error:
-            self._fault(error)
-            return self._record(request, run, run.but(stopping=None))
-        return request
+        """A target that Jenkins will not let us stop must not protect the others."""
+        calls = [partial(self.jenkins.cancel, queue_id) for queue_id in stop.queue_ids]
+        calls += [partial(self.jenkins.signal, job, number, stop.signal) for job, number in stop.builds]
+        faults = []
+        for call in calls:
+            try:
+                call()
+            except Refusal as refusal:
+                may_not = refusal.status in (403, 422)
+                faults.append(refusal.fault.but(cause="no-cancel") if may_not else refusal.fault)
+            except Unknown as error:
+                logger.warning("A signal's outcome is unknown", extra={"error": str(error)})
+                if self._is_past(WORK_SECONDS):
+                    break
+            except Unavailable as error:
+                self._fault(error)
+                return self._record(request, run, run.but(stopping=None))
+        if not faults:
+            return request
+        return self._record_if_changed(request, run, step.failed(run, faults[0], self.services.clock()))
 
     def _is_past(self, seconds: float) -> bool:
         return self.services.clock() > self.began + seconds

@@ -56,12 +56,14 @@ def _record(
 def _line_change(services: Services, request: Request, before: Run, after: Run) -> list[Line]:
     cap = before.plan.max_concurrent
     takes = before.phase == "waiting" and after.phase == "triggering"
-    leaves = before.may_occupy_jenkins and not after.may_occupy_jenkins
+    # Ending counts too, for the first release kept some slots until a build's details had been read.
+    ends = before.phase != "ended" and after.phase == "ended"
+    leaves = (before.may_occupy_jenkins or ends) and not after.may_occupy_jenkins
     if not cap or not (takes or leaves or after.phase == "waiting"):
         return []
     line = services.store.load(Line.of(request, before))
     if leaves:
-        return [line.left_by(before)]
+        return [line.left_by(before)] if line.has(before) else []
     joined = line.joined_by(request, before)
     if not takes:
         return [joined] if joined != line else []

@@ -116,7 +116,7 @@ class Pipeline(Setting):
     )
     reusable_stages: Pattern = Field(
         default=".*",
-        description="Only stages that match in full are reused. If set, they must hold no other stages.",
+        description="Only stages that match in full are reused. If set, each must be a single stage.",
     )
     rerun_stage: str = Field(default="Rerun Report", description="Goes unstable when tests were retried.")
     rerun_artifact: str = Field(default="rerun_report.html", description="The report of retried tests.")

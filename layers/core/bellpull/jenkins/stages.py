@@ -143,7 +143,7 @@ def _leaves(nodes: tuple[_TreeNode, ...], parents: tuple[str, ...] = ()) -> Iter
 def _unreached(branch: _TreeNode, siblings: tuple[_TreeNode, ...]) -> list[str]:
     # A script often wraps each branch's work in one stage that is named after the branch.
     others = (_names_in(sibling) - {sibling.name} for sibling in siblings)
-    return sorted(unreached_names(_names_in(branch), others))
+    return sorted(unreached_names(_names_in(branch) - {branch.name}, others))
 
 
 def _names_in(node: _TreeNode) -> set[str]:

@@ -80,13 +80,7 @@ class _Survey:
             builds=tuple(self._jenkins.as_seen(self._job, builds)),
             cancelled=left is not None and left.cancelled,
         )
-        if not run.plan.child_jobs:
-            return seen
-        try:
-            return self._with_children(run, seen)
-        except ServiceError as error:
-            logger.warning("A stopped build's children could not be read", extra={"error": str(error)})
-            return replace(seen, orphans=run.orphans, children_unread=True)
+        return self._with_children(run, seen) if run.plan.child_jobs else seen
 
     def _read_builds(self, wanted: set[int], sought: list[Run]) -> list[shapes.Build]:
         """The builds with the wanted numbers, and all that a run without a known build may have started."""
@@ -137,22 +131,40 @@ class _Survey:
         """A hard kill runs no clean-up, so it leaves the build's children running or waiting in the queue."""
         # While a build runs, stopping it is what stops its children.
         parents = [build for build in seen.builds if build.result and _is_unwanted(run, build)]
-        if not parents:
-            # A build that is gone may have lost its number to another, so only known children count.
-            return replace(seen, orphans=tuple(one for one in run.orphans if self._still_runs(run, one)))
-        oldest = min(parents, key=lambda build: build.number)
-        candidates = [(job, build) for job in run.plan.child_jobs for build in self._since(run, job, oldest)]
-        family = [(self._job, build.number) for build in parents]
-        children = [child for parent in family for child in descendants(parent, candidates)]
-        family += [(child.job, child.number) for child in children]
+        candidates, unread = self._candidates(run, parents)
+        family = {(self._job, build.number) for build in parents}
+        children = [child for parent in sorted(family) for child in descendants(parent, candidates)]
+        family |= {(child.job, child.number) for child in children}
+        # Identical requests share one queue item, so a child may serve another parent too.
+        origins = {(job, build.number): build.origin for job, build in candidates}
+        running = [(child.job, child.number) for child in children if not child.result]
+        orphans = [child for child in running if origins[child].serves_only(family)]
         queued = [
             item
             for item in self._queue
-            if any(same_job(item.job, job) for job in run.plan.child_jobs)
-            and any(item.origin.is_child_of(parent) for parent in family)
+            if any(same_job(item.job, job) for job in run.plan.child_jobs) and item.origin.serves_only(family)
         ]
-        running = tuple((child.job, child.number) for child in children if not child.result)
-        return replace(seen, items=(*seen.items, *queued), orphans=running)
+        # A parent that is gone may have lost its number to another build, so only known children count then.
+        orphans += [
+            one for one in run.orphans if one[0] in unread or (not parents and self._may_run(run, one))
+        ]
+        return replace(
+            seen, items=(*seen.items, *queued), orphans=tuple(orphans), children_unread=bool(unread)
+        )
+
+    def _candidates(self, run: Run, parents: list[Build]) -> tuple[list[tuple[str, shapes.Build]], set[str]]:
+        """The child jobs' builds since the first parent began, and the jobs that could not be read."""
+        candidates: list[tuple[str, shapes.Build]] = []
+        unread = set()
+        for job in run.plan.child_jobs if parents else ():
+            try:
+                since = self._since(run, job, min(parents, key=lambda build: build.number))
+            except ServiceError as error:
+                logger.warning("A child job could not be read", extra={"job": job, "error": str(error)})
+                unread.add(job)
+            else:
+                candidates += [(job, build) for build in since]
+        return candidates, unread
 
     def _since(self, run: Run, job: str, parent: Build) -> list[shapes.Build]:
         """A child job that does not exist has no builds, unless one of them was seen running."""
@@ -163,8 +175,11 @@ class _Survey:
                 raise
             return []
 
-    def _still_runs(self, run: Run, orphan: BuildRef) -> bool:
-        build = self._jenkins.build(*orphan)
+    def _may_run(self, run: Run, orphan: BuildRef) -> bool:
+        try:
+            build = self._jenkins.build(*orphan)
+        except ServiceError:
+            return True
         if not build or build.final_result or not build.upstream:
             return False
         return build.run_id is None or build.run_id in run.ids

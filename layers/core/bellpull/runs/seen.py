@@ -1,5 +1,6 @@
 """What GitHub and Jenkins were seen to say."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -55,6 +56,11 @@ class Origin(Value):
 
     def is_child_of(self, parent: BuildRef) -> bool:
         return any(same_job(job, parent[0]) and number == parent[1] for job, number in self.upstream)
+
+    def serves_only(self, builds: Iterable[BuildRef]) -> bool:
+        """Whether it has a parent, and all its parents are among these builds."""
+        known = {(job.casefold(), number) for job, number in builds}
+        return bool(self.upstream) and all((job.casefold(), number) in known for job, number in self.upstream)
 
 
 class QueueItem(Value):

@@ -1,6 +1,6 @@
 """What the stages of a finished build prove. When in doubt, a stage has not passed."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,12 +15,15 @@ _ANY_STAGE = ".*"
 class BuildStages:
     """The stages of a run's own build, or of one of its children."""
 
-    job: str
     result: str | None
     stages: Sequence[Stage]
     #: It started other builds, or could have.
     starts_builds: bool = False
     children_passed: bool = True
+
+    @property
+    def names(self) -> set[str]:
+        return {stage.name for stage in self.stages}
 
     @property
     def may_enclose(self) -> bool:
@@ -45,16 +48,20 @@ class StageResults:
 
 
 def stage_results(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> StageResults:
-    """A stage that may hold others counts only if they all ran and passed, or `reusable_stages` names it."""
+    """`builds` begins with the run's own.
+
+    A stage that may hold others counts only if they all ran and passed, or `reusable_stages` names it.
+    """
     vouched = Patterns([] if reusable_stages == _ANY_STAGE else [reusable_stages])
     builds = list(builds)
     stages = [stage for build in builds for stage in build.stages]
     enclosing: set[str] = set()
-    suspect = _unreached(builds)
+    suspect = _unreached(builds[1:])
+    suspect |= {name for name in _maybe_not_started(builds) if not vouched.match_whole(name)}
     suspect |= {parent for stage in stages if stage.state != "passed" for parent in stage.parents}
     for build in builds:
         if build.may_enclose:
-            names = {stage.name for stage in build.stages if not vouched.match_whole(stage.name)}
+            names = {name for name in build.names if not vouched.match_whole(name)}
             enclosing |= names
             suspect |= names if build.may_hide_a_failure else set()
 
@@ -67,13 +74,19 @@ def stage_results(builds: Iterable[BuildStages], partial: bool, reusable_stages:
     return StageResults(passed, frozenset(enclosing))
 
 
-def _unreached(builds: list[BuildStages]) -> set[str]:
-    """The stages that one build of a job lacks because it ended early, and that another build of it has."""
-    by_job: dict[str, list[set[str]]] = defaultdict(list)
-    for build in builds:
-        by_job[build.job].append({stage.name for stage in build.stages})
-    unreached: set[str] = set()
-    for build in builds:
-        if build.result != "SUCCESS":
-            unreached |= unreached_names({stage.name for stage in build.stages}, by_job[build.job])
-    return unreached
+def _unreached(children: list[BuildStages]) -> set[str]:
+    """The stages that one child lacks because it ended early, and that a child like it has."""
+    names = [child.names for child in children]
+    failed = (child for child in children if child.result != "SUCCESS")
+    return {name for child in failed for name in unreached_names(child.names, names)}
+
+
+def _maybe_not_started(builds: list[BuildStages]) -> set[str]:
+    """The stages that one more child may have had, whose queue item was cancelled and left no trace."""
+    own, *children = builds
+    counts = Counter(name for child in children for name in child.names)
+    if own.result in ("SUCCESS", "UNSTABLE"):
+        return set()
+    if own.result == "FAILURE":
+        return {name for name, count in counts.items() if count > 1}
+    return set(counts)
