@@ -112,11 +112,11 @@ def replay(network, thread, fatal_call):
 def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
     calls = replay(network, thread, fatal_call=None).calls
     stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 else 17
-    deaths = 0
-    for fatal_call in count(len(calls) % stride + 1, stride):
+    first, deaths = len(calls) % stride + 1, 0
+    for fatal_call in count(first, stride):
         died = replay(network, thread, fatal_call).deaths
         if not died:
             break
         deaths += died
     record_property("deaths", deaths)
-    assert deaths > 0.9 * sum(calls) / stride
+    assert deaths > 0.9 * sum(len(range(first, in_step + 1, stride)) for in_step in calls)
