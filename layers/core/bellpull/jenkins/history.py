@@ -32,12 +32,12 @@ def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[shapes.
 
 def numbered(jenkins: Jenkins, job: str, numbers: Collection[int]) -> Iterator[shapes.Build]:
     """Those of these builds that still exist, for a caller who has already read the newest page."""
-    missing = set(numbers)
+    missing, oldest = set(numbers), min(numbers, default=0)
     for build in _older_pages(jenkins, job) if len(missing) > MAX_ONE_BY_ONE else ():
         if build.number in missing:
             missing.remove(build.number)
             yield build
-        if not missing or build.number < min(missing):
+        if build.number <= oldest:
             break
     yield from filter(None, (jenkins.build(job, number) for number in sorted(missing)))
 
