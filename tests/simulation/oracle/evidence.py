@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 SUPERSEDING = ("run", "kill", "skip", "reuse-pipeline")
-#: How long the guarantees let a job stay hidden, and a server stay unnamed, before a run is given up.
-_JOB_GRACE, _SERVER_GRACE = 60, 600
+#: How long the guarantees let a run be out of sight before it is given up. The long grace is for a run that
+#: is still wanted and whose server has left the configuration.
+_SHORT_GRACE, _LONG_GRACE = 60, 600
 
 
 class Violation(AssertionError):
@@ -149,7 +150,8 @@ class Evidence:
         if not spells or not has_build:
             return bool(spells)
         lasted = min(until, max(spell.end for spell in spells)) - max(since, spells[0].start)
-        return lasted >= (_JOB_GRACE if any(spell.job for spell in spells) else _SERVER_GRACE)
+        is_short = any(spell.job for spell in spells) or self.was_called_off(run, until)
+        return lasted >= (_SHORT_GRACE if is_short else _LONG_GRACE)
 
     def ran_out_of_triggers(self, run):
         if run.ask:
