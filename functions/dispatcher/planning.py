@@ -14,7 +14,7 @@ from bellpull.runs.request import Request
 from bellpull.runs.reuse import reuse_scope
 from bellpull.runs.run import Outcome, Run
 from bellpull.runs.seen import Pull
-from bellpull.templates import fill, name_variables, variables_in
+from bellpull.templates import fill, name_variables, variables_used_by
 
 from .case import Misconfigured, Refused
 from .change import Change
@@ -122,11 +122,7 @@ def with_variables(change: Change, runs: list[Run], source: dict[str, str]) -> R
         given = flattened(request.command.options.get(flag.key, False if flag.value == "switch" else ""))
         values[f"flag.{flag.key}"] = str(given).lower() if isinstance(given, bool) else str(given)
 
-    templates = (template for run in runs for template in run.plan.parameters.values())
-    used = {
-        "pr_api_url",
-        *(name for template in templates for name in variables_in(template)),
-    } & values.keys()
+    used = {"pr_api_url"}.union(*(variables_used_by(run.plan.parameters) for run in runs)) & values.keys()
     # Jenkins expands `$NAME` from its own environment, secrets included. Prose can take a look-alike.
     for name in sorted(used):
         if "$" in values[name] and (name == "head_ref" or name.startswith("flag.")):

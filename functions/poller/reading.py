@@ -62,7 +62,8 @@ class BuildReader:
 
     def has_lost(self, number: int, run_id: str) -> bool:
         """Whether the build was deleted, or a recreated job has given its number to another."""
-        return bool(self._attempt_twice(partial(self._is_gone, number, run_id)))
+        found = self._attempt_twice(partial(self._jenkins.has_build_of, run_id, self._run.plan.job, number))
+        return found is False  # None means that Jenkins did not say.
 
     def log(self, part: Part, stage: Stage) -> str | None:
         return self._attempt("logs", lambda: Stages(self._jenkins, part.job, part.number).log(stage))
@@ -105,10 +106,6 @@ class BuildReader:
         if gap and tests.cut:
             self.gaps.add("tests-cut")
         return tests
-
-    def _is_gone(self, number: int, run_id: str) -> bool:
-        build = self._jenkins.build(self._run.plan.job, number)
-        return build is None or build.run_id != run_id
 
     def _descendants(self, own: Part) -> list[Part]:
         parts = {(own.job, own.number): own}

@@ -8,7 +8,7 @@ from bellpull.runs.request import Request
 from bellpull.runs.reuse import Ledger
 from bellpull.runs.run import Reuse, Run
 from bellpull.services import Services
-from bellpull.templates import variables_in
+from bellpull.templates import variables_used_by
 
 
 def oldest_reusable(services: Services, request: Request) -> float:
@@ -19,8 +19,7 @@ def oldest_reusable(services: Services, request: Request) -> float:
 
 def can_be_told_to_reuse(request: Request, run: Run) -> bool:
     """Only `{options}` carries the plan of reuse, and a run such as `--debug` must really run its stages."""
-    has_options = any("options" in variables_in(template) for template in run.plan.parameters.values())
-    return has_options and request.keeps_stages
+    return "options" in variables_used_by(run.plan.parameters) and request.keeps_stages
 
 
 def offer_on_record(services: Services, request: Request, run: Run, build: int | None = None) -> Reuse | None:
@@ -46,9 +45,8 @@ def offer_on_record(services: Services, request: Request, run: Run, build: int |
 
 
 def still_offered(services: Services, jenkins: Jenkins, request: Request, run: Run, offer: Reuse) -> bool:
-    """Builds are deleted, and a recreated job gives their numbers to other commits' builds."""
-    build = jenkins.build(run.plan.job, offer.build)
-    if build and build.run_id == offer.run_id:
+    """If Jenkins no longer has the offered build, the passes that rest on it are forgotten."""
+    if jenkins.has_build_of(offer.run_id, run.plan.job, offer.build):
         return True
 
     def forget(ledger: Ledger) -> Ledger:

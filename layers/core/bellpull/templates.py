@@ -50,6 +50,10 @@ def variables_in(template: str) -> list[str]:
     return _VARIABLE.findall(template)
 
 
+def variables_used_by(parameters: Mapping[str, str]) -> set[str]:
+    return {name for template in parameters.values() for name in variables_in(template)}
+
+
 def fill(template: str, values: Mapping[str, str]) -> str:
     """One pass, so braces inside a value stay as they are."""
     return _VARIABLE.sub(lambda match: values[match[1]], template)

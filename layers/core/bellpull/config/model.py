@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar
-from bellpull.templates import DEFAULT_PARAMETERS, variables_in
+from bellpull.templates import DEFAULT_PARAMETERS, variables_used_by
 from bellpull.value import Setting
 
 #: The name of the pipeline that `job = …` is short for.
@@ -130,7 +130,7 @@ class Pipeline(Setting):
     @property
     def variables(self) -> set[str]:
         """The variables that its parameters use."""
-        return {name for template in self.parameters.values() for name in variables_in(template)}
+        return variables_used_by(self.parameters)
 
     def carries(self, flag: Flag) -> bool:
         """Whether this flag has its effect here, which for most flags takes a Jenkins parameter."""

@@ -129,6 +129,11 @@ class Jenkins:
         """`number` may be a permalink, such as `lastCompletedBuild`."""
         return self.find(f"{job_path(job)}/{number}/api/json", shapes.Build, tree=shapes.BUILD_TREE)
 
+    def has_build_of(self, run_id: str, job: str, number: int) -> bool:
+        """Builds are deleted, and a recreated job gives their numbers to other runs' builds."""
+        build = self.build(job, number)
+        return build is not None and build.run_id == run_id
+
     def as_seen(self, job: str, builds: Iterable[shapes.Build]) -> list[Build]:
         return [build.as_seen(self.link(job, build.number)) for build in builds]
 

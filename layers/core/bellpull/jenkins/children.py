@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bellpull.jenkins import shapes
 from bellpull.jenkins.api import Jenkins
 from bellpull.jenkins.history import newest_first
-from bellpull.runs.seen import BuildRef
+from bellpull.runs.seen import BuildRef, Origin
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Child:
     #: None while it runs.
     result: str | None
     parent: BuildRef
+    origin: Origin
 
 
 def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[shapes.Build]:
@@ -35,5 +36,5 @@ def descendants(ancestor: BuildRef, candidates: Iterable[tuple[str, shapes.Build
             if origin.is_child_of(parent):
                 del unplaced[job, number]
                 family.append((job, number))
-                children.append(Child(job, number, result, parent))
+                children.append(Child(job, number, result, parent, origin))
     return children

@@ -131,34 +131,33 @@ class _Survey:
         """A hard kill runs no clean-up, so it leaves the build's children running or waiting in the queue."""
         # While a build runs, stopping it is what stops its children.
         parents = [build for build in seen.builds if build.result and _is_unwanted(run, build)]
-        candidates, unread = self._candidates(run, parents)
+        if not parents:
+            # A parent that is gone may have lost its number to another build, so only known children count.
+            return replace(seen, orphans=tuple(one for one in run.orphans if self._may_run(run, one)))
+        candidates, unread = self._candidates(run, min(parents, key=lambda build: build.number))
         family = {(self._job, build.number) for build in parents}
         children = [child for parent in sorted(family) for child in descendants(parent, candidates)]
         family |= {(child.job, child.number) for child in children}
         # Identical requests share one queue item, so a child may serve another parent too.
-        origins = {(job, build.number): build.origin for job, build in candidates}
-        running = [(child.job, child.number) for child in children if not child.result]
-        orphans = [child for child in running if origins[child].serves_only(family)]
+        running = (child for child in children if not child.result and child.origin.serves_only(family))
+        orphans = [(child.job, child.number) for child in running]
+        orphans += [(job, number) for job, number in run.orphans if job in unread]
         queued = [
             item
             for item in self._queue
             if any(same_job(item.job, job) for job in run.plan.child_jobs) and item.origin.serves_only(family)
         ]
-        # A parent that is gone may have lost its number to another build, so only known children count then.
-        orphans += [
-            one for one in run.orphans if one[0] in unread or (not parents and self._may_run(run, one))
-        ]
         return replace(
             seen, items=(*seen.items, *queued), orphans=tuple(orphans), children_unread=bool(unread)
         )
 
-    def _candidates(self, run: Run, parents: list[Build]) -> tuple[list[tuple[str, shapes.Build]], set[str]]:
-        """The child jobs' builds since the first parent began, and the jobs that could not be read."""
+    def _candidates(self, run: Run, parent: Build) -> tuple[list[tuple[str, shapes.Build]], set[str]]:
+        """The child jobs' builds since the parent began, and the jobs that could not be read."""
         candidates: list[tuple[str, shapes.Build]] = []
         unread = set()
-        for job in run.plan.child_jobs if parents else ():
+        for job in run.plan.child_jobs:
             try:
-                since = self._since(run, job, min(parents, key=lambda build: build.number))
+                since = self._since(run, job, parent)
             except ServiceError as error:
                 logger.warning("A child job could not be read", extra={"job": job, "error": str(error)})
                 unread.add(job)
