@@ -5,28 +5,28 @@ from typing import get_args
 from bellpull.commands.flags import Role, Rule
 from bellpull.commands.grammar import Command
 from bellpull.commands.printing import printed
+from bellpull.records.observations import Pull
+from bellpull.records.subject import Subject
 from bellpull.replies import answers
-from bellpull.runs.seen import Pull
-from bellpull.runs.subject import Subject
 
-from .case import Case, Refused
+from .context import CommandRefused, DecisionContext
 
 _ROLES = ("none", *get_args(Role))
 _GRANTED_VERBS = ("run", "kill")
 
 
-def rule_for(case: Case, verb: str) -> Rule:
+def rule_for(case: DecisionContext, verb: str) -> Rule:
     """By default, one can grant only what one may do oneself."""
     return case.repo.access.get(verb) or (rule_for(case, "run") if verb in ("allow", "revoke") else Rule())
 
 
-def meets(case: Case, login: str | None, rule: Rule) -> bool:
+def meets(case: DecisionContext, login: str | None, rule: Rule) -> bool:
     if not login:
         return False
     if login.lower() in (user.lstrip("@").lower() for user in rule.users):
         return True
     if needed := rule.role if rule.names_people else "write":
-        role = "write" if case.repo.names_bot(login) else case.role(login)
+        role = "write" if case.repo.lists_bot(login) else case.role(login)
         if role in _ROLES and _ROLES.index(role) >= _ROLES.index(needed):
             return True
     return any(case.in_team(team, login) for team in rule.teams)
@@ -36,7 +36,7 @@ def has_label(pull: Pull, rule: Rule) -> bool:
     return not rule.label or rule.label.lower() in (label.lower() for label in pull.labels)
 
 
-def has_grant(case: Case, subject: Subject, verb: str) -> bool:
+def has_grant(case: DecisionContext, subject: Subject, verb: str) -> bool:
     grant, rank = subject.grant, case.request.rank
     if not grant or grant.login.lower() != case.actor.lower() or verb not in _GRANTED_VERBS:
         return False
@@ -44,43 +44,45 @@ def has_grant(case: Case, subject: Subject, verb: str) -> bool:
     return grant.rank < rank and rank[0] < grant.until and (grant.runs_left > 0 or verb == "kill")
 
 
-def authorise(case: Case, command: Command, subject: Subject) -> bool:
+def authorise(case: DecisionContext, command: Command, subject: Subject) -> bool:
     """Returns whether it takes a grant from `allow`."""
     rules = {command.verb: rule_for(case, command.verb)}
     flags = {f"--{flag.name}": flag.access for flag, _ in case.repo.grammar.flags_of(command) if flag.access}
     granted = not meets(case, case.actor, rules[command.verb])
     if granted and not has_grant(case, subject, command.verb):
-        raise Refused(answers.not_permitted(case.actor, command.verb, rules[command.verb], case.repo.contact))
+        raise CommandRefused(
+            answers.not_permitted(case.actor, command.verb, rules[command.verb], case.repo.contact)
+        )
     for name, rule in flags.items():
         if (rule.names_people or granted) and not meets(case, case.actor, rule):
-            raise Refused(answers.not_permitted(case.actor, name, rule, case.repo.contact))
+            raise CommandRefused(answers.not_permitted(case.actor, name, rule, case.repo.contact))
     for name, rule in (rules | flags).items():
         if rule.label and not has_label(case.pull(subject), rule):
-            raise Refused(answers.needs_label(name, rule.label))
+            raise CommandRefused(answers.needs_label(name, rule.label))
     return granted
 
 
-def pin(case: Case, command: Command, pull: Pull, subject: Subject, granted: bool) -> None:
+def pin(case: DecisionContext, command: Command, pull: Pull, subject: Subject, granted: bool) -> None:
     """A comment names no commit, and a fork's author can push just after it."""
     asked_at, given = case.request.trigger.at, command.options.get("commit")
     paste = printed(command.with_options(commit=pull.head), case.repo.prefix)
     if not pull.open:
-        raise Refused(answers.closed())
+        raise CommandRefused(answers.closed())
     if given and given != pull.head:
-        raise Refused(answers.not_the_head(str(given), pull.head, paste))
+        raise CommandRefused(answers.not_the_head(str(given), pull.head, paste))
     if command.verb != "run" and subject.base_changed_at > asked_at:
-        raise Refused(answers.changed_since("base branch", paste))
+        raise CommandRefused(answers.changed_since("base branch", paste))
     if given:
         return
     if case.repo.require_commit:
-        raise Refused(answers.commit_required(paste))
+        raise CommandRefused(answers.commit_required(paste))
     if command.verb != "run" and _head_changed_since(case, pull, subject):
-        raise Refused(answers.changed_since("head", paste))
+        raise CommandRefused(answers.changed_since("head", paste))
     if pull.in_fork and not _fork_is_trusted(case, pull, granted) and not _was_head(case, pull, subject):
-        raise Refused(answers.unproven(pull.head, paste))
+        raise CommandRefused(answers.unproven(pull.head, paste))
 
 
-def _head_changed_since(case: Case, pull: Pull, subject: Subject) -> bool:
+def _head_changed_since(case: DecisionContext, pull: Pull, subject: Subject) -> bool:
     asked_at = case.request.trigger.at
     if subject.head.changed_at > asked_at:
         return True
@@ -88,13 +90,13 @@ def _head_changed_since(case: Case, pull: Pull, subject: Subject) -> bool:
     return pull.updated_at > asked_at and any(at > asked_at for at, _ in case.force_pushes(pull.number))
 
 
-def _fork_is_trusted(case: Case, pull: Pull, granted: bool) -> bool:
+def _fork_is_trusted(case: DecisionContext, pull: Pull, granted: bool) -> bool:
     rule = rule_for(case, "run")
     people = dict.fromkeys((pull.author, pull.head_owner))
     return all((granted and login == case.actor) or meets(case, login, rule) for login in people)
 
 
-def _was_head(case: Case, pull: Pull, subject: Subject) -> bool:
+def _was_head(case: DecisionContext, pull: Pull, subject: Subject) -> bool:
     """It was the head before the comment, and is now. To leave and come back, it needed a force-push."""
     since, asked_at = subject.head.since, case.request.trigger.at
     if since >= asked_at:

@@ -4,56 +4,56 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from bellpull.commands.grammar import Command
-from bellpull.messages import GroupChanged, PullChanged
-from bellpull.runs.operations import Pause
-from bellpull.runs.record import Rank
-from bellpull.runs.request import Request
-from bellpull.runs.run import Run
-from bellpull.runs.seen import Fault, Pull
-from bellpull.runs.subject import ALL_PIPELINES, Head, Subject
+from bellpull.messages import MergeGroupChanged, PullChanged
+from bellpull.records.base import Rank
+from bellpull.records.observations import Fault, Pull
+from bellpull.records.pause import Pause
+from bellpull.records.request import Request
+from bellpull.records.run import Run
+from bellpull.records.subject import ALL_PIPELINES, Head, Subject
 
 from .access import has_label, meets, rule_for
-from .case import Case, Misconfigured, Refused
-from .change import Change, Saved
+from .context import CommandRefused, DecisionContext, Misconfigured
 from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
+from .transaction import Saved, Transaction
 
 
-def decide_push(case: Case, event: PullChanged) -> Saved:
+def decide_push(case: DecisionContext, event: PullChanged) -> Saved:
     subject = case.subject()
     pull = case.pull(subject)
-    change = Change(case, subject)
+    change = Transaction(case, subject)
     change.refresh(pull)
     if case.repo.auto_run and change.subject.awaits_auto_run:
-        change.subject = change.subject.but(auto="done")
+        change.subject = change.subject.replace(auto="done")
         with _unless_no_pipeline_can_run(change):
             _auto_run(change, pull)
     return change.save()
 
 
 @contextmanager
-def _unless_no_pipeline_can_run(change: Change) -> Iterator[None]:
+def _unless_no_pipeline_can_run(change: Transaction) -> Iterator[None]:
     """That no pipeline is for this base needs no comment, but a fault in the configuration does."""
     try:
         yield
-    except Refused as refusal:
+    except CommandRefused as refusal:
         if isinstance(refusal, Misconfigured) and change.request.pull:
-            change.request = change.request.answering(str(refusal), refused=True)
+            change.request = change.request.with_answer(str(refusal), refused=True)
 
 
-def _auto_run(change: Change, pull: Pull) -> None:
+def _auto_run(change: Transaction, pull: Pull) -> None:
     case, subject = change.case, change.subject
-    change.request = change.request.but(command=Command(verb="run"), rank=_rank(change.request, subject))
+    change.request = change.request.replace(command=Command(verb="run"), rank=_rank(change.request, subject))
     plans = {name: plan for name, plan in applicable(change).items() if name not in subject.commanded}
     pause = _pause(case)
     if not pause and _is_trusted(case, pull, subject.head):
         runs = plan_runs(change, plans, pull.base)
-        with suppress(Refused):  # A branch name that Jenkins would expand is left to a maintainer.
+        with suppress(CommandRefused):  # A branch name that Jenkins would expand is left to a maintainer.
             change.request = with_variables(change, runs, pull_variables(pull))
             delay = change.now + case.repo.auto_run_delay_seconds
             building = [run.pipeline for run in runs if not run.outcome]
-            change.start("run", [run.but(not_before=delay) for run in runs], building)
+            change.start("run", [run.replace(not_before=delay) for run in runs], building)
             return
-    change.subject = subject.but(auto="held")
+    change.subject = subject.replace(auto="held")
     change.accept(
         [
             settled_run(change, name, plan, "held", fault=pause)
@@ -72,7 +72,7 @@ def _rank(request: Request, subject: Subject) -> Rank:
     return max((mark.rank for mark in marks), default=(1, 0))
 
 
-def _is_trusted(case: Case, pull: Pull, head: Head) -> bool:
+def _is_trusted(case: DecisionContext, pull: Pull, head: Head) -> bool:
     rule = rule_for(case, "run")
     if not has_label(pull, rule) or not meets(case, pull.author, rule):
         return False
@@ -82,27 +82,27 @@ def _is_trusted(case: Case, pull: Pull, head: Head) -> bool:
     return not pull.in_fork and (not rule.names_people or rule.role in ("read", "triage", "write"))
 
 
-def _pause(case: Case) -> Fault | None:
+def _pause(case: DecisionContext) -> Fault | None:
     message = case.store.load(Pause()).message
     return Fault(cause="paused", detail=message) if message else None
 
 
-def decide_group(case: Case, event: GroupChanged) -> Saved:
+def decide_group(case: DecisionContext, event: MergeGroupChanged) -> Saved:
     """The queue admits only what branch protection let in, so nobody's access is in question."""
-    change = Change(case, case.subject())
+    change = Transaction(case, case.subject())
     url = f"{event.repo_url}/pull/{event.pull}" if event.pull else event.repo_url
-    change.request = change.request.but(sha=event.sha, base=event.base, url=url)
-    change.subject = change.subject.but(head=Head(sha=event.sha), base=event.base)
+    change.request = change.request.replace(sha=event.sha, base=event.base, url=url)
+    change.subject = change.subject.replace(head=Head(sha=event.sha), base=event.base)
     if event.destroyed:
         change.dissolve(event.merged)
     elif change.subject.open:
-        change.request = change.request.but(command=Command(verb="run"))
+        change.request = change.request.replace(command=Command(verb="run"))
         with _unless_no_pipeline_can_run(change):
             change.start("run", _group_runs(change, event), [ALL_PIPELINES])
     return change.save()
 
 
-def _group_runs(change: Change, event: GroupChanged) -> list[Run]:
+def _group_runs(change: Transaction, event: MergeGroupChanged) -> list[Run]:
     plans = {name: plan for name, plan in applicable(change).items() if plan.required}
     if pause := _pause(change.case):
         return [settled_run(change, name, plan, "lost", fault=pause) for name, plan in plans.items()]

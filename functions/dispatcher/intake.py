@@ -1,17 +1,17 @@
 """Records an event as a request: once, under its trigger's id, and before any call to GitHub."""
 
+from bellpull.aws.store import Conflict
 from bellpull.commands.errors import CommandError
 from bellpull.commands.grammar import Command
 from bellpull.commands.parse import parse
 from bellpull.commands.printing import printed
 from bellpull.config import Repo
-from bellpull.hearing import heard
-from bellpull.messages import Commented, Pressed, Trigger
+from bellpull.messages import Commented, RerunRequested, Trigger
+from bellpull.records.commit import Commit
+from bellpull.records.request import Request
 from bellpull.replies import answers
-from bellpull.runs.commit import Commit
-from bellpull.runs.request import Request
+from bellpull.rules.comments import command_in
 from bellpull.services import Services
-from bellpull.store import Conflict
 
 
 def receive(services: Services, event: Trigger) -> Request | None:
@@ -35,20 +35,20 @@ def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | No
         received_at=now,
         label=repo.label,
         prefix=repo.prefix,
-        pull=None if isinstance(event, Pressed) else event.pull,
-    ).noting(now, f"received: {event.kind}" + (f" from {event.actor}" if event.actor else ""))
+        pull=None if isinstance(event, RerunRequested) else event.pull,
+    ).with_event(now, f"received: {event.kind}" + (f" from {event.actor}" if event.actor else ""))
     if isinstance(event, Commented):
-        return _asking(request.but(trigger=event.but(body="")), heard(event, repo))
-    return _pressed(services, request, event, repo) if isinstance(event, Pressed) else request
+        return _asking(request.replace(trigger=event.replace(body="")), command_in(event, repo))
+    return _pressed(services, request, event, repo) if isinstance(event, RerunRequested) else request
 
 
 def _asking(request: Request, command: Command | CommandError | None) -> Request | None:
     if isinstance(command, CommandError):
-        return request.but(answer=answers.misread(command))
-    return request.but(command=command) if command else None
+        return request.replace(answer=answers.misread(command))
+    return request.replace(command=command) if command else None
 
 
-def _pressed(services: Services, request: Request, event: Pressed, repo: Repo) -> Request | None:
+def _pressed(services: Services, request: Request, event: RerunRequested, repo: Repo) -> Request | None:
     """A button is the comment that it stands for, with `--commit` set to the commit that it is on."""
     subject = (
         event.subject
@@ -57,14 +57,14 @@ def _pressed(services: Services, request: Request, event: Pressed, repo: Repo) -
     )
     if not event.actor or not subject or not subject.startswith("pull/"):
         return None
-    request = request.but(subject=subject, pull=int(subject.partition("/")[2]))
+    request = request.replace(subject=subject, pull=int(subject.partition("/")[2]))
     command = Command(verb="run")
     if event.check:
         _, request_id, pipeline = event.check.split(" ")
-        original = services.store.get(Request, request.sibling(request_id))
+        original = services.store.get(Request, request.sibling_key(request_id))
         if not original or not original.command:
-            return request.but(answer=answers.unknown_check(repo.prefix))
-        command = original.command.but(pipelines=(pipeline,) if repo.grammar.pipelines else ())
+            return request.replace(answer=answers.unknown_check(repo.prefix))
+        command = original.command.replace(pipelines=(pipeline,) if repo.grammar.pipelines else ())
     command = command.with_options(commit=event.sha, reuse_test=None, disable_reuse_test=None)
     try:
         # Read again, since the repository's flags may have changed since.

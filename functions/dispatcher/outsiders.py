@@ -4,13 +4,13 @@ from typing import ClassVar
 
 from bellpull.commands.flags import Rule
 from bellpull.messages import Key
-from bellpull.runs.record import HOUR, Record
-from bellpull.runs.request import Request
-from bellpull.runs.subject import Subject
+from bellpull.records.base import HOUR, Record
+from bellpull.records.request import Request
+from bellpull.records.subject import Subject
 
 from .access import has_grant, meets, rule_for
-from .case import Case
-from .change import Saved
+from .context import DecisionContext
+from .transaction import Saved
 
 #: In an hour.
 PER_PERSON, PER_PULL, PER_REPO = 5, 10, 30
@@ -27,9 +27,9 @@ class OutsiderReplies(Record):
         return str(self.repo_id), "outsider-replies"
 
 
-def save_answer(case: Case, subject: Subject, answered: Request) -> Saved:
+def save_answer(case: DecisionContext, subject: Subject, answered: Request) -> Saved:
     now, login = case.services.clock(), case.actor.lower()
-    answered = answered.but(retry=None).noting(now, "refused" if answered.refused else "answered")
+    answered = answered.replace(retry=None).with_event(now, "refused" if answered.refused else "answered")
     insider = any(meets(case, case.actor, rule) for rule in (Rule(), rule_for(case, "run")))
     if insider or has_grant(case, subject, "run"):
         return Saved(case.store.save(answered))
@@ -41,5 +41,7 @@ def save_answer(case: Case, subject: Subject, answered: Request) -> Saved:
         or sum(person == login for _, person, _ in recent) >= PER_PERSON
         or sum(where == subject.name for _, _, where in recent) >= PER_PULL
     ):
-        return Saved(case.store.save(answered.but(state="ignored").noting(now, "no reply: over the cap")))
-    return Saved(case.store.save(answered, replies.but(recent=(*recent, (now, login, subject.name)))))
+        return Saved(
+            case.store.save(answered.replace(state="ignored").with_event(now, "no reply: over the cap"))
+        )
+    return Saved(case.store.save(answered, replies.replace(recent=(*recent, (now, login, subject.name)))))

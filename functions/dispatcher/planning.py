@@ -7,17 +7,17 @@ from wcmatch import glob
 from bellpull.commands.printing import printed
 from bellpull.config import Pipeline
 from bellpull.config.limits import MAX_CONTEXT_CHARACTERS, MAX_JOB_BYTES, MAX_REQUEST_BYTES, plan_bytes
+from bellpull.config.templates import fill, name_variables, variables_used_by
+from bellpull.records.observations import Pull
+from bellpull.records.plan import Plan
+from bellpull.records.request import Request
+from bellpull.records.run import Outcome, Run
 from bellpull.replies import answers
-from bellpull.runs.parameters import flattened
-from bellpull.runs.plan import Plan
-from bellpull.runs.request import Request
-from bellpull.runs.reuse import reuse_scope
-from bellpull.runs.run import Outcome, Run
-from bellpull.runs.seen import Pull
-from bellpull.templates import fill, name_variables, variables_used_by
+from bellpull.rules.parameters import flattened
+from bellpull.rules.reuse import reuse_scope
 
-from .case import Misconfigured, Refused
-from .change import Change
+from .context import CommandRefused, Misconfigured
+from .transaction import Transaction
 
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
 
@@ -26,7 +26,7 @@ def _matches(name: str, globs: tuple[str, ...]) -> bool:
     return glob.globmatch(name, [one + "**" if one.endswith("/") else one for one in globs], flags=_GLOB)
 
 
-def applicable(change: Change, named: tuple[str, ...] = ()) -> dict[str, Pipeline]:
+def applicable(change: Transaction, named: tuple[str, ...] = ()) -> dict[str, Pipeline]:
     """The pipelines for the request's base branch, with their names filled in."""
     request, plans = change.request, {}
     for name, pipeline in change.case.repo.pipelines.items():
@@ -34,14 +34,14 @@ def applicable(change: Change, named: tuple[str, ...] = ()) -> dict[str, Pipelin
             not pipeline.branches or _matches(request.base, pipeline.branches)
         ):
             values = name_variables(request.repo.name, request.base, name)
-            plans[name] = pipeline.but(
+            plans[name] = pipeline.replace(
                 job=fill(pipeline.job, values),
                 context=fill(pipeline.context, values),
                 child_jobs=tuple(fill(job, values) for job in pipeline.child_jobs),
                 base_job=fill(pipeline.base_job, values) if pipeline.base_job else None,
             )
     if not plans or len(plans) < len(named):
-        raise Refused(answers.no_pipeline(request.base, [name for name in named if name not in plans]))
+        raise CommandRefused(answers.no_pipeline(request.base, [name for name in named if name not in plans]))
     _check_filled(plans, request.base)
     return plans
 
@@ -59,7 +59,7 @@ def _check_filled(plans: dict[str, Pipeline], base: str) -> None:
         contexts.add(plan.context.lower())
 
 
-def is_touched(change: Change, plan: Pipeline, since: str) -> bool:
+def is_touched(change: Transaction, plan: Pipeline, since: str) -> bool:
     """The comparison names the commit, unlike the pull request's list of files, which follows the head."""
     if not plan.paths:
         return True
@@ -67,13 +67,15 @@ def is_touched(change: Change, plan: Pipeline, since: str) -> bool:
     return not changed.complete or any(_matches(path, plan.paths) for path in changed.paths)
 
 
-def settled_run(change: Change, name: str, plan: Pipeline, kind: Any, **outcome: Any) -> Run:
+def settled_run(change: Transaction, name: str, plan: Pipeline, kind: Any, **outcome: Any) -> Run:
     """A run that needs no build."""
     run = Run(pipeline=name, plan=Plan.of(plan), sha=change.request.sha, since=change.now)
-    return run.but(phase="ended", outcome=Outcome(kind=kind, at=change.now, **outcome))
+    return run.replace(phase="ended", outcome=Outcome(kind=kind, at=change.now, **outcome))
 
 
-def plan_runs(change: Change, plans: dict[str, Pipeline], since: str, by_paths: bool = True) -> list[Run]:
+def plan_runs(
+    change: Transaction, plans: dict[str, Pipeline], since: str, by_paths: bool = True
+) -> list[Run]:
     request, runs = change.request, []
     assert request.command
     flags = change.case.repo.grammar.flags_of(request.command)
@@ -104,7 +106,7 @@ def pull_variables(pull: Pull) -> dict[str, str]:
     }
 
 
-def with_variables(change: Change, runs: list[Run], source: dict[str, str]) -> Request:
+def with_variables(change: Transaction, runs: list[Run], source: dict[str, str]) -> Request:
     """Freezes the values that the runs' parameter templates use. `{number}` is added when it is known."""
     request, repo = change.request, change.case.repo
     assert request.command
@@ -126,10 +128,10 @@ def with_variables(change: Change, runs: list[Run], source: dict[str, str]) -> R
     # Jenkins expands `$NAME` from its own environment, secrets included. Prose can take a look-alike.
     for name in sorted(used):
         if "$" in values[name] and (name == "head_ref" or name.startswith("flag.")):
-            raise Refused(answers.dollar_in(values[name]))
+            raise CommandRefused(answers.dollar_in(values[name]))
         if name in ("title", "command"):
             values[name] = values[name].replace("$", "＄")
-    request = request.but(variables={name: values[name] for name in sorted(used)})
+    request = request.replace(variables={name: values[name] for name in sorted(used)})
     if len(request.model_dump_json().encode()) + plan_bytes(run.plan for run in runs) > MAX_REQUEST_BYTES:
-        raise Refused(answers.too_much_to_record())
+        raise CommandRefused(answers.too_much_to_record())
     return request

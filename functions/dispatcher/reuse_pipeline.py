@@ -2,28 +2,30 @@
 
 import re
 
-from bellpull.advance import advance
-from bellpull.github.shapes import ChangedFile
-from bellpull.lookups import live
+from bellpull.engine.advance import advance
+from bellpull.engine.queries import live_requests
+from bellpull.github.models import ChangedFile
+from bellpull.records.base import HOUR
+from bellpull.records.run import Evidence, Result, Run
+from bellpull.records.subject import Subject
 from bellpull.replies import answers
-from bellpull.runs.record import HOUR
-from bellpull.runs.run import Evidence, Result, Run
-from bellpull.runs.subject import Subject
 
-from .case import Case, Refused
-from .change import Change
+from .context import CommandRefused, DecisionContext
 from .planning import applicable, is_touched, settled_run
+from .transaction import Transaction
 
 _LISTED_FILES = 20
 
 
-def catch_up(case: Case, subject: Subject) -> None:
+def catch_up(case: DecisionContext, subject: Subject) -> None:
     """A build may have failed since the last tick, and that would be the newest result."""
-    started = (one for one in live(case.services, subject) if any(run.needs_look for run in one.runs))
-    advance(case.services, started)
+    started = (
+        one for one in live_requests(case.services, subject) if any(run.needs_polling for run in one.runs)
+    )
+    advance(case.services, started, case.deadline)
 
 
-def reused_runs(change: Change) -> list[Run]:
+def reused_runs(change: Transaction) -> list[Run]:
     request, runs = change.request, []
     plans = applicable(change)
     for name, plan in plans.items():
@@ -36,25 +38,25 @@ def reused_runs(change: Change) -> list[Run]:
             runs.append(settled_run(change, name, plan, "reused", reused=result, evidence=evidence))
         elif plan.required or len(plans) == 1:
             failed = result and answers.last_run_failed(named, result, request)
-            raise Refused(failed or answers.nothing_to_reuse(named, request.base, request.prefix))
+            raise CommandRefused(failed or answers.nothing_to_reuse(named, request.base, request.prefix))
     if not any(run.progress == "reused" for run in runs):
-        raise Refused(answers.nothing_to_reuse(None, request.base, request.prefix))
+        raise CommandRefused(answers.nothing_to_reuse(None, request.base, request.prefix))
     return runs
 
 
-def _accepted_evidence(change: Change, result: Result) -> Evidence:
+def _accepted_evidence(change: Transaction, result: Result) -> Evidence:
     limits, request = change.case.repo.reuse_pipeline, change.request
     if limits.max_age_hours and change.now - result.at > limits.max_age_hours * HOUR:
-        raise Refused(
+        raise CommandRefused(
             answers.pass_too_old(change.now - result.at, limits.max_age_hours * HOUR, request.prefix)
         )
     evidence = _evidence(change.case, result.sha, request.sha, request.base)
     if limits.same_change_only and evidence.kind not in ("same-tree", "same-patch"):
-        raise Refused(answers.change_differs(result, evidence, request.prefix))
+        raise CommandRefused(answers.change_differs(result, evidence, request.prefix))
     return evidence
 
 
-def _evidence(case: Case, passed: str, head: str, base: str) -> Evidence:
+def _evidence(case: DecisionContext, passed: str, head: str, base: str) -> Evidence:
     if passed == head or ((tree := case.github.tree(head)) and tree == case.github.tree(passed)):
         return Evidence(kind="same-tree")
     then, now = case.compare(base, passed), case.compare(base, head)

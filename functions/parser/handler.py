@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any
 
 from bellpull import config_file
-from bellpull.aws import Aws
-from bellpull.queues import Queues
-from bellpull.secrets import StoredSecrets
+from bellpull.aws.clients import AwsClients
+from bellpull.aws.queues import Queues
+from bellpull.aws.secrets import StoredSecrets
 
 from .receive import Receiver, Roster
 
@@ -15,7 +15,7 @@ from .receive import Receiver, Roster
 @cache
 def _receiver() -> Receiver:
     # GitHub waits ten seconds, cold start included.
-    aws = Aws(seconds=2)
+    aws = AwsClients(seconds=2)
     return Receiver(
         roster=Roster.of(config_file.read(config_file.deployed())),
         secrets=StoredSecrets(aws.client("secretsmanager"), time.time),

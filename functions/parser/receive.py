@@ -13,9 +13,9 @@ from urllib.parse import parse_qs
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
+from bellpull.aws.queues import Queues, TooLarge
+from bellpull.aws.secrets import Secrets
 from bellpull.messages import Event, RepoRef
-from bellpull.queues import Queues, TooLarge
-from bellpull.secrets import Secrets
 from bellpull.telemetry import logger
 
 from .webhooks import WEBHOOKS, Delivery
@@ -26,7 +26,7 @@ MAX_BODY_BYTES = 3_000_000
 MAX_COMMENT_BYTES = 262_144
 
 
-class Refused(Exception):
+class WebhookRejected(Exception):
     def __init__(self, status: int, reason: str) -> None:
         self.status = status
         self.reason = reason
@@ -65,7 +65,7 @@ class Receiver:
             if not message or not self.roster.has(message.repo):
                 return _answer(200, "Ignored: nothing to do." if not message else "Ignored: not configured.")
             self._enqueue(message)
-        except Refused as refusal:
+        except WebhookRejected as refusal:
             logger.warning("Webhook refused", extra={"status": refusal.status, "reason": refusal.reason})
             return _answer(refusal.status, refusal.reason)
         except (BotoCoreError, ClientError):
@@ -78,24 +78,24 @@ class Receiver:
         try:
             self.queues.send("commands", message)
         except TooLarge as error:
-            raise Refused(413, str(error)) from None
+            raise WebhookRejected(413, str(error)) from None
 
     def _verify(self, body: bytes, signature: str) -> None:
         if not signature:
-            raise Refused(401, "X-Hub-Signature-256 is missing. Set the webhook's secret.")
+            raise WebhookRejected(401, "X-Hub-Signature-256 is missing. Set the webhook's secret.")
         for fresh in (False, True):
             stored = self.secrets.get("webhook", fresh)
             for secret in filter(None, (stored.get("current"), stored.get("previous"))):
                 expected = "sha256=" + hmac.new(str(secret).encode(), body, hashlib.sha256).hexdigest()
                 if hmac.compare_digest(expected.encode(), signature.encode(errors="replace")):
                     return
-        raise Refused(401, "The signature does not match. Check the webhook's secret.")
+        raise WebhookRejected(401, "The signature does not match. Check the webhook's secret.")
 
     def _message(self, body: bytes, headers: dict[str, str]) -> Event | None:
         payload = _payload(body)
         name = headers.get("x-github-event")
         if not name:
-            raise Refused(400, "X-GitHub-Event is missing.")
+            raise WebhookRejected(400, "X-GitHub-Event is missing.")
         if name not in WEBHOOKS or not WEBHOOKS[name].matters(payload):
             return None
         guid = headers.get("x-github-delivery") or ""
@@ -106,9 +106,9 @@ class Receiver:
             message = WEBHOOKS[name].model_validate(payload).message(Delivery(delivery, int(self.clock())))
         except ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"]))
-            raise Refused(400, f"The {name} payload has no valid {where}.") from None
+            raise WebhookRejected(400, f"The {name} payload has no valid {where}.") from None
         if len(getattr(message, "body", "").encode(errors="replace")) > MAX_COMMENT_BYTES:
-            raise Refused(413, f"The comment is over {MAX_COMMENT_BYTES:,} bytes.")
+            raise WebhookRejected(413, f"The comment is over {MAX_COMMENT_BYTES:,} bytes.")
         return message
 
 
@@ -117,9 +117,9 @@ def _body(event: dict[str, Any]) -> bytes:
     try:
         body = base64.b64decode(text) if event.get("isBase64Encoded") else text.encode()
     except ValueError:
-        raise Refused(400, "The body cannot be decoded.") from None
+        raise WebhookRejected(400, "The body cannot be decoded.") from None
     if len(body) > MAX_BODY_BYTES:
-        raise Refused(413, f"The body is over {MAX_BODY_BYTES:,} bytes.")
+        raise WebhookRejected(413, f"The body is over {MAX_BODY_BYTES:,} bytes.")
     return body
 
 
@@ -128,9 +128,9 @@ def _payload(body: bytes) -> dict[str, Any]:
         text = body.decode()
         payload = json.loads(text if text.lstrip().startswith("{") else parse_qs(text)["payload"][0])
     except (ValueError, KeyError, RecursionError):
-        raise Refused(400, "The body is neither JSON nor a form with a JSON `payload`.") from None
+        raise WebhookRejected(400, "The body is neither JSON nor a form with a JSON `payload`.") from None
     if not isinstance(payload, dict):
-        raise Refused(400, "The payload is not a JSON object.")
+        raise WebhookRejected(400, "The payload is not a JSON object.")
     return payload
 
 

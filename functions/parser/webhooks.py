@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from bellpull.markers import is_marked
-from bellpull.messages import Commented, Event, GroupChanged, Pressed, PullChanged, RepoRef
+from bellpull.messages import Commented, Event, MergeGroupChanged, PullChanged, RepoRef, RerunRequested
 from bellpull.value import Value
 
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
@@ -54,8 +54,8 @@ class Webhook(Value):
 
     def _pressed(
         self, delivery: Delivery, sha: str, check: str | None = None, everything: bool = False
-    ) -> Pressed:
-        return Pressed(
+    ) -> RerunRequested:
+        return RerunRequested(
             repo=self.repo,
             at=delivery.received_at,
             actor=self.actor,
@@ -204,7 +204,7 @@ class MergeGroup(Webhook):
         group = self.merge_group
         # Only the name of the group's branch tells which pull request it ends with.
         pull = re.search(r"/pr-([0-9]{1,12})-[0-9a-f]+$", group.head_ref)
-        return GroupChanged(
+        return MergeGroupChanged(
             repo=self.repo,
             at=delivery.received_at,
             actor=self.actor,

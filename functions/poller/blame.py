@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from bellpull.commands.reader import MAX_LIST_CHARACTERS
 from bellpull.config import Repo
+from bellpull.config.patterns import Patterns
 from bellpull.jenkins.junit import Failure
-from bellpull.patterns import Patterns
+from bellpull.records.observations import Stage
+from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Label, Report
 from bellpull.replies.markup import clipped
 from bellpull.replies.redaction import without_noise
-from bellpull.runs.report import FailedStage, FailedTest, FailureGroup, Label, Report
-from bellpull.runs.reuse import Stage
 
 from .reading import BuildReader, Part
 
@@ -25,7 +25,7 @@ _INFRASTRUCTURE = Label(kind="infrastructure")
 
 
 @dataclass
-class Blame:
+class FailureAnalysis:
     reader: BuildReader
     repo: Repo
     redact: Callable[[str], str]
@@ -65,13 +65,13 @@ class Blame:
             culprits = [console]
         tests = sum(part.tests.failure_count for part in self.parts)
         sure = not tests and not self.reader.gaps and report.failed_test_count == 0
-        report = report.but(
+        report = report.replace(
             stage_count=sum(self._counts(stage) for part in self.parts for stage in part.stages),
             failed_stage_count=len(stages),
             failed_test_count=tests or report.failed_test_count,
         )
         if self.repo.details != "none":
-            report = report.but(
+            report = report.replace(
                 failed_stages=tuple(stages[:MAX_STAGES]),
                 rerun_stages=self._rerun_stages(),
                 groups=self._groups(),

@@ -6,14 +6,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bellpull.messages import Collect, ForPoller
+from bellpull.deadline import Deadline
+from bellpull.messages import CollectBuild, PollerMessage
 from bellpull.services import Services
 
 from .collect import collect
 from .recovery import recover
 from .tick import schedule_ticks, tick
 
-_MESSAGE: TypeAdapter[ForPoller] = TypeAdapter(ForPoller)
+_MESSAGE: TypeAdapter[PollerMessage] = TypeAdapter(PollerMessage)
 
 
 @cache
@@ -25,12 +26,13 @@ def _services() -> Services:
 
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
     services = services or _services()
+    deadline = Deadline.of(context, services.clock)
     if "Records" not in event:
         schedule_ticks(services)
-        recover(services)
+        recover(services, deadline)
     for record in event.get("Records", []):
         message = _MESSAGE.validate_json(record["body"])
-        if isinstance(message, Collect):
-            collect(services, message)
+        if isinstance(message, CollectBuild):
+            collect(services, message, deadline)
         else:
-            tick(services, message)
+            tick(services, message, deadline)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from bellpull.runs.history import Failure, Flake, History
-from bellpull.runs.report import FailedStage, FailedTest, Label, Report
-from bellpull.runs.reuse import Ledger
-from bellpull.store import Store
+from bellpull.aws.store import Store
+from bellpull.records.failure_history import FailureHistory, FailureOccurrence, Flake
+from bellpull.records.report import FailedStage, FailedTest, Label, Report
+from bellpull.records.stage_results import StageResults
 
 from .reading import BuildReader
 
@@ -19,14 +19,14 @@ def tests_among(names: Iterable[str]) -> frozenset[str]:
 
 
 @dataclass
-class Historian:
+class FlakeTracker:
     """Names are `test:NAME` and `stage:NAME`. Every write can be repeated without counting twice."""
 
     store: Store
     reader: BuildReader
     #: What earlier builds of this commit showed.
-    ledger: Ledger
-    here: Failure
+    ledger: StageResults
+    here: FailureOccurrence
 
     def note_flakes(self, report: Report, passed: set[str]) -> dict[str, str]:
         """Flaky is: failed and passed on one commit, in either order. Returns what is failing there now."""
@@ -54,14 +54,14 @@ class Historian:
 
         def stage(one: FailedStage) -> FailedStage:
             found = label(f"stage:{one.name}", one.label)
-            return one if one.name in explained else one.but(label=found)
+            return one if one.name in explained else one.replace(label=found)
 
         def test(one: FailedTest) -> FailedTest:
-            return one.but(label=label(f"test:{one.name}", one.label))
+            return one.replace(label=label(f"test:{one.name}", one.label))
 
-        return report.but(
+        return report.replace(
             failed_stages=tuple(map(stage, report.failed_stages)),
-            groups=tuple(group.but(tests=tuple(map(test, group.tests))) for group in report.groups),
+            groups=tuple(group.replace(tests=tuple(map(test, group.tests))) for group in report.groups),
         )
 
     def _passed_before(self, build: int, names: set[str]) -> set[str]:
@@ -76,8 +76,10 @@ class Historian:
         flake = Flake(at=self.here.at, failed_url=failed_url, passed_url=passed_url)
         self._update(name, lambda history: history.with_flake(flake))
 
-    def _update(self, name: str, change: Callable[[History], History]) -> History:
-        return self.store.update(self.store.load(History(repo_id=self.ledger.repo_id, name=name)), change)
+    def _update(self, name: str, change: Callable[[FailureHistory], FailureHistory]) -> FailureHistory:
+        return self.store.update(
+            self.store.load(FailureHistory(repo_id=self.ledger.repo_id, name=name)), change
+        )
 
 
 def _failures(report: Report) -> list[str]:

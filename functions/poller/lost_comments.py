@@ -2,13 +2,13 @@
 
 import re
 
-from bellpull.github import shapes
-from bellpull.hearing import heard
+from bellpull.github import models
 from bellpull.http import ServiceError
 from bellpull.messages import Commented, RepoRef
-from bellpull.runs.record import HOUR
-from bellpull.runs.request import Request, request_key
-from bellpull.telemetry import contained, logger
+from bellpull.records.base import HOUR
+from bellpull.records.request import Request, request_key
+from bellpull.rules.comments import command_in
+from bellpull.telemetry import log_and_continue, logger
 
 from .search import OVERLAP, Search
 
@@ -29,7 +29,7 @@ def read_page(search: Search) -> bool:
     lost, missing = [], []
     for comment in listing.page:
         event = _as_event(comment, repo)
-        if not event or event.at < oldest or not heard(event, search.settings):
+        if not event or event.at < oldest or not command_in(event, search.settings):
             continue
         search.check_time()
         recorded = _is_recorded(search, event)
@@ -44,7 +44,7 @@ def read_page(search: Search) -> bool:
     return next_page is not None
 
 
-def _next_page(last: shapes.Comment, since: float, page: int) -> tuple[float, int]:
+def _next_page(last: models.Comment, since: float, page: int) -> tuple[float, int]:
     """A deletion moves later comments to earlier pages, so the search goes on by time wherever it can."""
     later = last.created_at.timestamp() - 1
     return (later, 1) if later > since else (since, page + 1)
@@ -53,12 +53,12 @@ def _next_page(last: shapes.Comment, since: float, page: int) -> tuple[float, in
 def _is_recorded(search: Search, event: Commented) -> bool | None:
     """None if the record cannot be read, which must not keep the search from the other comments."""
     key = request_key(event.repo.id, event.subject, event.trigger_id)
-    with contained("Reading a command's record"):
+    with log_and_continue("Reading a command's record"):
         return search.services.store.get(Request, key) is not None
     return None
 
 
-def _enqueue_unedited(search: Search, lost: list[tuple[shapes.Comment, Commented]]) -> list[float]:
+def _enqueue_unedited(search: Search, lost: list[tuple[models.Comment, Commented]]) -> list[float]:
     """Returns the update times of those to look for again.
 
     An edited comment's text may not be what was posted, nor even its author's. `updated_at` also moves
@@ -78,7 +78,7 @@ def _enqueue_unedited(search: Search, lost: list[tuple[shapes.Comment, Commented
     return missing
 
 
-def _may_be_edited(comment: shapes.Comment) -> bool:
+def _may_be_edited(comment: models.Comment) -> bool:
     return comment.updated_at != comment.created_at
 
 
@@ -93,7 +93,7 @@ def _never_edited(search: Search, node_ids: list[str]) -> set[str] | None:
         return None
 
 
-def _as_event(comment: shapes.Comment, repo: RepoRef) -> Commented | None:
+def _as_event(comment: models.Comment, repo: RepoRef) -> Commented | None:
     """None for a comment on a plain issue, or by a deleted account."""
     pull = re.search(r"/pulls?/(\d+)#", comment.html_url)
     if not pull or not comment.user:

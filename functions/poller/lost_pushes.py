@@ -1,10 +1,10 @@
 """Finds the pull requests that were opened, pushed to, retargeted or closed with no webhook to tell."""
 
-from bellpull.github import shapes
+from bellpull.github import models
 from bellpull.messages import PullChanged, RepoRef
-from bellpull.runs.seen import Pull
-from bellpull.runs.subject import Subject
-from bellpull.telemetry import contained
+from bellpull.records.observations import Pull
+from bellpull.records.subject import Subject
+from bellpull.telemetry import log_and_continue
 
 from .search import OVERLAP, Search
 
@@ -20,7 +20,7 @@ def read_page(search: Search) -> bool:
 
     missing = []
     stackable = _stackable(listing.page)
-    for pull in (listed.as_seen(search.now) for listed in listing.page):
+    for pull in (listed.to_observation(search.now) for listed in listing.page):
         updated = pull.updated_at >= since
         if not updated and pull.number not in stackable:
             continue
@@ -37,7 +37,7 @@ def read_page(search: Search) -> bool:
     return more
 
 
-def _stackable(pulls: tuple[shapes.PullRequest, ...]) -> set[int]:
+def _stackable(pulls: tuple[models.PullRequest, ...]) -> set[int]:
     """Those in a stack, or against another's branch. Their base can change while `updated_at` does not."""
     branches = {pull.head.ref for pull in pulls if pull.head.repo == pull.base.repo}
     return {
@@ -47,7 +47,7 @@ def _stackable(pulls: tuple[shapes.PullRequest, ...]) -> set[int]:
 
 def _known(search: Search, repo: RepoRef, pull: Pull) -> Subject | None:
     """None if the record cannot be read, which must not keep the search from the other pull requests."""
-    with contained("Reading a pull request's record"):
+    with log_and_continue("Reading a pull request's record"):
         return search.services.store.load(Subject(repo_id=repo.id, name=f"pull/{pull.number}"))
     return None
 

@@ -6,20 +6,20 @@ from functools import partial
 from typing import TypeVar
 from urllib.parse import quote
 
+from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
-from bellpull.jenkins import shapes
+from bellpull.jenkins import models
 from bellpull.jenkins.api import Jenkins, job_path
 from bellpull.jenkins.children import builds_since, descendants
 from bellpull.jenkins.junit import Tests, read_tests
 from bellpull.jenkins.stages import Stages
-from bellpull.runs.report import Gap
-from bellpull.runs.reuse import Stage
-from bellpull.runs.run import Run
-from bellpull.runs.seen import Build
+from bellpull.records.observations import Build, Stage
+from bellpull.records.report import Gap
+from bellpull.records.run import Run
 from bellpull.telemetry import logger
 
-#: No further read is begun after this.
-READ_SECONDS = 20
+#: A read is begun only while this much time is left.
+SECONDS_TO_READ = 40
 
 T = TypeVar("T")
 
@@ -39,12 +39,11 @@ class Part:
 
 
 class BuildReader:
-    def __init__(self, jenkins: Jenkins, run: Run, build: Build, clock: Callable[[], float]) -> None:
+    def __init__(self, jenkins: Jenkins, run: Run, build: Build, deadline: Deadline) -> None:
         self._jenkins = jenkins
         self._run = run
         self._build = build
-        self._clock = clock
-        self._deadline = clock() + READ_SECONDS
+        self._deadline = deadline
         self.gaps: set[Gap] = set()
 
     def parts(self, asked: frozenset[str] | None) -> list[Part]:
@@ -74,7 +73,7 @@ class BuildReader:
     def rerun_report(self, part: Part) -> str:
         """Its address, or else the build's."""
         path, tree = f"{job_path(part.job)}/{part.number}/api/json", "artifacts[relativePath]"
-        found = self._attempt(None, lambda: self._jenkins.get(path, shapes.Artifacts, tree=tree))
+        found = self._attempt(None, lambda: self._jenkins.get(path, models.Artifacts, tree=tree))
         paths = (one.relative_path for one in (found.artifacts if found else ()))
         report = next((path for path in paths if path.endswith(self._run.plan.rerun_artifact)), None)
         return f"{part.url}artifact/{quote(report)}" if report else part.url
@@ -115,10 +114,10 @@ class BuildReader:
             parts[child.job, child.number] = part
         return list(parts.values())[1:]
 
-    def _candidates(self) -> Iterator[tuple[str, shapes.Build]]:
+    def _candidates(self) -> Iterator[tuple[str, models.Build]]:
         for job in self._run.plan.child_jobs:
             for build in builds_since(self._jenkins, job, self._build.started_at):
-                if self._clock() > self._deadline:
+                if not self._deadline.leaves(SECONDS_TO_READ):
                     raise ServiceError("Out of time")
                 yield job, build
 
@@ -129,7 +128,7 @@ class BuildReader:
 
     def _attempt(self, gap: Gap | None, read: Callable[[], T]) -> T | None:
         try:
-            if self._clock() <= self._deadline:
+            if self._deadline.leaves(SECONDS_TO_READ):
                 return read()
         except ServiceError as error:
             logger.warning("A build's details could not be read", extra={"error": str(error)})

@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
 from bellpull.services import Services
-from bellpull.telemetry import contained, logger
+from bellpull.telemetry import log_and_continue, logger
 
 from . import lost_comments, lost_pushes
-from .search import OutOfTime, Search
+from .search import SECONDS_TO_SEARCH, OutOfTime, Search
 
-#: The function has 60 seconds. The rest is for a call that begins just before this and hangs.
-SEARCH_SECONDS = 40
 #: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -24,15 +23,15 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 ReadPage = Callable[[Search], bool]
 
 
-def recover(services: Services) -> None:
+def recover(services: Services, deadline: Deadline) -> None:
     now = services.clock()
     names = _rotated(list(services.config.repos), minute=int(now // 60))
-    searches = [Search(services, name, deadline=now + SEARCH_SECONDS) for name in names]
+    searches = [Search(services, name, deadline) for name in names]
     # Pushes come first, so that a command finds the head on record.
     unread: dict[Search, list[ReadPage]] = {
         search: [lost_pushes.read_page, lost_comments.read_page] for search in searches
     }
-    while unread and services.clock() < now + SEARCH_SECONDS:
+    while unread and deadline.leaves(SECONDS_TO_SEARCH):
         services.side_by_side(partial(_take_turn, search, listings) for search, listings in unread.items())
         unread = {search: listings for search, listings in unread.items() if listings}
     if unread:
@@ -61,7 +60,7 @@ def _take_turn(search: Search, listings: list[ReadPage]) -> None:
 
 @contextmanager
 def _failure_logged(name: str) -> Iterator[None]:
-    with contained(f"Searching {name} for lost webhooks"):
+    with log_and_continue(f"Searching {name} for lost webhooks"):
         try:
             yield
         except ServiceError as error:

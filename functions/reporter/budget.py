@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from bellpull.github import ContentLimited, RateLimited
-from bellpull.http import ServiceError, Unknown
+from bellpull.http import OutcomeUnknown, ServiceError
 from bellpull.messages import RepoRef
-from bellpull.runs.budget import Budget
-from bellpull.runs.priorities import Kind, Need
+from bellpull.records.write_budget import Budget
+from bellpull.records.writes import WriteKind, WriteNeed
 from bellpull.services import Services
-from bellpull.telemetry import logger, measure
+from bellpull.telemetry import emit_metric, logger
 
 
 class Spending:
@@ -25,13 +25,13 @@ class Spending:
         """GitHub has asked for no calls at all."""
         return self._services.clock() < self._budget.blocked_until
 
-    def affords(self, need: Need) -> bool:
+    def affords(self, need: WriteNeed) -> bool:
         low_until = self._services.github.quota_low_until(self._repo.name)
         if low_until > self._budget.quota_low_until:
-            self._update(lambda budget: budget.but(quota_low_until=low_until))
+            self._update(lambda budget: budget.replace(quota_low_until=low_until))
         return self._has_room(self._budget, need)
 
-    def charge(self, need: Need) -> bool:
+    def charge(self, need: WriteNeed) -> bool:
         """Whether there is room for the write. If so it is counted, and must be sent within `sending`."""
         granted = self.affords(need)
         now = self._charged_at = self._services.clock()
@@ -50,15 +50,15 @@ class Spending:
             self._update(change)
         if not granted and not self._has_held_back:
             self._has_held_back = True
-            measure("GitHubQuotaLow")
+            emit_metric("GitHubQuotaLow")
         return granted
 
     @contextmanager
-    def sending(self, need: Need) -> Iterator[None]:
+    def sending(self, need: WriteNeed) -> Iterator[None]:
         """Corrects the count if the write that was last charged fails."""
         try:
             yield
-        except Unknown:
+        except OutcomeUnknown:
             self._update(lambda budget: budget.without_an_answer(self._charged_at))
             raise
         except ServiceError as error:
@@ -69,15 +69,15 @@ class Spending:
                 self._update(lambda budget: budget.refused_as_content(need.kind, until))
             raise
 
-    def promise(self, writes: Mapping[Kind, int]) -> None:
+    def promise(self, writes: Mapping[WriteKind, int]) -> None:
         self._update(lambda budget: budget.promising(writes, self._services.clock()))
 
     def heed(self, limit: RateLimited) -> None:
         """Makes every reporter wait. A limit on content holds up only content, and `sending` notes that."""
         if not isinstance(limit, ContentLimited):
-            self._update(lambda budget: budget.but(blocked_until=limit.until))
+            self._update(lambda budget: budget.replace(blocked_until=limit.until))
 
-    def _has_room(self, budget: Budget, need: Need) -> bool:
+    def _has_room(self, budget: Budget, need: WriteNeed) -> bool:
         return budget.room(need, self._repo.id, self._services.config.github, self._services.clock()) > 0
 
     def _update(self, change: Callable[[Budget], Budget]) -> None:

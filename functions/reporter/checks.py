@@ -3,19 +3,19 @@
 from functools import cached_property
 from typing import Any
 
+from bellpull.records.commit import Commit
+from bellpull.records.request import Post, Request
+from bellpull.records.run import Run
+from bellpull.records.writes import has_lapsed, need_of
 from bellpull.replies.checks import check_for
-from bellpull.runs.commit import Commit
-from bellpull.runs.priorities import has_lapsed, need_of
-from bellpull.runs.request import Post, Request
-from bellpull.runs.run import Run
 
-from .desk import Desk
-from .once import Write, write_once
+from .context import ReportContext
 from .posts import report_of
+from .write_once import Write, write_once
 
 
-def post_checks(desk: Desk, request: Request) -> Request:
-    owed = set(request.owed)
+def post_checks(desk: ReportContext, request: Request) -> Request:
+    owed = set(request.pending_posts)
     for run in request.runs:
         check = _Check(desk, request, run)
         if desk.is_open and owed & {check.opening, check.ending}:
@@ -26,7 +26,7 @@ def post_checks(desk: Desk, request: Request) -> Request:
 class _Check:
     """One run's check run. It is opened and later completed, or made whole if the run has ended by then."""
 
-    def __init__(self, desk: Desk, request: Request, run: Run) -> None:
+    def __init__(self, desk: ReportContext, request: Request, run: Run) -> None:
         self.desk = desk
         self.opening, self.ending = f"check:{run.pipeline}", f"check-end:{run.pipeline}"
         self._request = request
@@ -87,4 +87,4 @@ class _Check:
         return id, None
 
     def _settle(self, request: Request, posts: dict[str, Post]) -> Request:
-        return self.desk.store.update(request, lambda latest: latest.but(posts=latest.posts | posts))
+        return self.desk.store.update(request, lambda latest: latest.replace(posts=latest.posts | posts))

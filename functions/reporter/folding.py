@@ -5,13 +5,13 @@ from typing import ClassVar
 from bellpull.github import NewTokenRefused
 from bellpull.http import Rejected, ServiceError
 from bellpull.messages import Key
-from bellpull.runs.priorities import FOLDING
-from bellpull.runs.record import Rank, Record
-from bellpull.runs.request import Request
+from bellpull.records.base import Rank, Record
+from bellpull.records.request import Request
+from bellpull.records.writes import FOLDING
 from bellpull.telemetry import logger
 from bellpull.value import Value
 
-from .desk import Desk
+from .context import ReportContext
 
 _REMEMBERED = 30
 
@@ -42,7 +42,7 @@ class Thread(Record):
         return f"{self.repo_id}/pull/{self.pull}", "thread"
 
 
-def fold_outdated(desk: Desk, request: Request) -> None:
+def fold_outdated(desk: ReportContext, request: Request) -> None:
     if not desk.settings.minimize_outdated or not request.pull:
         return
     decisive = any(run.progress in ("passed", "failed", "skipped", "reused") for run in request.runs)
@@ -58,12 +58,12 @@ def fold_outdated(desk: Desk, request: Request) -> None:
 
     def change(latest: Thread) -> Thread:
         shown = [one for one in (*latest.shown, new) if one.node_ids and one not in folded]
-        return latest.but(shown=tuple(shown[-_REMEMBERED:]))
+        return latest.replace(shown=tuple(shown[-_REMEMBERED:]))
 
     desk.store.update(thread, change)
 
 
-def _minimize(desk: Desk, outdated: list[Shown]) -> bool:
+def _minimize(desk: ReportContext, outdated: list[Shown]) -> bool:
     if not desk.spend(FOLDING):
         return False
     try:

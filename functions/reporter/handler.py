@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Any
 
-from bellpull.messages import Tell
+from bellpull.deadline import Deadline
+from bellpull.messages import SyncGitHub
 from bellpull.services import Services
 
 from .report import report
@@ -12,5 +13,7 @@ _services = cache(Services.from_environment)
 
 
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
+    services = services or _services()
+    deadline = Deadline.of(context, services.clock)
     for record in event["Records"]:
-        report(services or _services(), Tell.model_validate_json(record["body"]))
+        report(services, SyncGitHub.model_validate_json(record["body"]), deadline)

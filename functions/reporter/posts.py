@@ -3,27 +3,27 @@
 from functools import partial
 
 from bellpull.markers import marker
+from bellpull.records.commit import Commit
+from bellpull.records.report import Report
+from bellpull.records.request import Post, Request
+from bellpull.records.run import Run
+from bellpull.records.writes import ACKNOWLEDGEMENT, VERDICT, need_of
 from bellpull.replies.comments import acknowledgement, closing
-from bellpull.runs.commit import Commit
-from bellpull.runs.priorities import ACKNOWLEDGEMENT, VERDICT, need_of
-from bellpull.runs.report import Report
-from bellpull.runs.request import Post, Request
-from bellpull.runs.run import Run
-from bellpull.telemetry import measure
+from bellpull.telemetry import emit_metric
 
-from .desk import Desk
+from .context import ReportContext
 from .folding import fold_outdated
-from .once import Write, write_once
+from .write_once import Write, write_once
 
 #: Allows for a difference between GitHub's clock and ours.
 _CLOCK_SLACK = 600
 _COMMENTS = ("answer", "ack", "closing")
 
 
-def post_comments(desk: Desk, request: Request) -> Request:
-    if "closing" in request.owed and "ack" in request.owed and _too_short_for_both(desk):
+def post_comments(desk: ReportContext, request: Request) -> Request:
+    if "closing" in request.pending_posts and "ack" in request.pending_posts and _too_short_for_both(desk):
         request = desk.store.update(request, _merging_acknowledgement)
-    for name in [name for name in request.owed if name in _COMMENTS]:
+    for name in [name for name in request.pending_posts if name in _COMMENTS]:
         write = Write(name, need_of(request, name), partial(_send, desk, name), partial(_find, desk, name))
         request = write_once(desk, request, write)
         if not request.post(name).settled:
@@ -33,27 +33,27 @@ def post_comments(desk: Desk, request: Request) -> Request:
     return request
 
 
-def _too_short_for_both(desk: Desk) -> bool:
+def _too_short_for_both(desk: ReportContext) -> bool:
     return desk.budget.affords(VERDICT) and not desk.budget.affords(ACKNOWLEDGEMENT)
 
 
 def _merging_acknowledgement(request: Request) -> Request:
     due = request.post("ack").state == "due"
-    return request.but(posts=request.posts | {"ack": Post(state="merged")}) if due else request
+    return request.replace(posts=request.posts | {"ack": Post(state="merged")}) if due else request
 
 
-def _send(desk: Desk, name: str, request: Request) -> tuple[int, str | None]:
+def _send(desk: ReportContext, name: str, request: Request) -> tuple[int, str | None]:
     assert request.pull
     comment = desk.github.comment(request.pull, f"{_body(desk, name, request)}\n\n{marker(request.id, name)}")
     ended = [run.outcome.at for run in request.runs if run.outcome and run.build]
     if name != "closing":
-        measure("SecondsToAcknowledge", desk.clock() - request.received_at)
+        emit_metric("SecondsToAcknowledge", desk.clock() - request.received_at)
     elif ended:
-        measure("SecondsToReport", desk.clock() - max(ended))
+        emit_metric("SecondsToReport", desk.clock() - max(ended))
     return comment.id, comment.node_id
 
 
-def _find(desk: Desk, name: str, request: Request) -> tuple[int, str | None] | None:
+def _find(desk: ReportContext, name: str, request: Request) -> tuple[int, str | None] | None:
     for comment in desk.github.comments(request.received_at - _CLOCK_SLACK, request.pull).items:
         # Anyone can paste a marker.
         marked = comment.body.rstrip().endswith(marker(request.id, name))
@@ -62,7 +62,7 @@ def _find(desk: Desk, name: str, request: Request) -> tuple[int, str | None] | N
     return None
 
 
-def _body(desk: Desk, name: str, request: Request) -> str:
+def _body(desk: ReportContext, name: str, request: Request) -> str:
     if name != "closing":
         return request.answer or acknowledgement(request)
     reports = {run.pipeline: report for run in request.runs if (report := report_of(desk, request, run))}
@@ -70,6 +70,6 @@ def _body(desk: Desk, name: str, request: Request) -> str:
     return closing(request, reports, desk.settings, refusal)
 
 
-def report_of(desk: Desk, request: Request, run: Run) -> Report | None:
+def report_of(desk: ReportContext, request: Request, run: Run) -> Report | None:
     report = desk.store.load(Report.of(request, run, run.build.number)) if run.build else None
     return report if report and report.run_id == run.id else None

@@ -1,14 +1,15 @@
 """Writes what GitHub is behind on, most important first. What is left over, the next tick asks for again."""
 
-from bellpull.messages import Tell
-from bellpull.runs.commit import Commit
-from bellpull.runs.priorities import promised_by
-from bellpull.runs.request import Request
+from bellpull.deadline import Deadline
+from bellpull.messages import SyncGitHub
+from bellpull.records.commit import Commit
+from bellpull.records.request import Request
+from bellpull.records.writes import promised_by
 from bellpull.services import Services
-from bellpull.telemetry import about, contained
+from bellpull.telemetry import correlated, log_and_continue
 
 from .checks import post_checks
-from .desk import Desk
+from .context import ReportContext
 from .posts import post_comments
 from .statuses import publish
 
@@ -19,41 +20,41 @@ TURN_SECONDS = 15
 LATE_TURN_SECONDS = 2
 
 
-def report(services: Services, message: Tell) -> None:
+def report(services: Services, message: SyncGitHub, deadline: Deadline) -> None:
     now = services.clock()
     turn_ends = min(message.sent_at or now, now) + TURN_SECONDS
     if message.expendable and now > turn_ends:
         return
     # A message that kept failing would hold up the whole repository, and the table has all that it says.
-    with contained("Reporting"):
-        desk = Desk(services, message.repo, max(turn_ends, now + LATE_TURN_SECONDS))
+    with log_and_continue("Reporting"):
+        desk = ReportContext(services, message.repo, max(turn_ends, now + LATE_TURN_SECONDS), deadline)
         requests = _statuses(desk, _read(desk, message), message.commits)
         requests.sort(key=lambda request: (not request.concluded, request.rank))
         for post in (post_comments, post_checks):
             for index, request in enumerate(requests):
-                with about(request.id), contained("Posting"):
+                with correlated(request.id), log_and_continue("Posting"):
                     requests[index] = post(desk, request) if desk.is_open else request
 
 
-def _read(desk: Desk, message: Tell) -> list[Request]:
+def _read(desk: ReportContext, message: SyncGitHub) -> list[Request]:
     requests = []
     for key in message.requests:
-        with contained("Reading a request"):
+        with log_and_continue("Reading a request"):
             if request := desk.store.get(Request, key):
                 requests.append(request)
     return requests
 
 
-def _statuses(desk: Desk, requests: list[Request], shas: tuple[str, ...]) -> list[Request]:
+def _statuses(desk: ReportContext, requests: list[Request], shas: tuple[str, ...]) -> list[Request]:
     behind = [request for request in requests if request.told != request.progress]
     commits = []
     for sha in dict.fromkeys([*shas, *(request.sha for request in behind)]):
-        with contained("Reading a commit"):
+        with log_and_continue("Reading a commit"):
             commits.append(desk.store.load(Commit(repo=desk.repo, sha=sha)))
     handed_over = set()
     for commit in sorted(commits, key=lambda commit: not commit.may_be_green):
         cause = next((request.id for request in behind if request.sha == commit.sha), commit.sha)
-        with about(cause), contained("Publishing a status"):
+        with correlated(cause), log_and_continue("Publishing a status"):
             if desk.has_time(for_a_green=commit.may_be_green):
                 publish(desk, commit)
                 handed_over.add(commit.sha)
@@ -63,12 +64,12 @@ def _statuses(desk: Desk, requests: list[Request], shas: tuple[str, ...]) -> lis
     ]
 
 
-def _mark_told(desk: Desk, request: Request) -> Request:
+def _mark_told(desk: ReportContext, request: Request) -> Request:
     """The commit shows this progress, or is itself unfinished until it does."""
     is_new = request.state == "accepted" and not request.budgeted
     if not is_new and request.told == request.progress:
         return request
-    marked = desk.store.update(request, lambda latest: latest.but(told=request.progress, budgeted=True))
+    marked = desk.store.update(request, lambda latest: latest.replace(told=request.progress, budgeted=True))
     if is_new:
         desk.budget.promise(promised_by(request))
     return marked

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from pydantic import TypeAdapter
 
-from bellpull.messages import ForDispatcher
+from bellpull.messages import DispatcherMessage
 from bellpull_cli.stack.emulator import Emulator, emulator
 from bellpull_cli.stack.storage import create_storage
 from bellpull_cli.standins.github.accounts import key_pair
@@ -84,7 +84,7 @@ def test_the_parser_enqueues_the_dispatcher_s_sample(rig: Rig, name: str) -> Non
     assert rig.invoke(name)["statusCode"] == 202
     # Some events have no time of their own, and get the time of arrival.
     (body,), expected = rig.take("commands"), message(name.replace("parser", "dispatcher"))
-    read = TypeAdapter(ForDispatcher).validate_python
+    read = TypeAdapter(DispatcherMessage).validate_python
     assert read(body | {"at": expected["at"]}) == read(expected)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations, islice, product
 
-from bellpull.commands import checks
+from bellpull.commands import validation
 from bellpull.commands.errors import CommandError
 from bellpull.commands.grammar import Grammar
 from bellpull.commands.parse import parse
@@ -135,7 +135,7 @@ def measure() -> dict[str, float]:
     """Milliseconds of processor time, so that a busy machine does not count against the parser."""
     times = {}
     for name, body in comments():
-        checks._matches_any.cache_clear()
+        validation._matches_any.cache_clear()
         started = time.process_time()
         with suppress(CommandError):
             parse(body, GRAMMAR)

@@ -18,10 +18,12 @@ def add_copy(world, request, number):
     """Another running build, with a record like that of the real one."""
     run = request.runs[0]
     build = world.job.start(world.jenkins.builds[0].parameters | {"BOT_RUN_ID": f"{run.id}-{number}"})
-    seen = run.build.but(number=build.number, run_id=f"{run.id}-{number}")
-    trigger = request.trigger.but(pull=number, comment_id=number)
-    runs = (run.but(ids=(seen.run_id,), build=seen),)
-    world.store.save(request.but(version=0, trigger=trigger, subject=trigger.subject, pull=number, runs=runs))
+    seen = run.build.replace(number=build.number, run_id=f"{run.id}-{number}")
+    trigger = request.trigger.replace(pull=number, comment_id=number)
+    runs = (run.replace(ids=(seen.run_id,), build=seen),)
+    world.store.save(
+        request.replace(version=0, trigger=trigger, subject=trigger.subject, pull=number, runs=runs)
+    )
 
 
 def asking_for_each(world):

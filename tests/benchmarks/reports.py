@@ -1,7 +1,7 @@
 """Reading a build that is far too large to hold."""
 
-from bellpull.messages import Collect
-from bellpull.runs.report import Report
+from bellpull.messages import CollectBuild
+from bellpull.records.report import Report
 from bellpull_cli.standins.jenkins import Case, HugeLog, Stage
 
 from .apart import MEMORY_MB, loopback_world, poller_apart
@@ -32,7 +32,7 @@ def figures():
             world.finish("FAILURE", build, **details)
             [request] = [one for one in world.unfinished() if one.runs[0].phase == "collecting"]
             [[seconds, _]], peak = poller_apart(
-                world, Collect(key=request.key, pipeline=request.runs[0].pipeline)
+                world, CollectBuild(key=request.key, pipeline=request.runs[0].pipeline)
             )
             report = world.store.load(Report.of(request, request.runs[0], build.number))
             assert report.groups or report.console

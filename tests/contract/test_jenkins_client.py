@@ -20,10 +20,10 @@ import pytest
 
 from bellpull.config import Server
 from bellpull.http import Http, new_session
-from bellpull.jenkins import Jenkins, Refusal
+from bellpull.jenkins import Jenkins, JenkinsRejected
 from bellpull.jenkins.junit import read_tests
 from bellpull.jenkins.stages import TAIL_BYTES, Stages
-from bellpull.runs.seen import Build, QueueItem
+from bellpull.records.observations import Build, QueueItem
 from bellpull_cli.hosting import hosted
 from bellpull_cli.standins import jenkins as standin
 
@@ -95,7 +95,7 @@ class Target:
         return [item for item in self.client.queue() if item.run_id == run]
 
     def builds(self, run: str) -> list[Build]:
-        newest = self.client.as_seen(self.job, self.client.page_of_builds(self.job, 0))
+        newest = self.client.to_observation(self.job, self.client.page_of_builds(self.job, 0))
         return [build for build in newest if build.run_id == run]
 
     def ended(self, run: str) -> Build:
@@ -164,7 +164,7 @@ def tidy(target: Target) -> Iterator[None]:
 
 
 def refusal(call: Callable[..., object], *arguments: object) -> tuple[str, str, int]:
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(JenkinsRejected) as caught:
         call(*arguments)
     return caught.value.fault.cause, caught.value.fault.detail, caught.value.status
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from werkzeug.wrappers import Response
 
-from bellpull.templates import DEFAULT_PARAMETERS
+from bellpull.config.templates import DEFAULT_PARAMETERS
 from bellpull_cli.operating import connection
 from bellpull_cli.operating.stack import Resource
 from bellpull_cli.standins.github.accounts import BOT, key_pair

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bellpull.runs.history import Flake, History
+from bellpull.records.failure_history import FailureHistory, Flake
 from bellpull_cli.standins.jenkins import Case, Stage
 from tests.support.world import JOB
 
@@ -34,7 +34,7 @@ def test_flaky_lists_what_failed_and_passed_on_one_commit_worst_first(operator, 
 def test_an_old_flake_is_left_out_until_it_is_asked_for(operator, world):
     world.settle()
     old = Flake(at=world.clock() - 40 * 86400, failed_url="f", passed_url="p")
-    world.store.save(History(repo_id=world.repo.id, name="test:a::b").with_flake(old))
+    world.store.save(FailureHistory(repo_id=world.repo.id, name="test:a::b").with_flake(old))
     assert operator.json("flaky") == []
     assert operator.json("flaky", "--days", 50)[0]["name"] == "a::b"
 
@@ -100,7 +100,7 @@ def test_the_audit_has_who_why_which_commit_and_for_whom(operator, world):
 def test_a_name_cannot_steer_the_terminal(operator, world, char):
     world.settle()
     flake = Flake(at=world.clock(), failed_url="f", passed_url="p")
-    world.store.save(History(repo_id=world.repo.id, name=f"test:a{char}[2Jb").with_flake(flake))
+    world.store.save(FailureHistory(repo_id=world.repo.id, name=f"test:a{char}[2Jb").with_flake(flake))
     assert f"a{ascii(char)[1:-1]}[2Jb" in operator.run("flaky")
     assert operator.json("flaky")[0]["name"] == f"a{char}[2Jb"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bellpull.runs.operations import Pause
+from bellpull.records.pause import Pause
 from tests.support.world import JOB
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bellpull.messages import RepoRef
-from bellpull.runs.commit import Commit
+from bellpull.records.commit import Commit
 from bellpull_cli.standins.github import Delivery
 from tests.support.world import JOB
 
@@ -248,7 +248,7 @@ def test_a_repository_renamed_mid_run(world, pr):
 def test_the_configuration_can_follow_the_rename_mid_run(world, pr):
     pr.start()
     world.repo.rename("acme/motor")
-    world.config = world.config.but(repos={"acme/motor": world.config.repos["acme/engine"]})
+    world.config = world.config.replace(repos={"acme/motor": world.config.repos["acme/engine"]})
     world.cold_start()
     world.wait(60)
     world.finish("FAILURE", log="error: no such file")

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import pytest
 from botocore.exceptions import ClientError
 
-from bellpull.runs.subject import Subject
+from bellpull.deadline import Deadline
+from bellpull.records.subject import Subject
 from poller import handler as poller
 from poller.recovery import recover
 from tests.support.world import JOB
@@ -41,7 +42,7 @@ def timed_search(world, seconds=USUAL_SECONDS, threads=16):
 
     began, usual, services = world.clock(), world.network.around, world.services[poller]
     services.side_by_side, world.network.around = side_by_side, timed
-    recover(services)
+    recover(services, Deadline.of(None, world.clock))
     world.network.around = usual
     assert world.clock() - began < 60
     world.clock.now = began + 60
@@ -226,7 +227,7 @@ def test_the_search_is_free_and_writes_nothing_for_containers_with_a_token_each(
     def search_in_each():
         for services in containers:
             world.clock.now += 60
-            recover(services)
+            recover(services, Deadline.of(None, world.clock))
 
     pr.say("A remark")
     for _ in range(2):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bellpull.runs.operations import Pause
+from bellpull.records.pause import Pause
 from bellpull_cli.standins.github import MergeGroup
 from bellpull_cli.standins.jenkins import Case
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from bellpull.runs.budget import Budget
-from bellpull.runs.priorities import VERDICT, Need
+from bellpull.records.write_budget import Budget
+from bellpull.records.writes import VERDICT, WriteNeed
 from tests.support.timed import Timed
 from tests.support.world import JOB
 
-STATUS = Need("status", "status")
+STATUS = WriteNeed("status", "status")
 
 
 def spend(world, writes, need=VERDICT, account="token"):
@@ -158,7 +158,7 @@ def test_an_hour_past_the_limit_shows_that_statuses_do_not_count(world, pr, answ
     spend(world, 540, STATUS)
     if not answered:
         budget = budget_of(world)
-        world.store.save(budget.but(unanswered=budget.spent))
+        world.store.save(budget.replace(unanswered=budget.spent))
     pr.say("/bot help")
     pr.expect("### Commands")
     pr.say("/bot run")

@@ -8,8 +8,8 @@ import requests
 from botocore.exceptions import BotoCoreError, ReadTimeoutError
 from urllib3.exceptions import MaxRetryError, NewConnectionError
 
+from bellpull.aws.store import Conflict
 from bellpull.http import ServiceError
-from bellpull.store import Conflict
 from tests.support.world import World
 
 from .witness import Witness

@@ -63,7 +63,7 @@ class Sweep:
             followed = runs and all(
                 run.phase == "building" and not run.cancel and not run.watch_until for run in runs
             )
-            return followed and not record.owed and record.told == record.progress
+            return followed and not record.pending_posts and record.told == record.progress
 
         return [record for record in self.world.unfinished() if not only_building(record)]
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import pytest
 
-from bellpull import advance
+from bellpull.engine import advance
 from bellpull.jenkins import survey
-from bellpull.jenkins.shapes import Build
-from bellpull.runs import reuse, stopping
-from bellpull.runs.commit import Commit
-from bellpull.runs.run import Run
-from bellpull.runs.stage_results import BuildStages
-from bellpull.runs.subject import Subject
+from bellpull.jenkins.models import Build
+from bellpull.records.commit import Commit
+from bellpull.records.run import Run
+from bellpull.records.subject import Subject
+from bellpull.rules import reuse, stopping
+from bellpull.rules.proven_stages import BuildStages
 from dispatcher import access
-from reporter import once, statuses
+from reporter import statuses, write_once
 
 from .history import Focus, play
 from .oracle import Violation
@@ -84,14 +84,14 @@ MUTATIONS = {
     ),
     "confirm a kill although the job cannot be seen": Mutation(
         Run.may_still_run.fget,
-        " or self.is_out_of_sight",
+        " or self.is_missing_from_jenkins",
         "",
         "kills",
         Focus({"kill_a_build": 2, "hide_job": 1}, _PLAIN),
         first_seed=2,
     ),
     "let a partial run set the status": Mutation(
-        Commit.claimed_by,
+        Commit.with_claims_of,
         "() if request.partial else request.runs",
         "request.runs",
         "final status",
@@ -100,12 +100,12 @@ MUTATIONS = {
     "repeat a trigger without looking": Mutation(
         advance._JobPass._trigger,
         "return request\n",
-        "after = step.not_delivered(run, clock(), in_doubt=False)\n",
+        "after = step.after_trigger_not_delivered(run, clock(), in_doubt=False)\n",
         "builds",
         Focus(_RUNS, _PLAIN, faults_at="buildWithParameters"),
     ),
     "post again without looking": Mutation(
-        once._after_looking,
+        write_once._after_looking,
         "write.find(request) if",
         "None if",
         "answers",

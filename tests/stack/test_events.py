@@ -3,7 +3,7 @@
 import json
 from typing import get_args
 
-from bellpull.messages import ForDispatcher, ForPoller, Tell
+from bellpull.messages import DispatcherMessage, PollerMessage, SyncGitHub
 from bellpull_cli.stack.deployment import STACK_NAME, Secrets, deployed
 from bellpull_cli.stack.template import resources, template
 from parser.webhooks import WEBHOOKS
@@ -34,7 +34,7 @@ def test_each_function_takes_its_samples() -> None:
 def test_every_webhook_and_message_has_a_sample() -> None:
     events = [sample(name) for name in NAMES]
     assert {event["headers"]["X-GitHub-Event"] for event in events if "headers" in event} == set(WEBHOOKS)
-    messages = [Tell, *get_args(get_args(ForDispatcher)[0]), *get_args(get_args(ForPoller)[0])]
+    messages = [SyncGitHub, *get_args(get_args(DispatcherMessage)[0]), *get_args(get_args(PollerMessage)[0])]
     sampled = {json.loads(record["body"])["kind"] for event in events for record in event.get("Records", [])}
     assert sampled == {message.model_fields["kind"].default for message in messages}
 

@@ -77,7 +77,9 @@ class Timed(World):
         own = self._own
         if not own.turn:
             return call.perform()
-        own.owed += (SECONDS_PER_HTTP_CALL if call.kind == "http" else SECONDS_PER_AWS_CALL) / own.lanes
+        own.pending_posts += (
+            SECONDS_PER_HTTP_CALL if call.kind == "http" else SECONDS_PER_AWS_CALL
+        ) / own.lanes
         if call.kind == "http":
             self._pay()
             return call.perform()
@@ -114,8 +116,10 @@ class Timed(World):
 
     def _pay(self):
         """Sleeps for the time that the invocation's calls have taken."""
-        heapq.heappush(self._sleepers, (self.clock() + self._own.owed, next(self._order), self._own.turn))
-        self._own.owed = 0
+        heapq.heappush(
+            self._sleepers, (self.clock() + self._own.pending_posts, next(self._order), self._own.turn)
+        )
+        self._own.pending_posts = 0
         self._handed_back.release()
         self._own.turn.acquire()
 

@@ -9,12 +9,12 @@ import uuid
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+from bellpull.aws.queues import Queues
+from bellpull.aws.secrets import StoredSecrets
+from bellpull.aws.store import Store
 from bellpull.config import from_document
 from bellpull.http import Http
-from bellpull.queues import Queues
-from bellpull.secrets import StoredSecrets
 from bellpull.services import Services
-from bellpull.store import Store
 from bellpull.telemetry import logger
 from bellpull_cli.stack.storage import create_storage
 from bellpull_cli.standins.github import GitHub
@@ -149,8 +149,8 @@ class World:
             client.create_secret(Name=self.environment[variable], SecretString=json.dumps(value))
 
     def limit_writes(self, per_hour, per_minute=80):
-        github = self.config.github.but(writes_per_hour=per_hour, writes_per_minute=per_minute)
-        self.config = self.config.but(github=github)
+        github = self.config.github.replace(writes_per_hour=per_hour, writes_per_minute=per_minute)
+        self.config = self.config.replace(github=github)
         self.cold_start()
 
     def become_app(self):

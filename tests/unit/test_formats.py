@@ -7,13 +7,21 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
+from bellpull.aws.store import NewerFormat
 from bellpull.markers import is_marked, marker
-from bellpull.messages import ForDispatcher, ForPoller, Tell
-from bellpull.runs.record import Record
-from bellpull.store import NewerFormat
+from bellpull.messages import DispatcherMessage, PollerMessage, SyncGitHub
+from bellpull.records.base import Record
+
+# The samples name each kind of record as the release that stored it did.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 FILES = sorted(Path(__file__).with_name("formats").glob("*.json"))
-READERS = {"commands": ForDispatcher, "reports": Tell, "ticks": ForPoller, "details": ForPoller}
+READERS = {
+    "commands": DispatcherMessage,
+    "reports": SyncGitHub,
+    "ticks": PollerMessage,
+    "details": PollerMessage,
+}
 
 
 @pytest.fixture(params=FILES, ids=lambda file: file.name)

@@ -8,7 +8,7 @@ import requests.adapters
 from werkzeug.wrappers import Response
 
 from bellpull.config import ConfigError
-from bellpull.http import Http, Unavailable, Unknown, new_session
+from bellpull.http import Http, OutcomeUnknown, Unavailable, new_session
 from bellpull_cli.hosting import hosted
 from tests.stack.certificates import Authority
 from tests.stack.proxy import PASSWORD, proxying
@@ -47,7 +47,7 @@ def test_a_private_authority_is_trusted_only_when_named(call, private):
     assert call(url, CA_FILE=file) == b"hello"
     with pytest.raises(Unavailable, match="certificate is not trusted") as caught:
         call(url, "POST")
-    assert not isinstance(caught.value, Unknown), "nothing was sent, so a trigger may be repeated"
+    assert not isinstance(caught.value, OutcomeUnknown), "nothing was sent, so a trigger may be repeated"
 
 
 def test_a_bare_name_is_a_file_of_the_configuration_layer(call, private, tmp_path, monkeypatch):
@@ -125,11 +125,11 @@ def test_a_proxy_that_refuses_or_is_down_sent_nothing_and_its_password_is_not_sh
     with pytest.raises(Unavailable, match="at the proxy") as down:
         call(private[0], "POST", PROXY=proxy.url)
     for error in (refused.value, down.value):
-        assert not isinstance(error, Unknown)
+        assert not isinstance(error, OutcomeUnknown)
         assert PASSWORD not in str(error)
 
 
 def test_a_proxy_that_hangs_up_may_have_passed_the_request_on(call, proxy):
     proxy.hangs_up = True
-    with hosted(HELLO) as url, pytest.raises(Unknown):
+    with hosted(HELLO) as url, pytest.raises(OutcomeUnknown):
         call(url, "POST", PROXY=proxy.url)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bellpull.jenkins import shapes
+from bellpull.jenkins import models
 
 USER = {"_class": "hudson.model.Cause$UserIdCause", "userId": "sam"}
 UPSTREAM = {"_class": "hudson.model.Cause$UpstreamCause", "upstreamProject": "top", "upstreamBuild": 4}
@@ -10,7 +10,7 @@ REBUILD = {"_class": "com.sonyericsson.rebuild.RebuildCause", "upstreamProject":
 
 
 def build(*actions, **fields):
-    return shapes.Build.model_validate({"number": 9, "actions": actions} | fields)
+    return models.Build.model_validate({"number": 9, "actions": actions} | fields)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def build(*actions, **fields):
     ],
 )
 def test_a_queue_item_s_job_is_read_from_the_path_of_its_task(task, job):
-    assert shapes.Item.model_validate({"id": 1, "task": task, "actions": []}).as_seen().job == job
+    assert models.Item.model_validate({"id": 1, "task": task, "actions": []}).to_observation().job == job
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def full(*pipelines, **options):
 
 
 def partial(**options):
-    return full(**options).but(partial=True)
+    return full(**options).replace(partial=True)
 
 
 def stages(*names):

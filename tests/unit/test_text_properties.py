@@ -14,13 +14,13 @@ from bellpull.commands.printing import printed
 from bellpull.config import Pipeline, Repo
 from bellpull.markers import is_marked, marker
 from bellpull.messages import Commented, RepoRef
+from bellpull.records.observations import Build
+from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Report
+from bellpull.records.request import Request
+from bellpull.records.run import Evidence, Outcome, Result, Run
 from bellpull.replies import answers, comments
 from bellpull.replies.help import help_text
 from bellpull.replies.markup import block, code, description
-from bellpull.runs.report import FailedStage, FailedTest, FailureGroup, Report
-from bellpull.runs.request import Request
-from bellpull.runs.run import Evidence, Outcome, Result, Run
-from bellpull.runs.seen import Build
 from tests.fuzz.parse import GRAMMARS, OPENINGS, PIECES, check
 
 SHA, URL = "a" * 40, "https://ci.example.com/1/"
@@ -124,11 +124,11 @@ def replies(text):
         label="PR",
         prefix="/bot",
         sha=SHA,
-    ).but(command=Command(verb="run", options={"extra_stage": (text,)}))
+    ).replace(command=Command(verb="run", options={"extra_stage": (text,)}))
     build = Build(number=1, url=URL, started_at=0, result="FAILURE", aborted_by=text)
     run = Run(pipeline="default", plan=Pipeline(job="a"), sha=SHA, since=0, phase="ended", build=build)
     stage, test = FailedStage(name=text, url=URL, log=text), FailedTest(name=text, stage=text)
-    report = Report.of(request, run, 1).but(
+    report = Report.of(request, run, 1).replace(
         failed_stages=(stage,) * 6,
         groups=(FailureGroup(message=text, tests=(test,) * 4, count=5),) * 4,
         console=stage,
@@ -137,9 +137,9 @@ def replies(text):
     result = Result(rank=(0, 0), number=1, sha=SHA, passed=True, url=URL, at=0)
     evidence = Evidence(kind="differs", files=(text,))
     for kind in ("failed", "aborted"):
-        ended = request.but(runs=(run.but(outcome=Outcome(kind=kind, at=1)),))
+        ended = request.replace(runs=(run.replace(outcome=Outcome(kind=kind, at=1)),))
         yield comments.closing(ended, {"default": report}, Repo())
-    yield comments.closing(request.but(command=skip), {}, Repo())
+    yield comments.closing(request.replace(command=skip), {}, Repo())
     yield answers.change_differs(result, evidence, "/bot")
     yield answers.unproven(SHA, printed(skip, "/bot"))
     yield answers.not_permitted(text, "run", Rule(users=(text,)), None)

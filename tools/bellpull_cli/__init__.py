@@ -1,1 +1,5 @@
-"""The `bellpull` command line. Never deployed."""
+"""The `bellpull` command line. It is never deployed."""
+
+from bellpull import aliases
+
+aliases.install()

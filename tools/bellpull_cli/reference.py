@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bellpull.commands.grammar import Grammar
 from bellpull.config import model
+from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES
 from bellpull.replies.help import commands_table, flags_table
-from bellpull.templates import NAME_VARIABLES, PARAMETER_VARIABLES
 from bellpull.value import Setting
 
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

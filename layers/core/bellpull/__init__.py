@@ -1,1 +1,5 @@
-"""What two or more of the functions, or the command line, share."""
+"""What the functions and the command line share. docs/architecture.md has a map of these packages."""
+
+from bellpull import aliases
+
+aliases.install()

@@ -19,10 +19,10 @@ from urllib3.util.ssl_ import create_urllib3_context
 
 from bellpull import config_file
 
-MAX_ANSWER_BYTES = 20_000_000
+MAX_RESPONSE_BYTES = 20_000_000
 _BODY_SECONDS = 10
 
-Shape = TypeVar("Shape", bound=BaseModel)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class ServiceError(Exception):
@@ -37,7 +37,7 @@ class Unavailable(ServiceError):
         self.until = until
 
 
-class Unknown(Unavailable):
+class OutcomeUnknown(Unavailable):
     """There was no usable answer. If this was a write, it may have happened, or may yet."""
 
 
@@ -54,22 +54,22 @@ class Http:
         self._session = session
 
     @contextmanager
-    def open(self, method: str, url: str, timeout: float, **arguments: Any) -> Iterator["Answer"]:
+    def open(self, method: str, url: str, timeout: float, **arguments: Any) -> Iterator["Response"]:
         """Redirects are left to the caller, who alone knows where credentials may go."""
         try:
             with self._session.request(
                 method, url, timeout=timeout, allow_redirects=False, stream=True, **arguments
             ) as response:
-                yield Answer(response)
+                yield Response(response)
         except (requests.RequestException, HTTPError) as error:
             reason = getattr(error.args[0], "reason", None) if error.args else None
             if why := _why_unsent(reason):
                 raise Unavailable(f"{method} {url}: {why}") from None
-            raise Unknown(f"{method} {url}: {type(reason or error).__name__}") from None
+            raise OutcomeUnknown(f"{method} {url}: {type(reason or error).__name__}") from None
 
-    def call(self, method: str, url: str, timeout: float, **arguments: Any) -> "Answer":
+    def call(self, method: str, url: str, timeout: float, **arguments: Any) -> "Response":
         with self.open(method, url, timeout, **arguments) as answer:
-            answer.body = answer.read(MAX_ANSWER_BYTES)
+            answer.body = answer.read(MAX_RESPONSE_BYTES)
             return answer
 
 
@@ -89,7 +89,7 @@ def _why_unsent(reason: object) -> str | None:
     return None
 
 
-class Answer:
+class Response:
     def __init__(self, response: requests.Response) -> None:
         self._response = response
         self.status = response.status_code
@@ -103,20 +103,20 @@ class Answer:
         while chunk := self._response.raw.read1(65536, decode_content=True):
             size += len(chunk)
             if size > most or time.monotonic() > deadline:
-                raise Unknown(f"{self._response.url}: the answer is too large or too slow")
+                raise OutcomeUnknown(f"{self._response.url}: the answer is too large or too slow")
             yield chunk
 
     def read(self, most: int) -> bytes:
         return b"".join(self.chunks(most))
 
-    def parsed(self, shape: type[Shape]) -> Shape:
+    def parsed(self, shape: type[Model]) -> Model:
         try:
             return shape.model_validate(json.loads(self.body))
         except ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"]))
-            raise Unknown(f"{self._response.url}: unexpected answer at '{where}'") from None
+            raise OutcomeUnknown(f"{self._response.url}: unexpected answer at '{where}'") from None
         except ValueError:
-            raise Unknown(f"{self._response.url}: the answer is not JSON") from None
+            raise OutcomeUnknown(f"{self._response.url}: the answer is not JSON") from None
 
 
 def new_session() -> requests.Session:

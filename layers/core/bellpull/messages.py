@@ -84,7 +84,7 @@ class PullChanged(PullEvent):
         return f"{self.action}-{self.delivery}"
 
 
-class Pressed(Event):
+class RerunRequested(Event):
     """A check run's button, or GitHub's own re-run of one check or of them all."""
 
     kind: Literal["button"] = "button"
@@ -103,7 +103,7 @@ class Pressed(Event):
         return f"button-{self.delivery}"
 
 
-class GroupChanged(Event):
+class MergeGroupChanged(Event):
     kind: Literal["merge-queue"] = "merge-queue"
     sha: str
     base: str
@@ -123,7 +123,7 @@ class GroupChanged(Event):
         return f"{'destroyed' if self.destroyed else 'group'}-{self.sha}"
 
 
-class Resume(Message):
+class ResumeRequest(Message):
     """A recorded request is still undecided."""
 
     kind: Literal["resume"] = "resume"
@@ -134,7 +134,7 @@ class Resume(Message):
         return self.key[0]
 
 
-class Tell(Message):
+class SyncGitHub(Message):
     """GitHub may not show what these records say."""
 
     kind: Literal["tell"] = "tell"
@@ -156,7 +156,7 @@ class Tick(Message):
     due: float
 
 
-class Collect(Message):
+class CollectBuild(Message):
     """A build has finished; read its stages and tests."""
 
     kind: Literal["collect"] = "collect"
@@ -164,8 +164,8 @@ class Collect(Message):
     pipeline: str
 
 
-Trigger = Annotated[Commented | PullChanged | Pressed | GroupChanged, Field(discriminator="kind")]
-ForDispatcher = Annotated[
-    Commented | PullChanged | Pressed | GroupChanged | Resume, Field(discriminator="kind")
+Trigger = Annotated[Commented | PullChanged | RerunRequested | MergeGroupChanged, Field(discriminator="kind")]
+DispatcherMessage = Annotated[
+    Commented | PullChanged | RerunRequested | MergeGroupChanged | ResumeRequest, Field(discriminator="kind")
 ]
-ForPoller = Annotated[Tick | Collect, Field(discriminator="kind")]
+PollerMessage = Annotated[Tick | CollectBuild, Field(discriminator="kind")]

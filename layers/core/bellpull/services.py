@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bellpull import config_file
-from bellpull.aws import Aws
+from bellpull.aws.clients import AwsClients
+from bellpull.aws.queues import Queues
+from bellpull.aws.secrets import Secrets, StoredSecrets
+from bellpull.aws.store import Store
 from bellpull.config import Config, Repo, load
 from bellpull.github import GitHub
 from bellpull.http import Http, new_session
 from bellpull.jenkins import Jenkins
 from bellpull.messages import RepoRef
-from bellpull.queues import Queues
-from bellpull.runs.operations import WATCHES, Watch
-from bellpull.secrets import Secrets, StoredSecrets
-from bellpull.store import Store
+from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 
 #: Also the most connections that one tick opens to Jenkins.
 THREADS = 16
@@ -41,7 +41,7 @@ class Services:
 
     @classmethod
     def from_environment(cls) -> "Services":
-        config, aws = load(config_file.deployed()), Aws()
+        config, aws = load(config_file.deployed()), AwsClients()
         return cls(
             config=config.with_public_url(os.environ.get("BELLPULL_JENKINS_PUBLIC_URL")),
             clock=time.time,
@@ -64,6 +64,6 @@ class Services:
         """Follows a rename, whichever of GitHub and the configuration had it first."""
         if settings := self.config.repo(repo.id, repo.name):
             return settings
-        watches = self.store.partition(Watch, WATCHES)
+        watches = self.store.partition(RecoveryCursor, RECOVERY_CURSORS)
         names = (watch.configured_name for watch in watches if watch.repo and watch.repo.id == repo.id)
         return next(filter(None, (self.config.repo(repo.id, name) for name in names)), None)

@@ -28,7 +28,7 @@ logger = Logger(service="bellpull")
 
 
 @contextmanager
-def about(correlation_id: str) -> Iterator[None]:
+def correlated(correlation_id: str) -> Iterator[None]:
     """Tags this thread's log lines. A trigger's id is the same from the webhook to the last comment."""
     outer = logger.thread_safe_get_current_keys().get("correlation_id")
     logger.thread_safe_append_keys(correlation_id=correlation_id)
@@ -39,17 +39,17 @@ def about(correlation_id: str) -> Iterator[None]:
 
 
 @contextmanager
-def contained(what: str) -> Iterator[None]:
+def log_and_continue(what: str) -> Iterator[None]:
     """Keeps one record's or one job's fault from the others. The sweep comes back to it."""
     try:
         yield
     except Exception:
         logger.exception(f"{what} failed")
         # The invocation succeeds, so Lambda's own count of errors misses this.
-        measure("Faults")
+        emit_metric("Faults")
 
 
-def measure(metric: Metric, value: float = 1, **facts: str) -> None:
+def emit_metric(metric: Metric, value: float = 1, **facts: str) -> None:
     """Each set of dimensions is billed, so there is one. `facts` can be queried in the logs."""
     # Imported here because the parser has no metrics, and its cold start is short.
     from aws_lambda_powertools.metrics import EphemeralMetrics

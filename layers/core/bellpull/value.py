@@ -10,7 +10,7 @@ class Value(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         if unknown := changes.keys() - self.__dict__.keys():
             raise TypeError(f"{type(self).__name__} has no field {unknown.pop()!r}")
         return self.model_copy(update=changes)

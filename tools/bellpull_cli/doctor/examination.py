@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from bellpull.secrets import SecretName
+from bellpull.aws.secrets import SecretName
 
 from .. import uncarried
 from ..errors import CannotRun

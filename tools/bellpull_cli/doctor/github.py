@@ -8,7 +8,7 @@ from bellpull.github import GitHub, RateLimited, Repository
 from bellpull.http import Rejected, ServiceError
 
 from ..operating.clients import Clients
-from . import shapes
+from . import models
 from .findings import Notes
 from .permissions import check_installation, check_token
 from .protection import check_protection
@@ -28,7 +28,7 @@ def check_github(
     secret: Mapping[str, Any] | None,
     repos: Mapping[str, Repo],
     webhook_url: str | None,
-) -> dict[str, shapes.Repository]:
+) -> dict[str, models.Repository]:
     """Returns the repositories that it could read, by their configured names."""
     own = notes.about("GitHub")
     github = clients.github(secret) if secret else None
@@ -60,7 +60,7 @@ def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
     try:
         login = github.login()
         # The stored `app_id` may be the App's client id, which protection rules do not use.
-        app_id = github.call_as_app("GET", "/app").parsed(shapes.App).id if github.is_app else None
+        app_id = github.call_as_app("GET", "/app").parsed(models.App).id if github.is_app else None
     except UnicodeError:
         notes.fail("credentials", "The token has characters that no token has.", replace)
     except RateLimited as error:
@@ -76,9 +76,9 @@ def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
     return None
 
 
-def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> shapes.Repository | None:
+def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> models.Repository | None:
     try:
-        found = repository.call("GET", "").parsed(shapes.Repository)
+        found = repository.call("GET", "").parsed(models.Repository)
     except Rejected as error:
         grant = "install the App on it" if github.is_app else "give the token and its account access to it"
         notes.fail("access", str(error), f"Correct the repository's name, or {grant}.")

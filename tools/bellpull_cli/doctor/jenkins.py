@@ -5,26 +5,26 @@ from typing import Any
 
 from bellpull.config import Repo
 from bellpull.http import ServiceError
-from bellpull.jenkins.api import Jenkins, Refusal
-from bellpull.jenkins.shapes import Shape
+from bellpull.jenkins.api import Jenkins, JenkinsRejected
+from bellpull.jenkins.models import JenkinsModel
+from bellpull.records.observations import Fault
 from bellpull.replies.faults import explanation
-from bellpull.runs.seen import Fault
 
 from ..operating.clients import Clients
 from ..operating.jenkins_login import BadLogin, has_user_and_token, sign_in
-from . import shapes
+from . import models
 from .findings import Notes
 from .github import NETWORK
 from .jobs import check_jobs
 from .plans import Plan, plans
 
 
-class _Plugin(Shape):
+class _Plugin(JenkinsModel):
     short_name: str
     active: bool = True
 
 
-class _Plugins(Shape):
+class _Plugins(JenkinsModel):
     plugins: tuple[_Plugin, ...]
 
 
@@ -33,7 +33,7 @@ def check_jenkins(
     clients: Clients,
     secret: Mapping[str, Any],
     repos: Mapping[str, Repo],
-    seen: Mapping[str, shapes.Repository],
+    seen: Mapping[str, models.Repository],
 ) -> None:
     planned: list[Plan] = []
     for name, settings in repos.items():
@@ -63,7 +63,7 @@ def _signs_in(notes: Notes, jenkins: Jenkins, server: str) -> bool:
     except BadLogin as error:
         fix = f"Store a valid user and API token: `bellpull setup --replace-jenkins {server}`"
         notes.fail("credentials", str(error), f"{fix}, or the variables that `serve` reads.")
-    except Refusal as refusal:
+    except JenkinsRejected as refusal:
         fix = "Check that `url` is Jenkins's root, and grant the user Overall/Read."
         if refusal.fault.cause == "redirected":
             fix = explanation(refusal.fault, "", server)
@@ -79,7 +79,7 @@ def _signs_in(notes: Notes, jenkins: Jenkins, server: str) -> bool:
 def _plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
     try:
         listed = jenkins.get("/pluginManager/api/json", _Plugins, tree="plugins[shortName,active]")
-    except Refusal:
+    except JenkinsRejected:
         notes.unchecked(
             "plugins",
             "The user may not list them, and Bellpull does not need it to.",

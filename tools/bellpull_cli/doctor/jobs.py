@@ -1,11 +1,11 @@
 """Checks the jobs of one pipeline. Where a run would be refused too, the fix is in the same words."""
 
+from bellpull.config.templates import RUN_ID_PARAMETER, variables_in
 from bellpull.http import ServiceError
-from bellpull.jenkins.api import Jenkins, Refusal, fault_of
-from bellpull.jenkins.shapes import Job
+from bellpull.jenkins.api import Jenkins, JenkinsRejected, fault_of
+from bellpull.jenkins.models import Job
+from bellpull.records.observations import Fault
 from bellpull.replies.faults import brief, explanation
-from bellpull.runs.seen import Fault
-from bellpull.templates import RUN_ID_PARAMETER, variables_in
 
 from .findings import Notes
 from .plans import Plan
@@ -26,7 +26,7 @@ def check_jobs(notes: Notes, jenkins: Jenkins, plan: Plan) -> None:
             if role == "job":
                 _startable(own, job, path, plan)
             elif job.buildable is None or "multibranch" in job.kind.lower():
-                raise Refusal("no-job")
+                raise JenkinsRejected("no-job")
             elif role == "child job" and _aborts_previous(job):
                 _fail_aborting(own)
             else:
@@ -51,9 +51,9 @@ def _startable(notes: Notes, job: Job, path: str, plan: Plan) -> None:
         notes.fail(check, _sentence(fault), explanation(fault, path, plan.pipeline.server))
 
     if job.multibranch:
-        raise Refusal("multibranch")
+        raise JenkinsRejected("multibranch")
     if job.buildable is None:
-        raise Refusal("no-job")
+        raise JenkinsRejected("no-job")
     if job.buildable:
         notes.ok("job", "It exists, is buildable and is not multibranch.")
     else:

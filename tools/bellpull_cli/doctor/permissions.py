@@ -7,7 +7,7 @@ from bellpull.github import GitHub
 from bellpull.http import Rejected
 
 from ..operating import needs
-from . import shapes
+from . import models
 from .findings import Notes
 from .webhooks import check_events
 
@@ -17,7 +17,7 @@ _FINE_GRAINED = "Pull requests and Commit statuses: write; Contents and Issues: 
 
 def check_installation(notes: Notes, github: GitHub, name: str, settings: Repo, merge_queue: bool) -> None:
     with notes.attempt("permissions and events"):
-        found = github.call_as_app("GET", f"/repos/{name}/installation").parsed(shapes.Installation)
+        found = github.call_as_app("GET", f"/repos/{name}/installation").parsed(models.Installation)
         if found.suspended_at:
             notes.fail("installation", "It is suspended.", "Unsuspend it in the owner's settings.")
         lacking = {
@@ -37,7 +37,7 @@ def check_installation(notes: Notes, github: GitHub, name: str, settings: Repo, 
         check_events(notes, found.events, needs.EVENTS, merge_queue, "the App's Permissions & events")
 
 
-def check_token(notes: Notes, github: GitHub, repo: shapes.Repository, settings: Repo) -> None:
+def check_token(notes: Notes, github: GitHub, repo: models.Repository, settings: Repo) -> None:
     if repo.permissions is None:
         notes.unchecked("role", "GitHub did not tell the account's role.")
     elif repo.permissions.get("push"):
@@ -58,7 +58,7 @@ def check_token(notes: Notes, github: GitHub, repo: shapes.Repository, settings:
         _team(notes, github, repo, team)
 
 
-def _classic(notes: Notes, scopes: set[str], repo: shapes.Repository) -> None:
+def _classic(notes: Notes, scopes: set[str], repo: models.Repository) -> None:
     if "repo" in scopes or ("public_repo" in scopes and not repo.private):
         notes.ok("permissions", "The token's scopes suffice.")
     else:
@@ -66,7 +66,7 @@ def _classic(notes: Notes, scopes: set[str], repo: shapes.Repository) -> None:
         notes.fail("permissions", f"The token lacks the scope `{scope}`.", "Add it in the token's settings.")
 
 
-def _fine_grained(notes: Notes, github: GitHub, repo: shapes.Repository) -> None:
+def _fine_grained(notes: Notes, github: GitHub, repo: models.Repository) -> None:
     """Such a token does not list its permissions, so the reads are tried."""
     branch = quote(repo.default_branch)
     reads = {
@@ -86,7 +86,7 @@ def _fine_grained(notes: Notes, github: GitHub, repo: shapes.Repository) -> None
     )
 
 
-def _team(notes: Notes, github: GitHub, repo: shapes.Repository, team: str) -> None:
+def _team(notes: Notes, github: GitHub, repo: models.Repository, team: str) -> None:
     org, _, slug = team.lstrip("@").rpartition("/")
     with notes.attempt("teams"):
         try:

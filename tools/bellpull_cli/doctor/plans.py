@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wcmatch import glob
 
 from bellpull.config import Pipeline
-from bellpull.templates import fill, name_variables, variables_in
+from bellpull.config.templates import fill, name_variables, variables_in
 
 #: As the dispatcher matches branches.
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from bellpull.config import Pipeline, Repo
 from bellpull.github import Repository
-from bellpull.github.shapes import Page
+from bellpull.github.models import Page
 from bellpull.http import ServiceError
 
-from . import shapes
+from . import models
 from .findings import Notes
 from .plans import plans
 
@@ -20,14 +20,14 @@ _LONGEST_QUEUE_HOURS = 6
 
 class _Guard(NamedTuple):
     branch: str
-    checks: list[shapes.RequiredCheck]
-    merge_queue: shapes.Rule | None
+    checks: list[models.RequiredCheck]
+    merge_queue: models.Rule | None
     #: Why part of it could not be read.
     errors: list[str]
 
 
 def check_protection(
-    notes: Notes, repository: Repository, repo: shapes.Repository, settings: Repo, app_id: int | None = None
+    notes: Notes, repository: Repository, repo: models.Repository, settings: Repo, app_id: int | None = None
 ) -> bool:
     """`app_id` is None for a token. Returns whether a ruleset was seen to demand the merge queue."""
     guard_of, merge_queue = cache(lambda branch: _guard(repository, branch)), False
@@ -88,14 +88,14 @@ def _guard(repository: Repository, branch: str) -> _Guard:
     """Each kind of protection shows only at its own endpoint."""
     checks, rules, errors = [], [], []
     try:
-        found = repository.call("GET", f"/branches/{quote(branch)}").parsed(shapes.Branch)
+        found = repository.call("GET", f"/branches/{quote(branch)}").parsed(models.Branch)
         checks = found.checks
         errors += ["GitHub does not show its protection."] if found.protected and not found.protection else []
     except ServiceError as error:
         errors.append(str(error))
     try:
         answer = repository.call("GET", f"/rules/branches/{quote(branch)}", params={"per_page": 100})
-        rules = answer.parsed(Page[shapes.Rule]).root
+        rules = answer.parsed(Page[models.Rule]).root
     except ServiceError as error:
         errors.append(str(error))
     checks += [check for rule in rules for check in rule.checks]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bellpull.runs.operations import Pause
-from bellpull.secrets import SecretName
+from bellpull.aws.secrets import SecretName
+from bellpull.records.pause import Pause
 
 from ..errors import CannotRun
 from ..operating.connection import aws_errors

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 
 from bellpull.github import GitHub
-from bellpull.github.shapes import Page
+from bellpull.github.models import Page
 from bellpull.http import Rejected
 
 from ..operating.app_webhook import InactiveWebhook, call_hook_config
 from ..operating.needs import EVENTS
-from . import shapes
+from . import models
 from .findings import Notes
 
 #: A check's buttons reach only the App that made it.
@@ -34,7 +34,7 @@ def check_events(
 def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
     with notes.attempt("webhook"):
         try:
-            hook = call_hook_config(github, "GET", url).parsed(shapes.HookConfig)
+            hook = call_hook_config(github, "GET", url).parsed(models.HookConfig)
         except InactiveWebhook as inactive:
             notes.fail("webhook", inactive.cause, inactive.fix)
             return
@@ -47,12 +47,12 @@ def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
         _address_and_secret(notes, hook, url)
         with notes.attempt("deliveries", "The App's Advanced page shows whether they are accepted."):
             answer = github.call_as_app("GET", "/app/hook/deliveries", params={"per_page": 1})
-            latest = answer.parsed(Page[shapes.Delivery]).root
+            latest = answer.parsed(Page[models.Delivery]).root
             _last_delivery(notes, latest[0].status_code if latest else None)
 
 
 def check_repository_webhook(
-    notes: Notes, github: GitHub, repo: shapes.Repository, url: str | None, merge_queue: bool
+    notes: Notes, github: GitHub, repo: models.Repository, url: str | None, merge_queue: bool
 ) -> None:
     events = ", ".join(_TOKEN_EVENTS)
     add = f"It needs a webhook to {_to(url)}, with the secret, for {events}."
@@ -81,19 +81,19 @@ def check_repository_webhook(
             notes.fail("webhook", "None leads to Bellpull.", add)
 
 
-def _hooks(github: GitHub, repo: shapes.Repository, place: str) -> list[shapes.Hook] | None:
+def _hooks(github: GitHub, repo: models.Repository, place: str) -> list[models.Hook] | None:
     try:
         answer = github.call(repo.full_name, "GET", f"{place}/hooks", params={"per_page": 100})
     except Rejected:
         return None
-    return answer.parsed(Page[shapes.Hook]).root
+    return answer.parsed(Page[models.Hook]).root
 
 
 def _to(url: str | None) -> str:
     return url or "Bellpull's /github"
 
 
-def _address_and_secret(notes: Notes, hook: shapes.HookConfig, url: str | None) -> None:
+def _address_and_secret(notes: Notes, hook: models.HookConfig, url: str | None) -> None:
     if not url:
         notes.unchecked("webhook", f"It goes to {hook.url}. Whether that leads to Bellpull is not known.")
     elif hook.url == url:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bellpull.github import GitHub
-from bellpull.http import Answer, Rejected
+from bellpull.http import Rejected, Response
 
 from ..errors import CannotRun
 
@@ -19,7 +19,7 @@ class InactiveWebhook(CannotRun):
         super().__init__(f"{self.cause} {self.fix} Then run this again.")
 
 
-def call_hook_config(github: GitHub, method: str, stack_url: str | None, **arguments: Any) -> Answer:
+def call_hook_config(github: GitHub, method: str, stack_url: str | None, **arguments: Any) -> Response:
     """`stack_url` is where the webhook should lead. It is used only in the advice of an error."""
     try:
         return github.call_as_app(method, "/app/hook/config", **arguments)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from bellpull.aws.store import Store
 from bellpull.messages import Commented, RepoRef
-from bellpull.runs.request import Request
-from bellpull.store import Store
+from bellpull.records.request import Request
 
 from .history import basics, newest_first
 from .output import Row, minute, print_listing, say
@@ -14,7 +14,7 @@ _AUDITED = ("skip", "reuse-pipeline", "allow", "revoke")
 
 def entries(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
     requests = newest_first(store, repos, lambda _, verb: verb in _AUDITED)
-    return (_entry(request) for request in requests if request.effective and pull in (None, request.pull))
+    return (_entry(request) for request in requests if request.took_effect and pull in (None, request.pull))
 
 
 def _entry(request: Request) -> Row:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bellpull.aws.secrets import SecretName
 from bellpull.config import ConfigError
 from bellpull.github import GitHub
 from bellpull.http import Http, new_session
 from bellpull.jenkins import Jenkins
-from bellpull.secrets import SecretName
 
 from ..errors import CannotRun
 from ..stack.template import ROOT

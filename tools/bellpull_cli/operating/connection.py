@@ -10,7 +10,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from bellpull.store import Conflict, NewerFormat
+from bellpull.aws.store import Conflict, NewerFormat
 
 from ..errors import CannotRun
 from ..stack.emulator import REGION, sealed_session

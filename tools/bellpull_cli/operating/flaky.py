@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
-from bellpull.runs.history import History, history_partition
-from bellpull.store import Store
+from bellpull.records.failure_history import FailureHistory, history_partition
 
 from .output import Row, minute, print_listing, say, stamp
 
@@ -13,7 +13,7 @@ def worst(store: Store, repos: Iterable[RepoRef], since: float, failures_too: bo
     rows = [
         _row(repo, history, since)
         for repo in repos
-        for history in store.partition(History, history_partition(repo.id))
+        for history in store.partition(FailureHistory, history_partition(repo.id))
         if any(flake.at >= since for flake in history.flakes)
         or (failures_too and any(failure.at >= since for failure in history.failures))
     ]
@@ -23,7 +23,7 @@ def worst(store: Store, repos: Iterable[RepoRef], since: float, failures_too: bo
     )
 
 
-def _row(repo: RepoRef, history: History, since: float) -> Row:
+def _row(repo: RepoRef, history: FailureHistory, since: float) -> Row:
     kind, _, name = history.name.partition(":")
     flake = max(history.flakes, key=lambda one: one.at, default=None)
     failure = max(history.failures, key=lambda one: one.at, default=None)

@@ -3,9 +3,9 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 
+from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
-from bellpull.runs.request import Request
-from bellpull.store import Store
+from bellpull.records.request import Request
 
 from .output import Row, stamp
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from bellpull.http import ServiceError
-from bellpull.jenkins.api import Jenkins, Refusal
-from bellpull.jenkins.shapes import Shape
+from bellpull.jenkins.api import Jenkins, JenkinsRejected
+from bellpull.jenkins.models import JenkinsModel
 
 _WHO_AM_I = "/whoAmI/api/json"
 
@@ -13,7 +13,7 @@ class BadLogin(Exception):
     """Jenkins answered, and these credentials will not do."""
 
 
-class _WhoAmI(Shape):
+class _WhoAmI(JenkinsModel):
     name: str
     anonymous: bool = False
 
@@ -26,7 +26,7 @@ def sign_in(jenkins: Jenkins) -> str:
     """Returns the user's name. Raises `BadLogin`, or a `ServiceError` if Jenkins gave no verdict."""
     try:
         who = jenkins.get(_WHO_AM_I, _WhoAmI)
-    except Refusal as refusal:
+    except JenkinsRejected as refusal:
         if refusal.status == 401:
             raise BadLogin("Jenkins refused the user and token (401).") from None
         raise
@@ -37,7 +37,7 @@ def sign_in(jenkins: Jenkins) -> str:
         with jenkins.open("POST", _WHO_AM_I, tolerate=(404, 405)):
             pass
     except ServiceError as error:
-        if isinstance(error, Refusal) and error.status == 403:
+        if isinstance(error, JenkinsRejected) and error.status == 403:
             raise BadLogin(
                 "Jenkins refused a POST (403), as it does for a password. Use an API token."
             ) from None

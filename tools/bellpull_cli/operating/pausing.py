@@ -1,7 +1,7 @@
 """`bellpull pause` and `resume`: one record, which the dispatcher reads for each run."""
 
-from bellpull.runs.operations import Pause
-from bellpull.store import Store
+from bellpull.aws.store import Store
+from bellpull.records.pause import Pause
 
 from ..errors import CannotRun
 
@@ -13,11 +13,11 @@ def pause(store: Store, message: str) -> None:
     # An empty message would read as no pause at all.
     if not 0 < len(message.strip()) <= _MAX_MESSAGE:
         raise CannotRun(f"--message must tell people why CI is paused, in 1 to {_MAX_MESSAGE} characters.")
-    store.update(store.load(Pause()), lambda record: record.but(message=message.strip()))
+    store.update(store.load(Pause()), lambda record: record.replace(message=message.strip()))
 
 
 def resume(store: Store) -> bool:
     """Whether it was paused."""
     record = store.load(Pause())
-    store.update(record, lambda latest: latest.but(message=None))
+    store.update(record, lambda latest: latest.replace(message=None))
     return bool(record.message)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from bellpull.aws.store import Store
 from bellpull.commands.printing import printed
 from bellpull.messages import RepoRef
-from bellpull.runs.request import Request
-from bellpull.runs.run import Run
-from bellpull.store import Store
+from bellpull.records.request import Request
+from bellpull.records.run import Run
 
 from .history import basics, newest_first
 from .output import Row, minute, print_listing, say

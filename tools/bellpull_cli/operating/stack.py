@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from bellpull.aws.secrets import SecretName
+from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
-from bellpull.runs.operations import WATCHES, Watch
-from bellpull.secrets import SecretName
-from bellpull.store import Store
+from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 
 from ..errors import CannotRun
 
@@ -69,7 +69,7 @@ class Stack:
 
     def repos(self, name: str | None) -> list[RepoRef]:
         """All of them, or the one that has this name in the configuration or on GitHub."""
-        watches = list(self.store.partition(Watch, WATCHES))
+        watches = list(self.store.partition(RecoveryCursor, RECOVERY_CURSORS))
         wanted = [
             watch
             for watch in watches

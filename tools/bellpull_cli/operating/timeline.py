@@ -1,10 +1,10 @@
 """`bellpull show N`: everything on record about one command."""
 
+from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
+from bellpull.records.request import Request
+from bellpull.records.run import Run
 from bellpull.replies.faults import explained_for
-from bellpull.runs.request import Request
-from bellpull.runs.run import Run
-from bellpull.store import Store
 
 from ..errors import CannotRun
 from .output import Row, duration, print_table, say, stamp
@@ -34,7 +34,7 @@ def story(request: Request) -> Row:
     return row | {
         "correlation_id": request.id,
         "answer": request.answer,
-        "owed": request.owed,
+        "owed": request.pending_posts,
         "timeline": [
             {"at": stamp(at), "seconds": round(max(at - asked, 0), 3), "event": event}
             for at, event in (*events, *request.timeline)

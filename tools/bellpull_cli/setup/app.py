@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from bellpull.github import GitHub, shapes
+from bellpull.github import GitHub, models
 from bellpull.http import Rejected, ServiceError
 from bellpull.value import Value
 
@@ -14,8 +14,8 @@ from ..operating.output import say
 from ..operating.stack import Stack
 from .choices import Choices
 from .handshake import obtain_code
-from .keepsake import Keepsake
 from .manifest import Registration, owners, web_url
+from .pending_key import PendingAppKey
 
 
 class _Created(Value):
@@ -23,7 +23,7 @@ class _Created(Value):
     pem: str = Field(repr=False)
 
 
-class _App(shapes.App):
+class _App(models.App):
     html_url: str
 
 
@@ -31,7 +31,7 @@ class _Hook(Value):
     url: str | None = None
 
 
-def create_app(stack: Stack, clients: Clients, choices: Choices, keepsake: Keepsake) -> dict[str, str]:
+def create_app(stack: Stack, clients: Clients, choices: Choices, keepsake: PendingAppKey) -> dict[str, str]:
     """Returns the value for the GitHub secret."""
     keepsake.check_writable()
     org = None if choices.personal else choices.org or owners(clients.config)[0]
@@ -77,7 +77,7 @@ def _exchange(clients: Clients, code: str) -> _Created:
 
 
 def adopt_app(
-    stack: Stack, clients: Clients, secret: dict[str, str], keepsake: Keepsake | None = None
+    stack: Stack, clients: Clients, secret: dict[str, str], keepsake: PendingAppKey | None = None
 ) -> None:
     """Safe to repeat. `keepsake` holds the key until this has succeeded."""
     try:

@@ -8,7 +8,7 @@ from ..stack.credentials import read_key
 from .app import adopt_app, create_app
 from .choices import Choices
 from .jenkins import connect_jenkins
-from .keepsake import Keepsake
+from .pending_key import PendingAppKey
 from .rotation import ensure_secret
 from .token import store_token
 
@@ -24,7 +24,7 @@ def set_up(stack: Stack, clients: Clients, choices: Choices) -> None:
 
 
 def _connect_github(stack: Stack, clients: Clients, choices: Choices) -> None:
-    stored, keepsake = stack.secret("github"), Keepsake(stack)
+    stored, keepsake = stack.secret("github"), PendingAppKey(stack)
     given = choices.token or choices.app_key
     if not given and (kept := keepsake.read()):
         say(f"GitHub: going on with the App {kept['app_id']}, whose key was kept in {keepsake.path}.")

@@ -3,12 +3,12 @@
 import re
 
 from bellpull.commands import suggestions
-from bellpull.commands.checks import checked
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, OptionValue
 from bellpull.commands.grammar import Command, Grammar, Verb
 from bellpull.commands.printing import usage
 from bellpull.commands.reader import MAX_LIST_CHARACTERS, Reader, list_too_long, spelling
+from bellpull.commands.validation import checked
 
 MAX_ARGUMENTS = 200
 _HELP = Command(verb="help")

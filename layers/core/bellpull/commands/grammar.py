@@ -45,7 +45,7 @@ class Command(Value):
     def with_options(self, **changes: OptionValue | None) -> "Command":
         """None takes an option away."""
         options = {key: value for key, value in (self.options | changes).items() if value is not None}
-        return self.but(options=options)
+        return self.replace(options=options)
 
 
 @dataclass(frozen=True)

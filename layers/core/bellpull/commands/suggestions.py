@@ -5,8 +5,8 @@ import re
 from bellpull.commands.errors import CommandError, two_commands, unknown
 from bellpull.commands.flags import Flag
 from bellpull.commands.grammar import Grammar, Verb
-from bellpull.commands.likeness import likeliest, nearest
 from bellpull.commands.reader import DASHES, Reader, spelling
+from bellpull.commands.similarity import likeliest, nearest
 
 #: Other bots' words. They are suggested, never obeyed.
 _SYNONYMS = {

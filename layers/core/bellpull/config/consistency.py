@@ -6,11 +6,11 @@ from typing import Any
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, Flag, Rule
 from bellpull.commands.grammar import VERBS
-from bellpull.commands.likeness import nearest
+from bellpull.commands.similarity import nearest
 from bellpull.config.limits import MAX_PIPELINES, MAX_PLAN_BYTES, plan_bytes
 from bellpull.config.mistakes import KeyPath, Mistake
 from bellpull.config.model import Config, Pipeline, Repo
-from bellpull.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
+from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
 
 _RESERVED_PARAMETERS = (RUN_ID_PARAMETER, "delay", "token", "cause")
 _RESERVED_FLAGS = ["help", "commit", "target-branch", "github-pr-api-url", "reuse-build", "reuse-stage-list"]

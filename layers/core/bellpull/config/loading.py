@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from bellpull import config_file
 from bellpull.commands.flags import Flag, Rule
-from bellpull.commands.likeness import nearest
+from bellpull.commands.similarity import nearest
 from bellpull.config.consistency import inconsistencies
 from bellpull.config.mistakes import KeyPath, Mistake
 from bellpull.config.model import Config, GitHub, Pipeline, Repo, ReusePipeline, Server

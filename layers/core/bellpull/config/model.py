@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar
-from bellpull.templates import DEFAULT_PARAMETERS, variables_used_by
+from bellpull.config.templates import DEFAULT_PARAMETERS, variables_used_by
 from bellpull.value import Setting
 
 #: The name of the pipeline that `job = …` is short for.
@@ -202,7 +202,7 @@ class Repo(Setting):
         flags = (flag for name, flag in self.flags.items() if name not in self.uncarried_flags)
         return replace(self.grammar, run_flags=tuple(flags))
 
-    def names_bot(self, login: str) -> bool:
+    def lists_bot(self, login: str) -> bool:
         return login.lower() in (bot.lower() for bot in self.bots)
 
 
@@ -227,6 +227,7 @@ class Config(Setting):
         if not url:
             return self
         servers = {
-            name: one.but(public_url=one.public_url or plain_url(url)) for name, one in self.jenkins.items()
+            name: one.replace(public_url=one.public_url or plain_url(url))
+            for name, one in self.jenkins.items()
         }
-        return self.but(jenkins=servers)
+        return self.replace(jenkins=servers)

@@ -3,7 +3,7 @@
 import re
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, FLAG_SETS
-from bellpull.commands.likeness import nearest
+from bellpull.commands.similarity import nearest
 from bellpull.config.jobs import locate
 from bellpull.config.mistakes import KeyPath, Mistake, Table
 from bellpull.config.model import SOLE_PIPELINE, Pipeline

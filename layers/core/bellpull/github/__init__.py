@@ -1,13 +1,20 @@
 """The GitHub client: typed values out, and the errors of `bellpull.http`."""
 
-from bellpull.github.api import ContentLimited, GitHub, Hopeless, NewTokenRefused, RateLimited, UnknownCommit
+from bellpull.github.api import (
+    ContentLimited,
+    GitHub,
+    NewTokenRefused,
+    PermanentlyRejected,
+    RateLimited,
+    UnknownCommit,
+)
 from bellpull.github.repository import Repository
 
 __all__ = [
     "ContentLimited",
     "GitHub",
-    "Hopeless",
     "NewTokenRefused",
+    "PermanentlyRejected",
     "RateLimited",
     "Repository",
     "UnknownCommit",

@@ -8,11 +8,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from bellpull.github import shapes
-from bellpull.http import Answer, Http, Rejected, Unavailable, Unknown
-from bellpull.runs.commit import Refusal
-from bellpull.secrets import Secrets
-from bellpull.telemetry import measure
+from bellpull.aws.secrets import Secrets
+from bellpull.github import models
+from bellpull.http import Http, OutcomeUnknown, Rejected, Response, Unavailable
+from bellpull.records.commit import RejectionReason
+from bellpull.telemetry import emit_metric
 from bellpull.value import Value
 
 #: GitHub ends a request after ten seconds itself.
@@ -23,7 +23,7 @@ _NEW_TOKEN_SECONDS = 5
 #: With less than these shares of the primary quota left, optional work stops, and the alarm is raised.
 _RESERVED_QUOTA, _LOW_QUOTA = 0.2, 0.1
 #: What GitHub's explanation holds when a refusal is final. The first that matches gives the reason.
-_FINAL: dict[str, Refusal] = {
+_FINAL: dict[str, RejectionReason] = {
     "maximum number of statuses": "too-many-statuses",
     "was archived": "archived",
     "is locked": "other",
@@ -40,10 +40,10 @@ class ContentLimited(RateLimited):
     """The write was refused as content creation. Reads, and writes that do not count as such, may go on."""
 
 
-class Hopeless(Rejected):
+class PermanentlyRejected(Rejected):
     """No retry will help. A 422 alone does not say so: GitHub also uses it for "submitted too quickly"."""
 
-    def __init__(self, message: str, status: int, reason: Refusal = "other") -> None:
+    def __init__(self, message: str, status: int, reason: RejectionReason = "other") -> None:
         super().__init__(message, status)
         self.reason = reason
 
@@ -112,10 +112,10 @@ class GitHub:
     def login(self) -> str:
         """The account that the bot's comments come from."""
         if self.is_app:
-            return self.call_as_app("GET", "/app").parsed(shapes.App).slug + "[bot]"
-        return self.call("", "GET", "/user").parsed(shapes.User).login
+            return self.call_as_app("GET", "/app").parsed(models.App).slug + "[bot]"
+        return self.call("", "GET", "/user").parsed(models.User).login
 
-    def call(self, repo: str, method: str, url: str, **arguments: Any) -> Answer:
+    def call(self, repo: str, method: str, url: str, **arguments: Any) -> Response:
         """With credentials that reach `repo`."""
         quota = self.account(repo), "graphql" if url == self.graphql_url else "core"
         if self.clock() < (until := self._limited_until.get(quota, 0)):
@@ -137,7 +137,7 @@ class GitHub:
         errors = [error for error in result.errors if error.type not in tolerate]
         if not errors:
             if result.data is None:
-                raise Unknown("GraphQL: the answer holds no data")
+                raise OutcomeUnknown("GraphQL: the answer holds no data")
             return result.data
         message = f"GraphQL: {errors[0].type} {errors[0].message[:300]}"
         types = {error.type for error in errors}
@@ -146,13 +146,13 @@ class GitHub:
             self._limited_until[self.account(repo), "graphql"] = limit.until
             raise limit
         if types & {"INTERNAL", "SERVICE_UNAVAILABLE"} or "Something went wrong" in message:
-            raise Unknown(message)
+            raise OutcomeUnknown(message)
         raise Rejected(message, {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(errors[0].type, 422))
 
-    def call_as_app(self, method: str, url: str, **arguments: Any) -> Answer:
+    def call_as_app(self, method: str, url: str, **arguments: Any) -> Response:
         return self._authenticated(lambda: self._send(method, url, self._jwt(), arguments))
 
-    def _authenticated(self, send: Callable[[], Answer]) -> Answer:
+    def _authenticated(self, send: Callable[[], Response]) -> Response:
         """A 401 had no effect, so even a write can be sent again, with fresh credentials."""
         try:
             return send()
@@ -166,10 +166,10 @@ class GitHub:
             return send()
         except Rejected as error:
             if error.status == 401 and not isinstance(error, NewTokenRefused):
-                measure("CredentialsRefused", by="github")
+                emit_metric("CredentialsRefused", by="github")
             raise
 
-    def _send_for(self, repo: str, method: str, url: str, arguments: dict[str, Any]) -> Answer:
+    def _send_for(self, repo: str, method: str, url: str, arguments: dict[str, Any]) -> Response:
         account, value = self.account(repo), self._token(repo)
         token = self._tokens.get(account)
         try:
@@ -184,14 +184,14 @@ class GitHub:
 
     def _judge_token(self, account: str, token: _Token, error: Rejected) -> None:
         """Gives a new installation token the benefit of the doubt, and forgets an older one that is bad."""
-        if isinstance(error, Hopeless) or error.status not in (401, 403):
+        if isinstance(error, PermanentlyRejected) or error.status not in (401, 403):
             return
         if self.clock() < token.made_at + _NEW_TOKEN_SECONDS:
             raise NewTokenRefused(str(error), error.status) from None
         if error.status == 401:
             self._tokens.pop(account, None)
             if not token.has_worked:
-                measure("CredentialsRefused", by="github")
+                emit_metric("CredentialsRefused", by="github")
 
     def _token(self, repo: str) -> str:
         if not self.is_app:
@@ -208,11 +208,11 @@ class GitHub:
         jwt = self._jwt()
         try:
             installation = self._send("GET", f"/repos/{repo}/installation", jwt, {}).parsed(
-                shapes.Installation
+                models.Installation
             )
             path = f"/app/installations/{installation.id}/access_tokens"
-            token = self._send("POST", path, jwt, {}).parsed(shapes.AccessToken)
-        except Unknown as error:
+            token = self._send("POST", path, jwt, {}).parsed(models.AccessToken)
+        except OutcomeUnknown as error:
             raise Unavailable(str(error)) from None
         except Rejected as error:
             # Not to be mistaken for an answer to the call that needed the token: a 404 there means "no".
@@ -227,7 +227,7 @@ class GitHub:
 
     def _send(
         self, method: str, url: str, token: str, arguments: dict[str, Any], account: str | None = None
-    ) -> Answer:
+    ) -> Response:
         """`account` is the one whose quota the call spends, if any."""
         url = self.api_url + url if url.startswith("/") else url
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
@@ -245,35 +245,35 @@ class GitHub:
                 arguments.pop("params", None)
         raise Unavailable(f"{method} {url}: too many redirects")
 
-    def _note_quota(self, answer: Answer, account: str | None) -> None:
+    def _note_quota(self, answer: Response, account: str | None) -> None:
         headers = [answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit", "reset")]
         if not all(header.isdigit() for header in headers):
             return
         remaining, limit, reset = map(int, headers)
         if remaining < limit * _LOW_QUOTA:
-            measure("GitHubQuotaLow")
+            emit_metric("GitHubQuotaLow")
         if account and answer.headers.get("x-ratelimit-resource", "core") == "core":
             self._quota_low_until[account] = reset if remaining < limit * _RESERVED_QUOTA else 0
 
-    def _checked(self, answer: Answer, call: str) -> Answer:
+    def _checked(self, answer: Response, call: str) -> Response:
         if answer.status < 400:
             return answer
         # Only the explanation is searched for words: the address holds names that people chose.
         explanation = _explanation(answer)
         message = f"{call}: {answer.status} {explanation}"
         if answer.status >= 500 or answer.status == 408:
-            raise Unknown(message)
+            raise OutcomeUnknown(message)
         if _is_rate_limit(answer, explanation):
             raise self._rate_limit(answer, message, explanation)
         if "No commit found" in explanation:
             raise UnknownCommit(message, answer.status)
         for words, reason in _FINAL.items():
             if words in explanation:
-                raise Hopeless(message, answer.status, reason)
-        raise (Hopeless if answer.status == 410 else Rejected)(message, answer.status)
+                raise PermanentlyRejected(message, answer.status, reason)
+        raise (PermanentlyRejected if answer.status == 410 else Rejected)(message, answer.status)
 
-    def _rate_limit(self, answer: Answer, message: str, explanation: str = "") -> RateLimited:
-        measure("GitHubQuotaLow")
+    def _rate_limit(self, answer: Response, message: str, explanation: str = "") -> RateLimited:
+        emit_metric("GitHubQuotaLow")
         kind = ContentLimited if "content creation" in explanation else RateLimited
         wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
         if wait.isdigit():
@@ -282,7 +282,7 @@ class GitHub:
             return RateLimited(message, int(reset))
         return kind(message, self.clock() + 60)
 
-    def time_of(self, answer: Answer) -> float:
+    def time_of(self, answer: Response) -> float:
         """By GitHub's clock, where it tells."""
         try:
             return parsedate_to_datetime(
@@ -292,7 +292,7 @@ class GitHub:
             return self.clock()
 
 
-def _is_rate_limit(answer: Answer, explanation: str) -> bool:
+def _is_rate_limit(answer: Response, explanation: str) -> bool:
     if answer.status != 403:
         return answer.status == 429
     if "retry-after" in answer.headers or answer.headers.get("x-ratelimit-remaining") == "0":
@@ -300,7 +300,7 @@ def _is_rate_limit(answer: Answer, explanation: str) -> bool:
     return "rate limit" in explanation.lower() or "content creation" in explanation
 
 
-def _explanation(answer: Answer) -> str:
+def _explanation(answer: Response) -> str:
     try:
         body = json.loads(answer.body)
         details = [

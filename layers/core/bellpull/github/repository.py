@@ -8,12 +8,12 @@ from itertools import chain
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from bellpull.github import shapes
+from bellpull.github import models
 from bellpull.github.api import GitHub
-from bellpull.http import Answer, Rejected, Unknown
+from bellpull.http import OutcomeUnknown, Rejected, Response
 from bellpull.messages import RepoRef
-from bellpull.runs.commit import Status
-from bellpull.runs.seen import Pull
+from bellpull.records.commit import Status
+from bellpull.records.observations import Pull
 
 T = TypeVar("T")
 
@@ -45,20 +45,20 @@ class Repository:
         self.name = name
 
     def identity(self) -> RepoRef:
-        repo = self.call("GET", "").parsed(shapes.Repo)
+        repo = self.call("GET", "").parsed(models.Repo)
         return RepoRef(id=repo.id, name=repo.full_name)
 
     def pull(self, number: int) -> Pull:
         answer = self.call("GET", f"/pulls/{number}")
-        return answer.parsed(shapes.PullRequest).as_seen(self._github.time_of(answer))
+        return answer.parsed(models.PullRequest).to_observation(self._github.time_of(answer))
 
-    def pulls_newest_first(self, etag: str | None, page: int = 1) -> Listing[shapes.PullRequest]:
+    def pulls_newest_first(self, etag: str | None, page: int = 1) -> Listing[models.PullRequest]:
         query = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 30}
-        return self._list("/pulls", shapes.Page[shapes.PullRequest], query, etag, page)
+        return self._list("/pulls", models.Page[models.PullRequest], query, etag, page)
 
     def force_pushes(self, number: int) -> list[tuple[float, str | None]]:
         """When, and to which commit where GitHub tells; oldest first."""
-        events = self._list(f"/issues/{number}/timeline", shapes.Page[shapes.TimelineEvent], {}).items
+        events = self._list(f"/issues/{number}/timeline", models.Page[models.TimelineEvent], {}).items
         return [
             (event.created_at.timestamp() if event.created_at else float("inf"), event.commit_id)
             for event in events
@@ -73,7 +73,7 @@ class Repository:
             if error.status == 404:
                 return "none"
             raise
-        granted = answer.parsed(shapes.Permission)
+        granted = answer.parsed(models.Permission)
         if granted.role_name in ("triage", "maintain"):
             return str(granted.role_name)
         return "admin" if granted.permission == "owner" else granted.permission
@@ -83,45 +83,45 @@ class Repository:
         org, _, slug = team.lstrip("@").rpartition("/")
         path = f"/orgs/{org or self.name.partition('/')[0]}/teams/{slug}/memberships/{quote(login)}"
         try:
-            return self._github.call(self.name, "GET", path).parsed(shapes.Membership).state == "active"
+            return self._github.call(self.name, "GET", path).parsed(models.Membership).state == "active"
         except Rejected as error:
             if error.status == 404:
                 return False
             raise
 
-    def compare(self, base: str, head: str) -> shapes.Comparison:
+    def compare(self, base: str, head: str) -> models.Comparison:
         """What `head` changes since its merge base. It lists no files if GitHub cannot compare the two."""
         began = self._github.clock()
-        with suppress(Unknown):
+        with suppress(OutcomeUnknown):
             return self._compare(base, head)
         # A comparison that is too large fails every time, and looks like an outage. In one, this fails too.
         self.identity()
         if self._github.clock() < began + _QUICK_FAILURE_SECONDS:
-            with suppress(Unknown):
+            with suppress(OutcomeUnknown):
                 return self._compare(base, head)
-        return shapes.Comparison()
+        return models.Comparison()
 
     def tree(self, sha: str) -> str | None:
         answer = self._unless_gone(f"/git/commits/{sha}")
-        tree = answer.parsed(shapes.GitCommit).tree if answer else None
+        tree = answer.parsed(models.GitCommit).tree if answer else None
         return tree.sha if tree else None
 
     def comments(
         self, since: float, pull: int | None = None, etag: str | None = None, page: int = 1
-    ) -> Listing[shapes.Comment]:
+    ) -> Listing[models.Comment]:
         """Those updated since then, on one pull request or in the whole repository; oldest first."""
         query = {"since": datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
         path = f"/issues/{pull}/comments" if pull else "/issues/comments"
-        return self._list(path, shapes.Page[shapes.Comment], query, etag, page)
+        return self._list(path, models.Page[models.Comment], query, etag, page)
 
     def never_edited(self, node_ids: list[str]) -> set[str]:
         """Of up to 100 comments, those that still exist and say what was posted."""
         data = self._github.graphql(self.name, _LAST_EDITS, {"ids": node_ids}, tolerate=["NOT_FOUND"])
-        nodes = shapes.CommentNodes.model_validate(data).nodes
+        nodes = models.CommentNodes.model_validate(data).nodes
         return {node.id for node in nodes if node and not node.last_edited_at}
 
-    def comment(self, pull: int, body: str) -> shapes.Comment:
-        return self.call("POST", f"/issues/{pull}/comments", json={"body": body}).parsed(shapes.Comment)
+    def comment(self, pull: int, body: str) -> models.Comment:
+        return self.call("POST", f"/issues/{pull}/comments", json={"body": body}).parsed(models.Comment)
 
     def minimize(self, node_ids: list[str]) -> None:
         """One request for them all. Those that were deleted are passed over."""
@@ -141,7 +141,7 @@ class Repository:
 
     def shows(self, sha: str, context: str, status: Status) -> bool:
         for answer in self._pages(f"/commits/{sha}/status", {}):
-            for shown in answer.parsed(shapes.CombinedStatus).statuses or ():
+            for shown in answer.parsed(models.CombinedStatus).statuses or ():
                 if shown.context.lower() == context.lower():
                     return (shown.state or shown.status, shown.description) == (
                         status.state,
@@ -150,7 +150,7 @@ class Repository:
         return False
 
     def create_check(self, check: dict[str, Any]) -> int:
-        return self.call("POST", "/check-runs", json=check).parsed(shapes.CheckRun).id
+        return self.call("POST", "/check-runs", json=check).parsed(models.CheckRun).id
 
     def update_check(self, id: int, check: dict[str, Any]) -> None:
         self.call("PATCH", f"/check-runs/{id}", json={key: check[key] for key in check.keys() - {"head_sha"}})
@@ -158,19 +158,19 @@ class Repository:
     def find_check(self, check: dict[str, Any]) -> int | None:
         query = {"check_name": check["name"], "filter": "all"}
         for answer in self._pages(f"/commits/{check['head_sha']}/check-runs", query):
-            for found in answer.parsed(shapes.CheckRuns).check_runs:
+            for found in answer.parsed(models.CheckRuns).check_runs:
                 if found.external_id == check["external_id"]:
                     return found.id
         return None
 
-    def call(self, method: str, path: str, **arguments: Any) -> Answer:
+    def call(self, method: str, path: str, **arguments: Any) -> Response:
         return self._github.call(self.name, method, f"/repos/{self.name}{path}", **arguments)
 
-    def _compare(self, base: str, head: str) -> shapes.Comparison:
+    def _compare(self, base: str, head: str) -> models.Comparison:
         answer = self._unless_gone(f"/compare/{quote(base)}...{head}", params={"per_page": 1})
-        return answer.parsed(shapes.Comparison) if answer else shapes.Comparison()
+        return answer.parsed(models.Comparison) if answer else models.Comparison()
 
-    def _unless_gone(self, path: str, **arguments: Any) -> Answer | None:
+    def _unless_gone(self, path: str, **arguments: Any) -> Response | None:
         try:
             return self.call("GET", path, **arguments)
         except Rejected as error:
@@ -181,7 +181,7 @@ class Repository:
     def _list(
         self,
         path: str,
-        shape: type[shapes.Page[T]],
+        shape: type[models.Page[T]],
         query: dict[str, Any],
         etag: str | None = None,
         page: int = 1,
@@ -203,7 +203,7 @@ class Repository:
             read_at=self._github.time_of(first),
         )
 
-    def _pages(self, path: str, query: dict[str, Any], etag: str | None = None) -> Iterator[Answer]:
+    def _pages(self, path: str, query: dict[str, Any], etag: str | None = None) -> Iterator[Response]:
         headers = {"If-None-Match": etag} if etag else {}
         answer = self.call("GET", path, params={"per_page": _PAGE_SIZE} | query, headers=headers)
         yield answer

@@ -7,16 +7,25 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from bellpull.aws.secrets import Secrets
 from bellpull.config import Server
-from bellpull.http import MAX_ANSWER_BYTES, Answer, Http, Rejected, ServiceError, Shape, Unavailable, Unknown
-from bellpull.jenkins import shapes
-from bellpull.runs.seen import Build, Cause, Fault, QueueItem
-from bellpull.secrets import Secrets
-from bellpull.telemetry import measure
+from bellpull.http import (
+    MAX_RESPONSE_BYTES,
+    Http,
+    Model,
+    OutcomeUnknown,
+    Rejected,
+    Response,
+    ServiceError,
+    Unavailable,
+)
+from bellpull.jenkins import models
+from bellpull.records.observations import Build, Fault, FaultCause, QueueItem
+from bellpull.telemetry import emit_metric
 
 PAGE = 100
 _QUEUE = "/queue/api/json"
-_CAUSES: dict[int, Cause] = {
+_CAUSES: dict[int, FaultCause] = {
     400: "parameters",
     401: "credentials",
     403: "permission",
@@ -25,20 +34,20 @@ _CAUSES: dict[int, Cause] = {
 }
 
 
-class Refusal(Rejected):
+class JenkinsRejected(Rejected):
     """A fault that will not pass by itself."""
 
-    def __init__(self, cause: Cause, detail: str = "", status: int = 0) -> None:
+    def __init__(self, cause: FaultCause, detail: str = "", status: int = 0) -> None:
         super().__init__(f"Jenkins: {cause} {detail}".strip(), status)
         self.fault = Fault(cause=cause, detail=detail)
 
 
-class Starting(Unavailable):
+class JenkinsStarting(Unavailable):
     """503: Jenkins is starting. A proxy may say the same of a request that it did pass on."""
 
 
 def fault_of(error: ServiceError) -> Fault:
-    return error.fault if isinstance(error, Refusal) else Fault(cause="unreachable")
+    return error.fault if isinstance(error, JenkinsRejected) else Fault(cause="unreachable")
 
 
 def job_path(job: str) -> str:
@@ -57,30 +66,30 @@ class Jenkins:
     @property
     def server(self) -> Server:
         if not self._server:
-            raise Refusal("no-server", self._name)
+            raise JenkinsRejected("no-server", self._name)
         return self._server
 
     def link(self, job: str, number: int) -> str:
         return f"{self.server.public_url or self.server.url}{job_path(job)}/{number}/"
 
-    def job(self, job: str) -> shapes.Job:
-        return self.get(f"{job_path(job)}/api/json", shapes.Job, tree=shapes.JOB_TREE)
+    def job(self, job: str) -> models.Job:
+        return self.get(f"{job_path(job)}/api/json", models.Job, tree=models.JOB_TREE)
 
     def check(self, job: str, parameters: dict[str, str]) -> int:
         """Refuses a job that would not build these parameters. Returns its next build number."""
         found = self.job(job)
         if found.multibranch:
-            raise Refusal("multibranch")
+            raise JenkinsRejected("multibranch")
         if found.buildable is None:
-            raise Refusal("no-job")
+            raise JenkinsRejected("no-job")
         if not found.buildable:
-            raise Refusal("disabled")
+            raise JenkinsRejected("disabled")
         # Jenkins would drop an undeclared parameter in silence, and test something else.
         if missing := [name for name in parameters if name not in found.parameters]:
-            raise Refusal("parameters", ", ".join(missing))
+            raise JenkinsRejected("parameters", ", ".join(missing))
         for name, value in parameters.items():
             if (choices := found.parameters[name].choices) and value not in choices:
-                raise Refusal("choice", f"{name}={value}"[:200])
+                raise JenkinsRejected("choice", f"{name}={value}"[:200])
         return found.next_build_number
 
     def trigger(self, job: str, parameters: dict[str, str]) -> int:
@@ -90,23 +99,23 @@ class Jenkins:
             if item := re.search(r"/queue/item/(\d+)", answer.headers.get("Location", "")):
                 return int(item[1])
         if answer.status == 302:
-            raise Refusal("vetoed")
-        raise Unknown(f"POST {path}: {answer.status} with no queue item")
+            raise JenkinsRejected("vetoed")
+        raise OutcomeUnknown(f"POST {path}: {answer.status} with no queue item")
 
     def queue(self) -> list[QueueItem]:
-        found = self.get(_QUEUE, shapes.Queue, tree=f"items[{shapes.ITEM_TREE}]")
-        return [item.as_seen() for item in found.items]
+        found = self.get(_QUEUE, models.Queue, tree=f"items[{models.ITEM_TREE}]")
+        return [item.to_observation() for item in found.items]
 
     def queue_item(self, id: int) -> QueueItem | None:
-        item = self.find(f"/queue/item/{id}/api/json", shapes.Item, tree=shapes.ITEM_TREE)
-        return item.as_seen() if item else None
+        item = self.find(f"/queue/item/{id}/api/json", models.Item, tree=models.ITEM_TREE)
+        return item.to_observation() if item else None
 
     def queue_item_of(self, run_id: str, queue_id: int | None) -> QueueItem | None:
         """After a crash Jenkins gives out old queue ids again, so the item must also carry the run's id."""
         item = self.queue_item(queue_id) if queue_id else None
         return item if item and item.run_id == run_id and not item.origin.upstream else None
 
-    def is_among(self, user_ids: Iterable[str]) -> bool:
+    def is_own_user_among(self, user_ids: Iterable[str]) -> bool:
         """Whether one of these users is Bellpull's own."""
         ids = {id.casefold() for id in user_ids}
         login = self._credentials(fresh=False)[0].decode()
@@ -115,27 +124,27 @@ class Jenkins:
     @cached_property
     def _user_id(self) -> str:
         """A security realm may give the user another id than the name that we sign in with."""
-        me = self.find("/me/api/json", shapes.User, tree="id")
+        me = self.find("/me/api/json", models.User, tree="id")
         return me.id if me else ""
 
-    def page_of_builds(self, job: str, page: int) -> list[shapes.Build]:
+    def page_of_builds(self, job: str, page: int) -> list[models.Build]:
         """Newest first. Any page but the first is dear for Jenkins: see `history`."""
         field = "allBuilds" if page else "builds"
-        tree = f"{field}[{shapes.BUILD_TREE}]{{{page * PAGE},{(page + 1) * PAGE}}}"
-        found = self.get(f"{job_path(job)}/api/json", shapes.Builds, tree=tree)
+        tree = f"{field}[{models.BUILD_TREE}]{{{page * PAGE},{(page + 1) * PAGE}}}"
+        found = self.get(f"{job_path(job)}/api/json", models.Builds, tree=tree)
         return found.all_builds if page else found.builds
 
-    def build(self, job: str, number: int | str) -> shapes.Build | None:
+    def build(self, job: str, number: int | str) -> models.Build | None:
         """`number` may be a permalink, such as `lastCompletedBuild`."""
-        return self.find(f"{job_path(job)}/{number}/api/json", shapes.Build, tree=shapes.BUILD_TREE)
+        return self.find(f"{job_path(job)}/{number}/api/json", models.Build, tree=models.BUILD_TREE)
 
     def has_build_of(self, run_id: str, job: str, number: int) -> bool:
         """Builds are deleted, and a recreated job gives their numbers to other runs' builds."""
         build = self.build(job, number)
         return build is not None and build.run_id == run_id
 
-    def as_seen(self, job: str, builds: Iterable[shapes.Build]) -> list[Build]:
-        return [build.as_seen(self.link(job, build.number)) for build in builds]
+    def to_observation(self, job: str, builds: Iterable[models.Build]) -> list[Build]:
+        return [build.to_observation(self.link(job, build.number)) for build in builds]
 
     def cancel(self, queue_id: int) -> None:
         """The answer proves nothing, and 500 only means that the item has left. Look again."""
@@ -151,15 +160,15 @@ class Jenkins:
         with self.open("POST", f"{job_path(job)}/{number}/{signal}", tolerate=(404,)):
             pass
 
-    def get(self, path: str, shape: type[Shape], **query: Any) -> Shape:
+    def get(self, path: str, shape: type[Model], **query: Any) -> Model:
         with self.open("GET", path, params=query) as answer:
-            answer.body = answer.read(MAX_ANSWER_BYTES)
+            answer.body = answer.read(MAX_RESPONSE_BYTES)
         return answer.parsed(shape)
 
-    def find(self, path: str, shape: type[Shape], **query: Any) -> Shape | None:
+    def find(self, path: str, shape: type[Model], **query: Any) -> Model | None:
         try:
             return self.get(path, shape, **query)
-        except Refusal as refusal:
+        except JenkinsRejected as refusal:
             if refusal.status == 404:
                 return None
             raise
@@ -167,7 +176,7 @@ class Jenkins:
     @contextmanager
     def open(
         self, method: str, path: str, tolerate: tuple[int, ...] = (), **arguments: Any
-    ) -> Iterator[Answer]:
+    ) -> Iterator[Response]:
         """A 404 is believed only if it comes again after Jenkins itself has been seen to answer."""
         with self._authenticated(method, path, arguments) as answer:
             if answer.status != 404:
@@ -184,16 +193,16 @@ class Jenkins:
         try:
             with self._authenticated("GET", _QUEUE, {"params": {"tree": "items[id]{0,1}"}}) as answer:
                 _check(answer.status, (404,), "GET", _QUEUE)
-                answer.body = answer.read(MAX_ANSWER_BYTES)
+                answer.body = answer.read(MAX_RESPONSE_BYTES)
             if answer.status == 404:
                 raise Unavailable(f"{self.server.url} answers 404 to everything. Is Jenkins behind it?")
-            answer.parsed(shapes.Queue)
+            answer.parsed(models.Queue)
         except Unavailable as error:
             # Whatever became of this read, the request that got the 404 had no effect.
             raise Unavailable(str(error)) from None
 
     @contextmanager
-    def _authenticated(self, method: str, path: str, arguments: dict[str, Any]) -> Iterator[Answer]:
+    def _authenticated(self, method: str, path: str, arguments: dict[str, Any]) -> Iterator[Response]:
         url, timeout = self.server.url + path, self.server.timeout_seconds
         for fresh in (False, True):
             with self._http.open(method, url, timeout, auth=self._credentials(fresh), **arguments) as answer:
@@ -212,14 +221,14 @@ def _check(status: int, tolerate: tuple[int, ...], method: str, path: str) -> No
         return
     message = f"{method} {path}: {status}"
     if status == 503:
-        raise Starting(message)
+        raise JenkinsStarting(message)
     if status == 429:
         raise Unavailable(message)
     if status >= 500 or status == 408:
-        raise Unknown(message)
+        raise OutcomeUnknown(message)
     if status in (401, 403):
-        measure("CredentialsRefused", by="jenkins")
+        emit_metric("CredentialsRefused", by="jenkins")
     # A read that is redirected has met a login page, or `http` where `https` is wanted.
     if status >= 400 or (status >= 300 and method == "GET"):
-        cause: Cause = "redirected" if status < 400 else _CAUSES.get(status, "permission")
-        raise Refusal(cause, status=status)
+        cause: FaultCause = "redirected" if status < 400 else _CAUSES.get(status, "permission")
+        raise JenkinsRejected(cause, status=status)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from bellpull.jenkins import shapes
+from bellpull.jenkins import models
 from bellpull.jenkins.api import Jenkins
 from bellpull.jenkins.history import newest_first
-from bellpull.runs.seen import BuildRef, Origin
+from bellpull.records.observations import BuildRef, Origin
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Child:
     origin: Origin
 
 
-def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[shapes.Build]:
+def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[models.Build]:
     """The job's builds that are no older than this, newest first."""
     for build in newest_first(jenkins, job):
         if build.timestamp / 1000 < started_at:
@@ -27,7 +27,7 @@ def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[shap
         yield build
 
 
-def descendants(ancestor: BuildRef, candidates: Iterable[tuple[str, shapes.Build]]) -> list[Child]:
+def descendants(ancestor: BuildRef, candidates: Iterable[tuple[str, models.Build]]) -> list[Child]:
     """Those of the candidates, each given with its job, that the ancestor started, directly or not."""
     unplaced = {(job, build.number): (build.origin, build.final_result) for job, build in candidates}
     family, children = [ancestor], []

@@ -7,14 +7,14 @@ disk, so older builds are asked for one by one, and `allBuilds` is kept for when
 from collections.abc import Collection, Iterator
 from itertools import count
 
-from bellpull.jenkins import shapes
+from bellpull.jenkins import models
 from bellpull.jenkins.api import PAGE, Jenkins
 
 #: The most builds that are asked for one by one, before pages of `allBuilds` become the lesser evil.
 MAX_ONE_BY_ONE = 60
 
 
-def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[shapes.Build]:
+def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[models.Build]:
     """The newest page, and then older builds down to the number `floor`. They are fetched as needed."""
     page = jenkins.page_of_builds(job, 0)
     yield from page
@@ -30,7 +30,7 @@ def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[shapes.
             yield build
 
 
-def numbered(jenkins: Jenkins, job: str, numbers: Collection[int]) -> Iterator[shapes.Build]:
+def numbered(jenkins: Jenkins, job: str, numbers: Collection[int]) -> Iterator[models.Build]:
     """Those of these builds that still exist, for a caller who has already read the newest page."""
     missing, oldest = set(numbers), min(numbers, default=0)
     for build in _older_pages(jenkins, job) if len(missing) > MAX_ONE_BY_ONE else ():
@@ -42,7 +42,7 @@ def numbered(jenkins: Jenkins, job: str, numbers: Collection[int]) -> Iterator[s
     yield from filter(None, (jenkins.build(job, number) for number in sorted(missing)))
 
 
-def _older_pages(jenkins: Jenkins, job: str) -> Iterator[shapes.Build]:
+def _older_pages(jenkins: Jenkins, job: str) -> Iterator[models.Build]:
     for number in count(1):
         page = jenkins.page_of_builds(job, number)
         yield from page

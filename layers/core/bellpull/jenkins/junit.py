@@ -6,7 +6,7 @@ from typing import Any
 
 import ijson
 
-from bellpull.http import Answer, Unknown
+from bellpull.http import OutcomeUnknown, Response
 from bellpull.jenkins.api import Jenkins, job_path
 
 MAX_REPORT_BYTES = 48_000_000
@@ -46,13 +46,13 @@ def read_tests(jenkins: Jenkins, job: str, number: int, asked: frozenset[str] = 
         try:
             if answer.status != 404:
                 _gather(_events(answer), tests, asked)
-        except (Unknown, ijson.JSONError):
+        except (OutcomeUnknown, ijson.JSONError):
             tests.cut = True
     tests.failure_count = max(tests.failure_count, len(tests.failures))
     return tests
 
 
-def _events(answer: Answer) -> Iterator[tuple[str, str, Any]]:
+def _events(answer: Response) -> Iterator[tuple[str, str, Any]]:
     events = ijson.sendable_list()
     parser = ijson.parse_coro(events)
     for chunk in answer.chunks(MAX_REPORT_BYTES, MAX_REPORT_SECONDS):

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bellpull.jenkins.api import Jenkins, Refusal, job_path
-from bellpull.jenkins.shapes import Shape
-from bellpull.runs.reuse import Stage, StageState, unreached_names
+from bellpull.jenkins.api import Jenkins, JenkinsRejected, job_path
+from bellpull.jenkins.models import JenkinsModel
+from bellpull.records.observations import Stage, StageState
+from bellpull.rules.reuse import unreached_names
 
 TAIL_BYTES = 20_000
 #: Graph View cannot give the end of a log without the rest.
@@ -25,11 +26,11 @@ _STATES: dict[str, StageState] = {
 }
 
 
-class _Error(Shape):
+class _Error(JenkinsModel):
     message: str | None = None
 
 
-class _FlatNode(Shape):
+class _FlatNode(JenkinsModel):
     id: str
     name: str = ""
     status: str | None = None
@@ -40,17 +41,17 @@ class _FlatNode(Shape):
         return self.error.message if self.error else None
 
 
-class _Described(Shape):
+class _Described(JenkinsModel):
     stages: tuple[_FlatNode, ...] = ()
     stage_flow_nodes: tuple[_FlatNode, ...] = ()
 
 
-class _StepLog(Shape):
+class _StepLog(JenkinsModel):
     text: str | None = None
     has_more: bool = False
 
 
-class _TreeNode(Shape):
+class _TreeNode(JenkinsModel):
     id: str
     name: str
     state: str = "unknown"
@@ -59,11 +60,11 @@ class _TreeNode(Shape):
     children: tuple["_TreeNode", ...] = ()
 
 
-class _Tree(Shape):
+class _Tree(JenkinsModel):
     stages: tuple[_TreeNode, ...]
 
 
-class _Graph(Shape):
+class _Graph(JenkinsModel):
     data: _Tree
 
 
@@ -122,7 +123,7 @@ class Stages:
         for path in _GRAPH_PATHS:
             query = {"nodeId": stage.id}
             with (
-                suppress(Refusal),
+                suppress(JenkinsRejected),
                 self._jenkins.open("GET", f"{self._build}/{path}/log", params=query) as log,
             ):
                 return _tail(log.chunks(_MAX_STAGE_LOG))

@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import cache
 
 from bellpull.http import ServiceError
-from bellpull.jenkins import history, shapes
-from bellpull.jenkins.api import PAGE, Jenkins, Refusal
+from bellpull.jenkins import history, models
+from bellpull.jenkins.api import PAGE, Jenkins, JenkinsRejected
 from bellpull.jenkins.children import builds_since, descendants
-from bellpull.runs.run import Run
-from bellpull.runs.seen import Build, BuildRef, Origin, QueueItem, Sighting, same_job
+from bellpull.records.observations import Build, BuildRef, JenkinsSnapshot, Origin, QueueItem, same_job
+from bellpull.records.run import Run
 from bellpull.telemetry import logger
 
 #: Up to this many runs, the queue item that left is cheaper for Jenkins to read than a page of builds.
 _FEW = 2
 
 
-class QueueLook:
+class CachedQueue:
     """A server's queue, read at most once however many of its jobs ask."""
 
     def __init__(self, jenkins: Jenkins, clock: Callable[[], float]) -> None:
@@ -39,7 +39,7 @@ class QueueLook:
         return self._found
 
 
-def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dict[str, Sighting]:
+def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: CachedQueue) -> dict[str, JenkinsSnapshot]:
     """By run id. The queue is read before the builds, so nothing can slip from one to the other unseen."""
     found = _Survey(jenkins, job, runs, queue)
     return {run.id: found.sighting(run) for run in runs}
@@ -48,7 +48,7 @@ def survey(jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> dic
 class _Survey:
     """A run's id alone proves nothing: children, matrix cells, rebuilds and replays all inherit it."""
 
-    def __init__(self, jenkins: Jenkins, job: str, runs: list[Run], queue: QueueLook) -> None:
+    def __init__(self, jenkins: Jenkins, job: str, runs: list[Run], queue: CachedQueue) -> None:
         self._jenkins = jenkins
         self._job = job
         self._began = queue.began
@@ -65,24 +65,24 @@ class _Survey:
             if (left := self._item_that_left(run)) and left.build:
                 known[run.id] = left.build
         sought = [run for run in unplaced if run.watch_until or not (run.id in known or self._queued(run))]
-        self._builds: dict[str | None, list[shapes.Build]] = defaultdict(list)
+        self._builds: dict[str | None, list[models.Build]] = defaultdict(list)
         for build in self._read_builds(set(known.values()), sought):
             self._builds[build.run_id].append(build)
 
-    def sighting(self, run: Run) -> Sighting:
+    def sighting(self, run: Run) -> JenkinsSnapshot:
         builds = [build for id in run.ids for build in self._builds[id] if self._is_own_build(run, build)]
         has_build = any(build.run_id == run.id for build in builds)
         left = None if has_build else self._item_that_left(run)
         items = [item for id in run.ids for item in self._items[id] if self._is_own_item(run, item)]
-        seen = Sighting(
+        seen = JenkinsSnapshot(
             began=self._began,
             items=tuple(items),
-            builds=tuple(self._jenkins.as_seen(self._job, builds)),
+            builds=tuple(self._jenkins.to_observation(self._job, builds)),
             cancelled=left is not None and left.cancelled,
         )
         return self._with_children(run, seen) if run.plan.child_jobs else seen
 
-    def _read_builds(self, wanted: set[int], sought: list[Run]) -> list[shapes.Build]:
+    def _read_builds(self, wanted: set[int], sought: list[Run]) -> list[models.Build]:
         """The builds with the wanted numbers, and all that a run without a known build may have started."""
         if not sought and len(wanted) <= 1:
             found = list(history.numbered(self._jenkins, self._job, wanted))
@@ -90,7 +90,7 @@ class _Survey:
                 self._jenkins.job(self._job)  # Raises if it is the whole job that we cannot see.
             return found
 
-        builds: dict[int, shapes.Build] = {}
+        builds: dict[int, models.Build] = {}
         searching = {run.id: run for run in sought}
         floor = min((run.floor for run in sought), default=1)
         for build in history.newest_first(self._jenkins, self._job, floor):
@@ -115,7 +115,7 @@ class _Survey:
             return True
         return same_job(item.job, self._job) and self._was_triggered_by_us(item.origin)
 
-    def _is_own_build(self, run: Run, build: shapes.Build) -> bool:
+    def _is_own_build(self, run: Run, build: models.Build) -> bool:
         if run.build and run.build.number == build.number:
             return True
         if run.queue_id is not None and run.queue_id == build.queue_id:
@@ -125,9 +125,9 @@ class _Survey:
     def _was_triggered_by_us(self, origin: Origin) -> bool:
         if origin.repeats_a_build or origin.upstream:
             return False
-        return not origin.users or self._jenkins.is_among(origin.users)
+        return not origin.users or self._jenkins.is_own_user_among(origin.users)
 
-    def _with_children(self, run: Run, seen: Sighting) -> Sighting:
+    def _with_children(self, run: Run, seen: JenkinsSnapshot) -> JenkinsSnapshot:
         """A hard kill runs no clean-up, so it leaves the build's children running or waiting in the queue."""
         # While a build runs, stopping it is what stops its children.
         parents = [build for build in seen.builds if build.result and _is_unwanted(run, build)]
@@ -151,9 +151,9 @@ class _Survey:
             seen, items=(*seen.items, *queued), orphans=tuple(orphans), children_unread=bool(unread)
         )
 
-    def _candidates(self, run: Run, parent: Build) -> tuple[list[tuple[str, shapes.Build]], set[str]]:
+    def _candidates(self, run: Run, parent: Build) -> tuple[list[tuple[str, models.Build]], set[str]]:
         """The child jobs' builds since the parent began, and the jobs that could not be read."""
-        candidates: list[tuple[str, shapes.Build]] = []
+        candidates: list[tuple[str, models.Build]] = []
         unread = set()
         for job in run.plan.child_jobs:
             try:
@@ -165,11 +165,11 @@ class _Survey:
                 candidates += [(job, build) for build in since]
         return candidates, unread
 
-    def _since(self, run: Run, job: str, parent: Build) -> list[shapes.Build]:
+    def _since(self, run: Run, job: str, parent: Build) -> list[models.Build]:
         """A child job that does not exist has no builds, unless one of them was seen running."""
         try:
             return list(builds_since(self._jenkins, job, parent.started_at))
-        except Refusal as refusal:
+        except JenkinsRejected as refusal:
             if refusal.fault.cause != "no-job" or any(job == known for known, _ in run.orphans):
                 raise
             return []

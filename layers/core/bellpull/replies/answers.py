@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, Rule
+from bellpull.records.request import Request
+from bellpull.records.run import Evidence, Result
+from bellpull.records.subject import Grant
 from bellpull.replies.help import who
 from bellpull.replies.lines import closing_line
 from bellpull.replies.markup import block, code, counted, duration, link, paragraphs
 from bellpull.replies.verdicts import evidence_text
-from bellpull.runs.request import Request
-from bellpull.runs.run import Evidence, Result
-from bellpull.runs.subject import Grant
 
 
 def _refused(reason: str, paste: str | None = None) -> str:

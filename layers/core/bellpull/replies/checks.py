@@ -3,13 +3,13 @@
 from typing import Any
 
 from bellpull.config import Repo
+from bellpull.records.report import Report
+from bellpull.records.request import Request
+from bellpull.records.run import Run
 from bellpull.replies.comments import run_report
 from bellpull.replies.lines import pipeline_line
 from bellpull.replies.markup import MAX_BODY_BYTES, paragraphs
 from bellpull.replies.verdicts import cause
-from bellpull.runs.report import Report
-from bellpull.runs.request import Request
-from bellpull.runs.run import Run
 
 _BUTTONS = [
     {"label": "Re-run", "description": "Run again, reusing what passed", "identifier": "rerun"},

@@ -1,17 +1,17 @@
 """The two comments of a numbered command."""
 
 from bellpull.config import Repo
+from bellpull.records.commit import RejectionReason
+from bellpull.records.report import Report
+from bellpull.records.request import Request
+from bellpull.records.run import Run
 from bellpull.replies import lines
 from bellpull.replies.failures import details, retried_tests
 from bellpull.replies.faults import explanation
 from bellpull.replies.markup import MAX_BODY_BYTES, code, fitting, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
-from bellpull.runs.commit import Refusal
-from bellpull.runs.report import Report
-from bellpull.runs.request import Request
-from bellpull.runs.run import Run
 
-_STATUS_REFUSALS: dict[Refusal, str] = {
+_STATUS_REFUSALS: dict[RejectionReason, str] = {
     "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
     "unknown-commit": "GitHub does not find this commit, so it has no status. Push again.",
     "archived": "The repository is archived, so it takes no status.",
@@ -24,7 +24,10 @@ def acknowledgement(request: Request) -> str:
 
 
 def closing(
-    request: Request, reports: dict[str, Report], repo: Repo, status_refused: Refusal | bool | None = None
+    request: Request,
+    reports: dict[str, Report],
+    repo: Repo,
+    status_refused: RejectionReason | bool | None = None,
 ) -> str:
     """`reports` is by pipeline. `status_refused` says why GitHub took no status; True means too many."""
     refusal = "too-many-statuses" if status_refused is True else status_refused

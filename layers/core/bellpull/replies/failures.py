@@ -1,7 +1,7 @@
 """What failed, and whose fault it seems to be: short on top, the rest folded."""
 
+from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Gap, Label, Report
 from bellpull.replies.markup import block, code, counted, folded, link, paragraphs
-from bellpull.runs.report import FailedStage, FailedTest, FailureGroup, Gap, Label, Report
 
 _SHOWN_STAGES = 5
 _SHOWN_GROUPS = 3

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from bellpull.records.observations import Fault, FaultCause
+from bellpull.records.run import Run
 from bellpull.replies.markup import code
-from bellpull.runs.run import Run
-from bellpull.runs.seen import Cause, Fault
 
 
 class _Wording(NamedTuple):
@@ -13,7 +13,7 @@ class _Wording(NamedTuple):
     explanation: str
 
 
-_WORDINGS: dict[Cause, _Wording] = {
+_WORDINGS: dict[FaultCause, _Wording] = {
     "unreachable": _Wording(
         "Jenkins did not answer", "Jenkins did not answer. Check its address and the network."
     ),

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from bellpull.records.observations import Build
+from bellpull.records.request import Request
+from bellpull.records.run import Result, Run
 from bellpull.replies.markup import link, plain
-from bellpull.runs.request import Request
-from bellpull.runs.run import Result, Run
-from bellpull.runs.seen import Build
 
 CommandState = Literal["SUCCESS", "FAILURE", "ABORTED", "DISABLED"]
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from bellpull.patterns import Patterns
+from bellpull.config.patterns import Patterns
 
 HIDDEN = "[redacted]"
 UNCHECKED = "[hidden: a redact pattern took too long]"

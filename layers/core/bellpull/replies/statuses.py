@@ -1,24 +1,24 @@
 """The words of the required status."""
 
+from bellpull.records.commit import Status
 from bellpull.replies.faults import brief
 from bellpull.replies.markup import description
 from bellpull.replies.verdicts import why_aborted
-from bellpull.runs.commit import Status
-from bellpull.runs.status import Standing
+from bellpull.rules.status import StatusCandidate
 
 
-def status_for(standing: Standing) -> Status:
+def status_for(standing: StatusCandidate) -> Status:
     request, run = standing.request, standing.run
     reused = run.outcome.reused if run.outcome else None
     url = run.build.url if run.build else reused.url if reused else request.link
-    gist = f"{request.id} {f'void {standing.subject.base}' if standing.void else run.progress}"
+    gist = f"{request.id} {f'void {standing.subject.base}' if standing.base_changed else run.progress}"
     return Status(state=standing.state, description=description(_words(standing)), url=url, gist=gist)
 
 
-def _words(standing: Standing) -> str:
+def _words(standing: StatusCandidate) -> str:
     request, run, outcome = standing.request, standing.run, standing.run.verdict
     name, again = f"{request.label} #{request.number}", f"Comment {request.prefix} run"
-    if standing.void:
+    if standing.base_changed:
         return f"The base branch changed: {again.lower()} for a new run against {standing.subject.base}"
     if not outcome and run.progress == "running":
         return f"{name} is running"

@@ -2,12 +2,12 @@
 
 from bellpull.commands.grammar import Command
 from bellpull.commands.printing import printed
-from bellpull.messages import GroupChanged
+from bellpull.messages import MergeGroupChanged
+from bellpull.records.report import Report
+from bellpull.records.request import Request
+from bellpull.records.run import Evidence, Result, Run
 from bellpull.replies.faults import explained_for
 from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
-from bellpull.runs.report import Report
-from bellpull.runs.request import Request
-from bellpull.runs.run import Evidence, Result, Run
 
 _CAUSES = {
     "push": "a new commit was pushed",
@@ -44,7 +44,7 @@ def verdict(request: Request, run: Run, report: Report | None) -> str | None:
             partly = " This was a partial run, so the required status is unchanged." * request.partial
             return f"✅ {name}**Passed**{took}{_reused(run)}.{partly}{_retries(run)}"
         case "failed":
-            where = " in the merge queue" if isinstance(request.trigger, GroupChanged) else ""
+            where = " in the merge queue" if isinstance(request.trigger, MergeGroupChanged) else ""
             return f"❌ {name}**Failed**{where}{took}{_tally(report)}{'.' * bool(run.retried)}{_retries(run)}"
         case "unbuilt":
             return f"⚠️ {name}**Not built**: the pipeline ended without testing anything."
@@ -89,7 +89,7 @@ def _tally(report: Report | None) -> str:
 def next_step(request: Request, run: Run, report: Report | None) -> str | None:
     if not run.outcome or (run.cancel and run.cancel.cause != "deadline"):
         return None
-    if isinstance(request.trigger, GroupChanged):
+    if isinstance(request.trigger, MergeGroupChanged):
         return (
             "**Next:** unless it has been merged, add the pull request to the merge queue again, with a fix"
             " if the failure is its own."
@@ -97,7 +97,7 @@ def next_step(request: Request, run: Run, report: Report | None) -> str | None:
     asked = request.command or Command(verb="run")
     again = asked.with_options(commit=None, reuse_test=None, disable_reuse_test=None)
     if len(request.runs) > 1:
-        again = again.but(pipelines=(run.pipeline,))
+        again = again.replace(pipelines=(run.pipeline,))
     if run.outcome.kind == "passed":
         return _paste("For the required status:", request, Command(verb="run")) if request.partial else None
     if run.outcome.kind not in ("failed", "unbuilt", "lost"):

@@ -1,0 +1,245 @@
+"""Keeps the Python names of the first release working, each with a `DeprecationWarning`.
+
+Later names are internal, so a row is added only when a name of that release moves again. An import hook
+applies the table to a module as it is loaded, so nothing is imported for the sake of an alias.
+"""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+#: By module: each former name, and what it is today.
+#:
+#: - `"*"` is the module that has taken over all its other names. A module with this row has no file.
+#: - `"Name"` is a function, class or constant. It is `"NewName"` in that same module, or `"module:NewName"`.
+#: - `"Class.member"` is a method or property, listed under the class's module and name of today. It is
+#:   `"new_member"`, or a `"module:function"` that takes the instance as its first argument.
+ALIASES: dict[str, dict[str, str]] = {
+    "bellpull.advance": {"*": "bellpull.engine.advance"},
+    "bellpull.aws": {"Aws": "bellpull.aws.clients:AwsClients"},
+    "bellpull.commands.checks": {"*": "bellpull.commands.validation"},
+    "bellpull.commands.likeness": {"*": "bellpull.commands.similarity"},
+    "bellpull.config.model": {"Repo.names_bot": "lists_bot"},
+    "bellpull.github": {"Hopeless": "bellpull.github.api:PermanentlyRejected"},
+    "bellpull.github.api": {"Hopeless": "PermanentlyRejected"},
+    "bellpull.github.models": {"PullRequest.as_seen": "to_observation"},
+    "bellpull.github.shapes": {"*": "bellpull.github.models"},
+    "bellpull.hearing": {"*": "bellpull.rules.comments", "heard": "command_in"},
+    "bellpull.http": {
+        "Answer": "Response",
+        "MAX_ANSWER_BYTES": "MAX_RESPONSE_BYTES",
+        "Shape": "Model",
+        "Unknown": "OutcomeUnknown",
+    },
+    "bellpull.jenkins": {"Refusal": "bellpull.jenkins.api:JenkinsRejected"},
+    "bellpull.jenkins.api": {
+        "Jenkins.as_seen": "to_observation",
+        "Refusal": "JenkinsRejected",
+        "Starting": "JenkinsStarting",
+    },
+    "bellpull.jenkins.models": {"Build.as_seen": "to_observation", "Item.as_seen": "to_observation"},
+    "bellpull.jenkins.shapes": {"*": "bellpull.jenkins.models", "Shape": "JenkinsModel"},
+    "bellpull.jenkins.survey": {"QueueLook": "CachedQueue"},
+    "bellpull.lookups": {
+        "*": "bellpull.engine.queries",
+        "awaited": "awaited_runs",
+        "live": "live_requests",
+        "standings": "status_candidates",
+        "waiting_on": "requests_unblocked_by",
+    },
+    "bellpull.messages": {
+        "Collect": "CollectBuild",
+        "ForDispatcher": "DispatcherMessage",
+        "ForPoller": "PollerMessage",
+        "GroupChanged": "MergeGroupChanged",
+        "Pressed": "RerunRequested",
+        "Resume": "ResumeRequest",
+        "Tell": "SyncGitHub",
+    },
+    "bellpull.progress": {
+        "*": "bellpull.engine.transitions",
+        "Superseded": "StaleDecision",
+        "conclude_unread": "end_without_details",
+        "record": "save_run",
+    },
+    "bellpull.prompting": {"*": "bellpull.engine.notify", "tell": "notify_reporter"},
+    "bellpull.queues": {"*": "bellpull.aws.queues"},
+    "bellpull.records.commit": {"Commit.claimed_by": "with_claims_of"},
+    "bellpull.records.request": {
+        "Request.answering": "with_answer",
+        "Request.effective": "took_effect",
+        "Request.needs_telling": "needs_reporting",
+        "Request.noting": "with_event",
+        "Request.on_record": "is_listed",
+        "Request.owed": "pending_posts",
+        "Request.sibling": "sibling_key",
+    },
+    "bellpull.records.run": {"Run.needs_look": "needs_polling"},
+    "bellpull.records.slot_queue": {
+        "SlotQueue.admits": "has_free_slot_for",
+        "SlotQueue.held_by": "with_holder",
+        "SlotQueue.joined_by": "with_waiting",
+        "SlotQueue.left_by": "without",
+    },
+    "bellpull.records.stage_results": {
+        "StageResults.adding": "with_build",
+        "StageResults.doubting": "cleared",
+    },
+    "bellpull.records.subject": {
+        "Subject.absorbing": "with_results_of",
+        "Subject.following": "with_live_request",
+        "Subject.marked": "with_cancel_marker",
+    },
+    "bellpull.replies.standing": {"*": "bellpull.replies.status_answer", "Snapshot": "RunSnapshot"},
+    "bellpull.rules.status": {"StatusCandidate.void": "base_changed"},
+    "bellpull.runs": {"*": "bellpull.records"},
+    "bellpull.runs.commit": {"*": "bellpull.records.commit", "Published": "PublishedStatus"},
+    "bellpull.runs.history": {
+        "*": "bellpull.records.failure_history",
+        "Failure": "FailureOccurrence",
+        "History": "FailureHistory",
+    },
+    "bellpull.runs.line": {
+        "*": "bellpull.records.slot_queue",
+        "Line": "SlotQueue",
+        "MAX_LINE": "MAX_TICKETS",
+    },
+    "bellpull.runs.operations": {
+        "*": "bellpull.records.recovery_cursor",
+        "Outage": "bellpull.records.outage:Outage",
+        "Pause": "bellpull.records.pause:Pause",
+        "WATCHES": "RECOVERY_CURSORS",
+        "Watch": "RecoveryCursor",
+    },
+    "bellpull.runs.parameters": {"*": "bellpull.rules.parameters"},
+    "bellpull.runs.record": {
+        "*": "bellpull.records.base",
+        "DOUBT": "LATE_ARRIVAL_SECONDS",
+        "LEASE": "LEASE_SECONDS",
+    },
+    "bellpull.runs.report": {"*": "bellpull.records.report"},
+    "bellpull.runs.request": {"*": "bellpull.records.request"},
+    "bellpull.runs.reuse": {
+        "*": "bellpull.rules.reuse",
+        "Ledger": "bellpull.records.stage_results:StageResults",
+        "Stage": "bellpull.records.observations:Stage",
+        "StageState": "bellpull.records.observations:StageState",
+        "reusable": "bellpull.records.stage_results:reusable_names",
+    },
+    "bellpull.runs.run": {"*": "bellpull.records.run"},
+    "bellpull.runs.seen": {
+        "*": "bellpull.records.observations",
+        "Cause": "FaultCause",
+        "Sighting": "JenkinsSnapshot",
+    },
+    "bellpull.runs.status": {
+        "*": "bellpull.rules.status",
+        "Standing": "StatusCandidate",
+        "deciding": "deciding_candidate",
+    },
+    "bellpull.runs.step": {
+        "*": "bellpull.rules.step",
+        "collected": "after_collection",
+        "failed": "end_without_result",
+        "leased": "with_trigger_lease",
+        "not_delivered": "after_trigger_not_delivered",
+        "not_triggered": "after_trigger_not_found",
+        "triggered": "after_trigger",
+    },
+    "bellpull.runs.stopping": {"*": "bellpull.rules.stopping"},
+    "bellpull.runs.subject": {"*": "bellpull.records.subject", "Mark": "CancelMarker"},
+    "bellpull.secrets": {"*": "bellpull.aws.secrets"},
+    "bellpull.store": {"*": "bellpull.aws.store"},
+    "bellpull.telemetry": {"about": "correlated", "contained": "log_and_continue", "measure": "emit_metric"},
+    "bellpull.templates": {"*": "bellpull.config.templates"},
+    "bellpull.value": {"Value.but": "replace"},
+    "bellpull_cli.doctor.shapes": {"*": "bellpull_cli.doctor.models"},
+    "bellpull_cli.setup.keepsake": {"*": "bellpull_cli.setup.pending_key", "Keepsake": "PendingAppKey"},
+}
+
+
+def install() -> None:
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name not in ALIASES:
+            return None
+        if "*" in ALIASES[name]:
+            is_package = any(other.startswith(f"{name}.") for other in ALIASES)
+            return ModuleSpec(name, _FormerModuleLoader(name, ""), is_package=is_package)
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin:
+            spec.loader = _AliasingLoader(name, spec.origin)
+        return spec
+
+
+class _AliasingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _add_aliases(module)
+
+
+class _FormerModuleLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        _add_aliases(module)
+
+
+def _add_aliases(module: ModuleType) -> None:
+    vars(module)["__getattr__"] = partial(_resolve, module.__name__)
+    for former, current in ALIASES[module.__name__].items():
+        class_name, _, member = former.rpartition(".")
+        if class_name:
+            alias = _MemberAlias(f"{module.__name__}:{former}", current)
+            setattr(getattr(module, class_name), member, alias)
+
+
+def _resolve(module: str, name: str) -> Any:
+    """Python calls this for each name that the module itself lacks."""
+    former_names = _former_names(module) if name == "__all__" or not name.startswith("__") else {}
+    if name == "__all__" and "*" in ALIASES[module]:
+        return [former for former in former_names if not former.startswith("_")]
+    if name not in former_names:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    _warn(f"{module}:{name}", former_names[name])
+    return pkgutil.resolve_name(former_names[name])
+
+
+def _former_names(module: str) -> dict[str, str]:
+    """Each name that the module had, with its `module:name` of today."""
+    rows = ALIASES[module]
+    successor = rows.get("*", module)
+    names = {}
+    if successor != module:
+        # A package's submodules have rows of their own, and are left to the import system.
+        taken_over = vars(importlib.import_module(successor))
+        names = {name: f"{successor}:{name}" for name in taken_over if f"{module}.{name}" not in ALIASES}
+    for former, current in rows.items():
+        if former.isidentifier():
+            names[former] = current if ":" in current else f"{successor}:{current}"
+    return names
+
+
+class _MemberAlias:
+    def __init__(self, former: str, current: str) -> None:
+        self._former = former
+        self._current = current
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        _warn(self._former, self._current)
+        if ":" in self._current:
+            return pkgutil.resolve_name(self._current).__get__(instance, owner)
+        return getattr(owner if instance is None else instance, self._current)
+
+
+def _warn(former: str, current: str) -> None:
+    warnings.warn(f"{former} is deprecated. Its name is now {current}.", DeprecationWarning, stacklevel=3)

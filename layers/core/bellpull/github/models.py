@@ -1,0 +1,188 @@
+"""The parts of GitHub's answers that are read."""
+
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from pydantic import ConfigDict, Field, RootModel
+
+from bellpull.records.observations import Pull
+from bellpull.value import Value
+
+T = TypeVar("T")
+
+
+class Page(RootModel[list[T]], Generic[T]):
+    model_config = ConfigDict(defer_build=True)
+
+
+class User(Value):
+    login: str
+    type: str = "User"
+
+
+class App(Value):
+    slug: str
+
+
+class Installation(Value):
+    id: int
+    permissions: dict[str, str] = {}
+    events: tuple[str, ...] = ()
+
+
+class AccessToken(Value):
+    token: str
+    expires_at: datetime
+
+
+class Repo(Value):
+    id: int
+    full_name: str
+    clone_url: str = ""
+
+
+class _Branch(Value):
+    sha: str
+    ref: str
+    repo: Repo | None = None
+
+
+class _Named(Value):
+    name: str
+
+
+class _StackBase(Value):
+    ref: str
+
+
+class _Stack(Value):
+    base: _StackBase
+
+
+class PullRequest(Value):
+    number: int
+    state: str
+    draft: bool = False
+    title: str = ""
+    user: User | None = None
+    labels: tuple[_Named, ...] | None = None
+    head: _Branch
+    base: _Branch
+    stack: _Stack | None = None
+    html_url: str
+    created_at: datetime
+    updated_at: datetime
+
+    def to_observation(self, read_at: float) -> Pull:
+        home, fork = self.base.repo, self.head.repo
+        return Pull(
+            number=self.number,
+            open=self.state == "open",
+            draft=self.draft,
+            head=self.head.sha,
+            head_ref=self.head.ref,
+            # Branch protection treats every pull request of a stack as one against the stack's base.
+            base=self.stack.base.ref if self.stack else self.base.ref,
+            stacked=self.stack is not None,
+            author=self.user.login if self.user else "ghost",
+            title=self.title,
+            labels=tuple(label.name for label in self.labels or ()),
+            in_fork=not (home and fork and home.id == fork.id),
+            head_owner=fork.full_name.partition("/")[0] if fork else None,
+            url=self.html_url,
+            clone_url=home.clone_url if home else "",
+            head_clone_url=next((repo.clone_url for repo in (fork, home) if repo), ""),
+            created_at=self.created_at.timestamp(),
+            updated_at=self.updated_at.timestamp(),
+            read_at=max(read_at, self.updated_at.timestamp()),
+        )
+
+
+class Permission(Value):
+    permission: str
+    role_name: str | None = None
+
+
+class Membership(Value):
+    state: str
+
+
+class TimelineEvent(Value):
+    event: str | None = None
+    created_at: datetime | None = None
+    commit_id: str | None = None
+
+
+class Comment(Value):
+    id: int
+    node_id: str | None = None
+    body: str = ""
+    user: User | None = None
+    html_url: str = ""
+    created_at: datetime
+    updated_at: datetime
+
+
+class _CommentNode(Value):
+    id: str
+    last_edited_at: datetime | None = Field(alias="lastEditedAt")
+
+
+class CommentNodes(Value):
+    """From GraphQL. A deleted comment is None."""
+
+    nodes: tuple[_CommentNode | None, ...]
+
+
+class Status(Value):
+    context: str
+    #: Gitea calls it `status`.
+    state: str | None = None
+    status: str | None = None
+    description: str | None = None
+    target_url: str | None = None
+
+
+class CombinedStatus(Value):
+    statuses: tuple[Status, ...] | None = None
+
+
+class CheckRun(Value):
+    id: int
+    external_id: str | None = None
+
+
+class CheckRuns(Value):
+    check_runs: tuple[CheckRun, ...]
+
+
+class ChangedFile(Value):
+    filename: str
+    previous_filename: str | None = None
+    status: str = ""
+    sha: str | None = None
+    changes: int | None = None
+    patch: str | None = None
+
+
+class _Object(Value):
+    sha: str
+
+
+class Comparison(Value):
+    merge_base_commit: _Object | None = None
+    files: tuple[ChangedFile, ...] | None = None
+
+    @property
+    def complete(self) -> bool:
+        """GitHub stops at 300 files, and does not say that it has."""
+        return self.files is not None and len(self.files) < 300
+
+    @property
+    def paths(self) -> list[str]:
+        """A renamed file counts under both names."""
+        return [name for file in self.files or () for name in (file.filename, file.previous_filename) if name]
+
+
+class GitCommit(Value):
+    tree: _Object | None = None

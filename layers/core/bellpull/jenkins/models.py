@@ -1,0 +1,211 @@
+"""The parts of Jenkins's answers that are read, and the `tree` queries that ask for just those."""
+
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from bellpull.config.templates import RUN_ID_PARAMETER
+from bellpull.records import observations
+from bellpull.value import Value
+
+JOB_TREE = "_class,buildable,concurrentBuild,nextBuildNumber,property[parameterDefinitions[name,choices]]"
+_CAUSES_TREE = "causes[shortDescription,userId,upstreamProject,upstreamBuild]"
+ITEM_TREE = f"id,why,cancelled,task[url],executable[number],actions[parameters[name,value],{_CAUSES_TREE}]"
+BUILD_TREE = (
+    "number,queueId,building,inProgress,result,timestamp,duration,estimatedDuration,"
+    f"actions[parameters[name,value],lastBuiltRevision[SHA1],failCount,{_CAUSES_TREE}]"
+)
+#: The ends of the class names of the causes that plugins give to a build which repeats another.
+_REPEATING_CAUSES = (
+    "RebuildCause",
+    "ReplayCause",
+    "RestartDeclarativePipelineCause",
+    "NaginatorCause",
+    "ResumeCause",
+)
+
+
+class JenkinsModel(Value):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+class _Definition(JenkinsModel):
+    name: str
+    choices: tuple[Any, ...] | None = None
+
+
+class _Property(JenkinsModel):
+    kind: str = Field("", alias="_class")
+    parameter_definitions: tuple[_Definition, ...] = ()
+
+
+class Job(JenkinsModel):
+    kind: str = Field("", alias="_class")
+    #: A folder has none.
+    buildable: bool | None = None
+    concurrent_build: bool = True
+    next_build_number: int = 0
+    properties: tuple[_Property | None, ...] = Field((), alias="property")
+
+    @cached_property
+    def parameters(self) -> dict[str, _Definition]:
+        return {one.name: one for group in self.properties if group for one in group.parameter_definitions}
+
+    @property
+    def multibranch(self) -> bool:
+        """It, or the branch job that it is, picks its own commit."""
+        kinds = [self.kind, *(group.kind for group in self.properties if group)]
+        return any("multibranch" in kind.lower() or "OrganizationFolder" in kind for kind in kinds)
+
+
+class _Parameter(JenkinsModel):
+    name: str = ""
+    value: Any = None
+
+
+class _Cause(JenkinsModel):
+    kind: str = Field("", alias="_class")
+    user_id: str | None = None
+    short_description: str | None = None
+    upstream_project: str | None = None
+    upstream_build: int | None = None
+
+
+class _Action(JenkinsModel):
+    kind: str = Field("", alias="_class")
+    parameters: tuple[_Parameter, ...] = ()
+    causes: tuple[_Cause, ...] = ()
+    last_built_revision: dict[str, Any] | None = None
+    fail_count: int | None = None
+
+
+class _Actionable(JenkinsModel):
+    listed_actions: tuple[_Action | None, ...] = Field((), alias="actions")
+
+    @property
+    def actions(self) -> list[_Action]:
+        return [action for action in self.listed_actions if action]
+
+    @property
+    def run_id(self) -> str | None:
+        parameters = (parameter for action in self.actions for parameter in action.parameters)
+        return next((str(one.value) for one in parameters if one.name == RUN_ID_PARAMETER), None)
+
+    @property
+    def origin(self) -> observations.Origin:
+        causes = [cause for action in self.actions for cause in action.causes]
+        users = tuple(cause.user_id for cause in causes if cause.user_id)
+        # A rebuild names the build that it repeats as upstream, and copies that build's own causes.
+        if any(cause.kind.endswith(_REPEATING_CAUSES) for cause in causes):
+            return observations.Origin(users=users, repeats_a_build=True)
+        upstream = tuple(
+            (cause.upstream_project, cause.upstream_build)
+            for cause in causes
+            if cause.upstream_project and cause.upstream_build
+        )
+        return observations.Origin(users=users, upstream=upstream)
+
+
+class _Executable(JenkinsModel):
+    number: int | None = None
+
+
+class _Task(JenkinsModel):
+    url: str = ""
+
+    @property
+    def job(self) -> str | None:
+        """Only the path is read: the host is whatever Jenkins believes its own to be."""
+        _, found, rest = urlsplit(self.url).path.partition("/job/")
+        segments = f"job/{rest}".rstrip("/").split("/")
+        if not found or len(segments) % 2 or set(segments[::2]) != {"job"}:
+            return None
+        return "/".join(map(unquote, segments[1::2]))
+
+
+class Item(_Actionable):
+    id: int
+    task: _Task | None = None
+    why: str | None = None
+    cancelled: bool = False
+    executable: _Executable | None = None
+
+    def to_observation(self) -> observations.QueueItem:
+        return observations.QueueItem(
+            id=self.id,
+            job=self.task.job if self.task else None,
+            origin=self.origin,
+            run_id=self.run_id,
+            why=self.why or None,
+            cancelled=self.cancelled,
+            build=self.executable.number if self.executable else None,
+        )
+
+
+class Queue(JenkinsModel):
+    items: list[Item]
+
+
+class Build(_Actionable):
+    kind: str = Field("", alias="_class")
+    number: int
+    queue_id: int | None = None
+    building: bool | None = None
+    in_progress: bool | None = None
+    result: str | None = None
+    timestamp: float = 0
+    duration: float = 0
+    estimated_duration: float = 0
+
+    @property
+    def final_result(self) -> str | None:
+        """`result` can be set long before the end, and can still worsen."""
+        if self.building is None and self.result in ("SUCCESS", "UNSTABLE"):
+            return None  # A pass is believed only from an answer that says that the build has ended.
+        return None if self.building or self.in_progress else self.result
+
+    @property
+    def is_pipeline(self) -> bool:
+        return self.kind.endswith("WorkflowRun")
+
+    @property
+    def upstream(self) -> set[observations.BuildRef]:
+        return set(self.origin.upstream)
+
+    def to_observation(self, url: str) -> observations.Build:
+        revisions = (action.last_built_revision or {} for action in self.actions)
+        interruptions = (
+            one for action in self.actions if "Interrupted" in action.kind for one in action.causes
+        )
+        return observations.Build(
+            number=self.number,
+            url=url,
+            run_id=self.run_id,
+            started_at=self.timestamp / 1000,
+            result=self.final_result,
+            seconds=self.duration / 1000,
+            usual_seconds=max(self.estimated_duration, 0) / 1000,
+            revisions=tuple(str(revision["SHA1"]) for revision in revisions if "SHA1" in revision)[:50],
+            failed_tests=sum(action.fail_count or 0 for action in self.actions),
+            aborted_by=next((one.short_description for one in interruptions if one.short_description), None),
+        )
+
+
+class Builds(JenkinsModel):
+    builds: list[Build] = Field(default_factory=list)
+    all_builds: list[Build] = Field(default_factory=list)
+
+
+class _Artifact(JenkinsModel):
+    relative_path: str
+
+
+class Artifacts(JenkinsModel):
+    artifacts: tuple[_Artifact, ...] = ()
+
+
+class User(JenkinsModel):
+    id: str

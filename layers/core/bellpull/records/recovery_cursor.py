@@ -1,0 +1,70 @@
+"""Small records about the installation itself."""
+
+from typing import ClassVar, Literal, Self
+
+from bellpull.messages import Key, RepoRef
+from bellpull.records.base import Record
+from bellpull.value import Value
+
+RECOVERY_CURSORS = "repos"
+
+ListingName = Literal["pulls", "comments"]
+
+
+class Bookmark(Value):
+    """Where the search goes on in a listing of several pages."""
+
+    since: float
+    page: int
+    #: Where the cursor goes once the last page has been read.
+    next_cursor: float
+
+
+class ListingProgress(Value):
+    """How far the search has come in one listing: that of pull requests, or that of comments."""
+
+    #: What was updated before this time is on record.
+    cursor: float
+    #: By the digest of the token that got each, oldest first. All that such a page lists is on record.
+    etags: dict[str, str]
+    bookmark: Bookmark | None
+
+
+class RecoveryCursor(Record):
+    """How far a configured repository has been searched for lost webhooks."""
+
+    permanent: ClassVar[bool] = True
+    expendable: ClassVar[bool] = True
+    configured_name: str
+    repo: RepoRef | None = None
+    #: Nothing from before this time is taken up.
+    since: float = 0
+    prefix: str = ""
+    comments_cursor: float = 0
+    comments_etags: dict[str, str] = {}
+    comments_bookmark: Bookmark | None = None
+    pulls_cursor: float = 0
+    pulls_etags: dict[str, str] = {}
+    pulls_bookmark: Bookmark | None = None
+    #: Stored items may hold these two. They name no token, so the search does not use them.
+    comments_etag: str | None = None
+    pulls_etag: str | None = None
+
+    @property
+    def key(self) -> Key:
+        return RECOVERY_CURSORS, self.configured_name
+
+    def progress(self, listing: ListingName) -> ListingProgress:
+        if listing == "pulls":
+            return ListingProgress(
+                cursor=self.pulls_cursor, etags=self.pulls_etags, bookmark=self.pulls_bookmark
+            )
+        return ListingProgress(
+            cursor=self.comments_cursor, etags=self.comments_etags, bookmark=self.comments_bookmark
+        )
+
+    def with_progress(self, listing: ListingName, progress: ListingProgress) -> Self:
+        cursor, etags, bookmark = progress.cursor, progress.etags, progress.bookmark
+        if listing == "pulls":
+            return self.replace(pulls_cursor=cursor, pulls_etags=etags, pulls_bookmark=bookmark)
+        return self.replace(comments_cursor=cursor, comments_etags=etags, comments_bookmark=bookmark)

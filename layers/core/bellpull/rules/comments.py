@@ -1,0 +1,17 @@
+"""Which comments Bellpull listens to. The dispatcher and the search for lost webhooks must agree on it."""
+
+from bellpull.commands.errors import CommandError
+from bellpull.commands.grammar import Command
+from bellpull.commands.parse import parse
+from bellpull.config import Repo
+from bellpull.markers import is_marked
+from bellpull.messages import Commented
+
+
+def command_in(comment: Commented, repo: Repo) -> Command | CommandError | None:
+    if not comment.actor or is_marked(comment.body) or (comment.by_bot and not repo.lists_bot(comment.actor)):
+        return None
+    try:
+        return parse(comment.body, repo.grammar)
+    except CommandError as error:
+        return error

@@ -1,0 +1,38 @@
+"""What Jenkins receives."""
+
+import json
+
+from bellpull.commands.flags import BELLPULLS_OWN, OptionValue
+from bellpull.config.templates import RUN_ID_PARAMETER, fill
+from bellpull.records.request import Request
+from bellpull.records.run import Reuse, Run
+
+
+def flattened(value: OptionValue) -> bool | int | str:
+    return ",".join(value) if isinstance(value, tuple) else value
+
+
+def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str]:
+    values = request.variables | {
+        "pipeline": run.pipeline,
+        "number": str(request.number),
+        "run_id": run.id,
+        "options": _options(request, reuse),
+    }
+    filled = {name: fill(template, values) for name, template in run.plan.parameters.items()}
+    return {RUN_ID_PARAMETER: run.id} | filled
+
+
+def _options(request: Request, reuse: Reuse | None) -> str:
+    given = request.command.options if request.command else {}
+    options = {key: flattened(value) for key, value in given.items() if key not in BELLPULLS_OWN}
+    if reuse:
+        options["reuse_build"] = str(reuse.build)
+        if reuse.stages:
+            options["reuse_stage_list"] = flattened(reuse.stages)
+    elif "disable_reuse_test" in given:
+        options["reuse_test"] = False
+    options["target_branch"] = request.base
+    options["github_pr_api_url"] = request.variables["pr_api_url"]
+    # Jenkins expands `$NAME` in the environment, twice, so doubling is no escape. JSON's own is.
+    return json.dumps(options).replace("$", "\\u0024")

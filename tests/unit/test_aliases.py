@@ -1,0 +1,78 @@
+"""The first release's Python names still work, and say what they are called today."""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+from importlib.machinery import PathFinder
+
+import pytest
+
+from bellpull.aliases import ALIASES
+from bellpull.records.base import Retry
+
+FORMER_MODULES = [module for module, rows in ALIASES.items() if "*" in rows]
+FORMER_NAMES = [(module, name) for module, rows in ALIASES.items() for name in rows if name != "*"]
+
+
+def name_today(module, name):
+    current = ALIASES[module][name]
+    if ":" in current:
+        return current
+    class_name, dot, _ = name.rpartition(".")
+    return f"{ALIASES[module].get('*', module)}:{class_name}{dot}{current}"
+
+
+def test_every_former_name_warns_and_gives_the_object_of_today():
+    for module, name in FORMER_NAMES:
+        with pytest.warns(DeprecationWarning, match=f"{module}:{name} is deprecated"):
+            found = pkgutil.resolve_name(f"{module}:{name}")
+        assert found == pkgutil.resolve_name(name_today(module, name)), (module, name)
+
+
+def test_every_former_module_offers_the_names_of_its_successor():
+    for module in FORMER_MODULES:
+        former, successor = map(importlib.import_module, (module, ALIASES[module]["*"]))
+        for name, value in list(vars(successor).items()):
+            if getattr(value, "__module__", None) == successor.__name__ and name not in ALIASES[module]:
+                with pytest.warns(DeprecationWarning, match=f"now {successor.__name__}:{name}"):
+                    assert getattr(former, name) is value
+
+
+def test_no_file_is_left_at_a_former_path():
+    for module in FORMER_MODULES:
+        package = importlib.import_module(module.rpartition(".")[0])
+        spec = PathFinder.find_spec(module, package.__path__)
+        assert spec is None or spec.origin is None, module
+
+
+def test_a_former_method_is_bound_to_its_instance_and_the_warning_names_the_caller():
+    with pytest.warns(DeprecationWarning, match="Value.but is deprecated. Its name is now replace") as caught:
+        assert Retry(since=1).but(count=2) == Retry(since=1, count=2)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("module", ["bellpull.runs", "bellpull.runs.step", "bellpull.messages"])
+def test_a_name_that_never_existed_is_still_an_error(module):
+    assert not hasattr(importlib.import_module(module), "no_such_name")
+
+
+def test_a_program_written_against_the_first_release_runs():
+    program = """
+from bellpull_cli.setup.keepsake import Keepsake
+from bellpull.github import Hopeless, shapes
+from bellpull.runs import step
+from bellpull.runs.line import Line
+from bellpull.runs.stopping import *
+import bellpull.http
+
+try:
+    raise Hopeless("The issue is locked.", 403)
+except bellpull.http.Rejected:
+    line = Line(repo_id=1, pipeline="unit").but(pipeline="gpu")
+    print(line.key[1], SIGNALS[0], shapes.User(login="dana").login)
+assert callable(step.leased)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "line/gpu stop dana\n", done.stderr
+    assert "bellpull.runs.line:Line is deprecated" in done.stderr
