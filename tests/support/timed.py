@@ -19,7 +19,7 @@ class _Invocation(threading.local):
     turn = None
     is_reporter = False
     #: The seconds of calls that it has not yet slept for.
-    owed = 0
+    unslept_seconds = 0
     #: How many of its threads are at work.
     lanes = 1
 
@@ -77,7 +77,7 @@ class Timed(World):
         own = self._own
         if not own.turn:
             return call.perform()
-        own.pending_posts += (
+        own.unslept_seconds += (
             SECONDS_PER_HTTP_CALL if call.kind == "http" else SECONDS_PER_AWS_CALL
         ) / own.lanes
         if call.kind == "http":
