@@ -68,64 +68,148 @@ Name = Annotated[str, _shaped(r"[A-Za-z][\w-]{0,39}", "a letter, then up to 39 l
 
 class GitHub(Setting):
     api_url: Annotated[Url, AfterValidator(_api_url)] = Field(
-        default="https://api.github.com", description="For Enterprise Server, `https://HOST/api/v3`."
+        default="https://api.github.com",
+        description=(
+            "This is the address of GitHub's API. For GitHub Enterprise Server, use `https://HOST/api/v3`."
+        ),
     )
     writes_per_hour: int = Field(
         default=500,
         ge=20,
-        description="New comments an hour. See [the write budget](guarantees.md#the-write-budget).",
+        description=(
+            "Bellpull posts at most this many new comments in an hour. See [the write"
+            " budget](guarantees.md#the-write-budget)."
+        ),
     )
     writes_per_minute: int = Field(
-        default=80, ge=10, description="The same, for a minute. It also paces other writes."
+        default=80,
+        ge=10,
+        description=(
+            "Bellpull posts at most this many new comments in a minute. This number also paces its other"
+            " writes to GitHub."
+        ),
     )
 
 
 class Server(Setting):
-    url: ServerUrl = Field(description="Where Bellpull calls Jenkins.")
-    public_url: ServerUrl | None = Field(default=None, description="Where links lead, if not to `url`.")
-    timeout_seconds: float = Field(default=5, gt=0, le=20, description="How long to wait for an answer.")
+    url: ServerUrl = Field(description="Bellpull calls Jenkins at this address.")
+    public_url: ServerUrl | None = Field(
+        default=None,
+        description="Links to Jenkins use this address. Set it if people do not reach Jenkins at `url`.",
+    )
+    timeout_seconds: float = Field(
+        default=5, gt=0, le=20, description="Bellpull waits this long for a response from Jenkins."
+    )
     starts_per_tick: int = Field(
-        default=5, ge=1, description="How many waiting runs of one job a tick starts, as after an outage."
+        default=5,
+        ge=1,
+        description=(
+            "Each poll of Jenkins starts at most this many waiting runs of one job. That spreads out a"
+            " backlog, such as the one after an outage."
+        ),
     )
 
 
 class Pipeline(Setting):
     job: Annotated[str, _shaped(r"[^/]+(/[^/]+)*", 'a job\'s path, such as "folder/job"')] = Field(
-        description="The job's path or URL. A template."
+        description=(
+            "This is the Jenkins job to run, given as its path or its URL. It may hold template variables."
+        )
     )
-    server: str = Field(default="", description="A name under `[jenkins]`. Needed if there are several.")
+    server: str = Field(
+        default="",
+        description=(
+            "This names the server under `[jenkins]` that has the job. It is needed only if there are"
+            " several servers."
+        ),
+    )
     context: Annotated[str, _shaped(r"\S.{0,199}", "1 to 200 characters")] = Field(
         default="ci/jenkins",
-        description="The required status. A template. A named pipeline's default is `ci/jenkins/NAME`.",
+        description=(
+            "This is the name of the commit status that branch protection should require. It may hold"
+            " template variables. For a named pipeline, the default is `ci/jenkins/NAME`."
+        ),
     )
     parameters: dict[str, str] = Field(
-        default=DEFAULT_PARAMETERS, description="Names and templates, in place of the `BOT_*` parameters."
+        default=DEFAULT_PARAMETERS,
+        description=(
+            "This table maps the job's parameter names to templates of their values. It replaces the"
+            " default `BOT_*` parameters, except for `BOT_RUN_ID`."
+        ),
     )
-    branches: tuple[str, ...] = Field(default=(), description="Globs of the base branches that it is for.")
-    paths: tuple[str, ...] = Field(default=(), description="Globs of the files it tests. `!` excludes.")
+    branches: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            "If this is set, the pipeline applies only when the base branch matches one of these globs."
+        ),
+    )
+    paths: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            "These globs match the files that the pipeline tests. A glob that starts with `!` excludes files."
+        ),
+    )
     required: bool = Field(
-        default=True, description="It runs in the merge queue, and passes when its paths are untouched."
+        default=True,
+        description=(
+            "If true, the pipeline runs in the merge queue, and its status passes without a build when a"
+            " pull request touches none of its `paths`."
+        ),
     )
-    unstable_passes: bool = Field(default=False, description="`UNSTABLE` counts as a pass.")
-    verify_commit: bool = Field(default=False, description="The build's Git data must name the commit.")
+    unstable_passes: bool = Field(
+        default=False, description="If true, a build whose result is `UNSTABLE` counts as a pass."
+    )
+    verify_commit: bool = Field(
+        default=False,
+        description=(
+            "If true, a build counts only if its Git data in Jenkins names the commit that it was asked to"
+            " test."
+        ),
+    )
     child_jobs: tuple[str, ...] = Field(
-        default=(), description="Jobs that it starts, whose stages and tests count as its own. Templates."
+        default=(),
+        description=(
+            "These are jobs that the pipeline's job starts. Their stages and tests count as the pipeline's"
+            " own. The names may hold template variables."
+        ),
     )
     base_job: str | None = Field(
-        default=None, description="A job that tests the base branch, to compare failures with. A template."
+        default=None,
+        description=(
+            "This is a job that tests the base branch. A pull request's failures are compared with that"
+            " job's. The name may hold template variables."
+        ),
     )
     reusable_stages: Pattern = Field(
         default=".*",
-        description="Only stages that match in full are reused. If set, each must be a single stage.",
+        description=(
+            "A stage is reused only if its whole name matches this regular expression. If you set it, each"
+            " name that it matches must be a single stage."
+        ),
     )
-    rerun_stage: str = Field(default="Rerun Report", description="Goes unstable when tests were retried.")
-    rerun_artifact: str = Field(default="rerun_report.html", description="The report of retried tests.")
-    max_concurrent: int | None = Field(default=None, ge=1, description="A cap on its builds at one time.")
+    rerun_stage: str = Field(
+        default="Rerun Report",
+        description="This names the stage that becomes unstable when the job has retried tests.",
+    )
+    rerun_artifact: str = Field(
+        default="rerun_report.html",
+        description="This names the build artifact that reports the retried tests.",
+    )
+    max_concurrent: int | None = Field(
+        default=None,
+        ge=1,
+        description="If this is set, at most this many of the pipeline's builds run at one time.",
+    )
     infrastructure_retries: int = Field(
-        default=0, ge=0, le=5, description="Automatic retries after a failure that matches `infrastructure`."
+        default=0,
+        ge=0,
+        le=5,
+        description="Bellpull retries a run up to this many times when its failure matches `infrastructure`.",
     )
-    wait_hours: float = Field(default=24, gt=0, description="How long a run may wait for its build.")
-    timeout_hours: float = Field(default=48, gt=0, description="How long a build may take.")
+    wait_hours: float = Field(
+        default=24, gt=0, description="A run may wait this long for its build to start."
+    )
+    timeout_hours: float = Field(default=48, gt=0, description="A build may run for this long.")
 
     @property
     def variables(self) -> set[str]:
@@ -140,48 +224,109 @@ class Pipeline(Setting):
 
 
 class ReusePipeline(Setting):
-    same_change_only: bool = Field(default=False, description="Accept only the same tree or the same patch.")
-    max_age_hours: float | None = Field(default=None, gt=0, description="Refuse an older pass.")
+    same_change_only: bool = Field(
+        default=False,
+        description="If true, an earlier pass is accepted only if it tested the same tree or the same patch.",
+    )
+    max_age_hours: float | None = Field(
+        default=None, gt=0, description="If this is set, a pass that is older than this is refused."
+    )
 
 
 class Repo(Setting):
-    id: int | None = Field(default=None, description="GitHub's id, so that webhooks survive a rename.")
+    id: int | None = Field(
+        default=None,
+        description=(
+            "This is GitHub's numeric id for the repository. If it is set, webhooks are still accepted"
+            " after the repository is renamed."
+        ),
+    )
     prefix: Annotated[str, _shaped(r"[/!@][\w-]{1,39}", 'one word after /, ! or @, such as "/bot"')] = Field(
-        default="/bot", description="What a command starts with."
+        default="/bot", description="Every command starts with this word."
     )
     label: Annotated[str, _shaped(r"\w[\w .-]{0,39}", "up to 40 letters, digits, spaces or . _ -")] = Field(
-        default="PR_Github", description="The word before a command's number."
+        default="PR_Github",
+        description="Replies put this word before a command's number, as in `PR_Github #12`.",
     )
-    first_number: int = Field(default=1, ge=1, description="Numbers start here, or jump here if lower.")
-    flags: dict[str, Flag] = Field(default={}, description="Flags to add or amend.")
-    stages: tuple[str, ...] = Field(default=(), description="If set, other stage names are refused.")
-    access: dict[str, Rule] = Field(default={}, description="Who may use each command.")
-    bots: tuple[str, ...] = Field(default=(), description="Bot accounts that count as having write access.")
-    contact: str | None = Field(default=None, description="Markdown: whom refused people should ask.")
-    require_commit: bool = Field(default=False, description="Always demand `--commit`.")
-    allow_runs: int = Field(default=5, ge=1, description="How many runs `allow` grants.")
-    allow_hours: float = Field(default=72, gt=0, description="For how long.")
-    kill_on_push: bool = Field(default=True, description="A push or a new base kills outdated builds.")
-    kill_on_close: bool = Field(default=True, description="Closing kills the builds.")
-    auto_run: bool = Field(default=False, description="Run on open, reopen, push and leaving draft.")
+    first_number: int = Field(
+        default=1,
+        ge=1,
+        description=(
+            "Commands are numbered from this number. If the count is already under way but lower, it jumps"
+            " to this number."
+        ),
+    )
+    flags: dict[str, Flag] = Field(
+        default={}, description="Each table under this key adds a flag to `run`, or amends a built-in flag."
+    )
+    stages: tuple[str, ...] = Field(
+        default=(), description="If this is set, a command that names any other stage is refused."
+    )
+    access: dict[str, Rule] = Field(default={}, description="These rules say who may use each command.")
+    bots: tuple[str, ...] = Field(
+        default=(), description="These bot accounts are treated as having write access."
+    )
+    contact: str | None = Field(
+        default=None, description="This Markdown text tells people whom to ask when they are refused access."
+    )
+    require_commit: bool = Field(
+        default=False, description="If true, every command that takes `--commit` must give it."
+    )
+    allow_runs: int = Field(
+        default=5, ge=1, description="The `allow` command grants a pull request's author this many runs."
+    )
+    allow_hours: float = Field(
+        default=72, gt=0, description="What the `allow` command grants lasts this long."
+    )
+    kill_on_push: bool = Field(
+        default=True,
+        description="If true, a push or a change of base branch kills the builds that it makes outdated.",
+    )
+    kill_on_close: bool = Field(default=True, description="If true, closing a pull request kills its builds.")
+    auto_run: bool = Field(
+        default=False,
+        description=(
+            "If true, a run starts without a command when a pull request is opened, reopened, pushed to or"
+            " marked ready for review."
+        ),
+    )
     auto_run_delay_seconds: float = Field(
-        default=15, ge=0, description="An automatic run waits this long for a further push."
+        default=15,
+        ge=0,
+        description="An automatic run waits this long before it starts, in case another push follows.",
     )
     reuse_hours: float = Field(
-        default=72, gt=0, description="How long a passed stage and a build's artifacts may be reused."
+        default=72, gt=0, description="A passed stage and a build's artifacts may be reused for this long."
     )
-    reuse_pipeline: ReusePipeline = Field(default=ReusePipeline(), description="Limits on `reuse-pipeline`.")
+    reuse_pipeline: ReusePipeline = Field(
+        default=ReusePipeline(),
+        description="This table limits which earlier passes the `reuse-pipeline` command accepts.",
+    )
     details: Literal["none", "names", "excerpts"] = Field(
-        default="excerpts", description="What a failure report shows: `none`, `names` or `excerpts`."
+        default="excerpts",
+        description="This sets how much a failure report shows: `none`, `names` or `excerpts`.",
     )
     redact: tuple[Pattern, ...] = Field(
-        default=(), description="Regular expressions hidden in text from Jenkins."
+        default=(),
+        description="Text from Jenkins is hidden wherever it matches one of these regular expressions.",
     )
     infrastructure: tuple[Pattern, ...] = Field(
-        default=(), description="Regular expressions that mark a failure as the infrastructure's."
+        default=(),
+        description=(
+            "A failure that matches one of these regular expressions is put down to the infrastructure, and"
+            " not to the pull request."
+        ),
     )
-    minimize_outdated: bool = Field(default=True, description="Fold the bot's outdated comments.")
-    pipelines: dict[Name, Pipeline] = Field(default={}, description="Named pipelines, in place of `job`.")
+    minimize_outdated: bool = Field(
+        default=True, description="If true, Bellpull collapses its own comments once they are outdated."
+    )
+    pipelines: dict[Name, Pipeline] = Field(
+        default={},
+        description=(
+            "Each table under this key defines a named pipeline. Use them in place of `job` to run several"
+            " jobs."
+        ),
+    )
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -207,10 +352,16 @@ class Repo(Setting):
 
 
 class Config(Setting):
-    poll_seconds: int = Field(default=10, ge=1, le=60, description="How often Jenkins is looked at.")
-    retention_days: int = Field(default=400, ge=7, description="How long records last.")
+    poll_seconds: int = Field(default=10, ge=1, le=60, description="Bellpull polls Jenkins at this interval.")
+    retention_days: int = Field(default=400, ge=7, description="Bellpull keeps its records for this long.")
     recovery_hours: float = Field(
-        default=6, gt=0, le=72, description="A comment whose webhook was lost is taken up to this age."
+        default=6,
+        gt=0,
+        le=72,
+        description=(
+            "If a comment's webhook was lost, Bellpull still acts on the comment when it finds it, up to"
+            " this age."
+        ),
     )
     github: GitHub = GitHub()
     jenkins: dict[Name, Server]
