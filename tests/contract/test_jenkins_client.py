@@ -22,6 +22,7 @@ from bellpull.config import Server
 from bellpull.http import Http, new_session
 from bellpull.jenkins import Jenkins, JenkinsRejected
 from bellpull.jenkins.junit import read_tests
+from bellpull.jenkins.kinds.parameterized import ParameterizedJob
 from bellpull.jenkins.stages import TAIL_BYTES, Stages
 from bellpull.records.observations import Build, QueueItem
 from bellpull_cli.hosting import hosted
@@ -170,18 +171,18 @@ def refusal(call: Callable[..., object], *arguments: object) -> tuple[str, str, 
 
 
 def test_the_job_is_checked_against_what_it_declares(target: Target) -> None:
-    check, job = target.client.check, target.client.job(target.job)
+    check, job = ParameterizedJob(target.client, target.job).check, target.client.job(target.job)
     assert (sorted(job.parameters), job.parameters["ENDING"].choices) == (sorted(PARAMETERS), ENDINGS)
-    assert check(target.job, {"BOT_RUN_ID": "x", "ENDING": "pass"}) >= 1
-    assert refusal(check, target.job, {"MISSPELT": "x"}) == ("parameters", "MISSPELT", 0)
-    assert refusal(check, target.job, {"ENDING": "other"}) == ("choice", "ENDING=other", 0)
+    assert check({"BOT_RUN_ID": "x", "ENDING": "pass"}) >= 1
+    assert refusal(check, {"MISSPELT": "x"}) == ("parameters", "MISSPELT", 0)
+    assert refusal(check, {"ENDING": "other"}) == ("choice", "ENDING=other", 0)
 
     source = Path(__file__).with_name("Jenkinsfile").read_text(encoding="utf-8")
     assert tuple(re.findall(r"\(name: '(\w+)'", source)) == PARAMETERS, "the stand-in's job has drifted"
 
 
 def test_a_trigger_makes_one_build_which_is_found_by_its_run_id(target: Target) -> None:
-    floor = target.client.check(target.job, {})
+    floor = ParameterizedJob(target.client, target.job).check({})
     run, queue_id = target.start("pass")
     build = target.ended(run)
     assert (build.result, build.number >= floor, target.items(run)) == ("SUCCESS", True, [])
@@ -271,7 +272,7 @@ def test_a_failure_shows_its_stage_its_tests_and_the_end_of_its_log(target: Targ
 
 def test_what_does_not_exist_is_404(target: Target) -> None:
     client, absent = target.client, f"no-such-job-{uuid.uuid4().hex}"
-    assert refusal(client.check, absent, {}) == ("no-job", "", 404)
+    assert refusal(ParameterizedJob(client, absent).check, {}) == ("no-job", "", 404)
     assert refusal(client.trigger, absent, {"BOT_RUN_ID": "x"}) == ("no-job", "", 404)
     assert (client.build(target.job, NEVER), client.queue_item(NEVER)) == (None, None)
     assert Stages(client, target.job, NEVER).read() == []
@@ -282,4 +283,4 @@ def test_what_does_not_exist_is_404(target: Target) -> None:
 def test_wrong_credentials_are_401(target: Target) -> None:
     # Not the real user's name: a directory behind Jenkins may lock an account after wrong passwords.
     stranger = replace(target, account=Account("bellpull-no-such-user", "wrong"))
-    assert refusal(stranger.client.check, target.job, {}) == ("credentials", "", 401)
+    assert refusal(ParameterizedJob(stranger.client, target.job).check, {}) == ("credentials", "", 401)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from bellpull.engine import advance
-from bellpull.jenkins import survey
+from bellpull.engine import start_build
+from bellpull.jenkins.kinds import parameterized
 from bellpull.jenkins.models import Build
 from bellpull.records.commit import Commit
 from bellpull.records.run import Run
@@ -75,8 +75,8 @@ MUTATIONS = {
         first_seed=1,
     ),
     "take every queue item with the run's id for the run's own": Mutation(
-        survey._Survey._is_own_item,
-        "same_job(item.job, self._job) and self._was_triggered_by_us(item.origin)",
+        parameterized._Poll._is_own_item,
+        "same_job(item.job, self._path) and self._was_triggered_by_us(item.origin)",
         "True",
         "stops",
         Focus({"command": 1}, _PLAIN | {"gpu_stages": "cells"}),
@@ -98,9 +98,9 @@ MUTATIONS = {
         Focus({"command": 1}, _PLAIN),
     ),
     "repeat a trigger without looking": Mutation(
-        advance._JobPass._trigger,
+        start_build._trigger,
         "return request\n",
-        "after = step.after_trigger_not_delivered(run, clock(), in_doubt=False)\n",
+        "after = step.after_trigger_not_delivered(run, context.clock(), in_doubt=False)\n",
         "builds",
         Focus(_RUNS, _PLAIN, faults_at="buildWithParameters"),
     ),

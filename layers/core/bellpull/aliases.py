@@ -40,12 +40,16 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull.jenkins": {"Refusal": "bellpull.jenkins.api:JenkinsRejected"},
     "bellpull.jenkins.api": {
         "Jenkins.as_seen": "to_observation",
+        "Jenkins.check": "bellpull.deprecated:check_job",
         "Refusal": "JenkinsRejected",
         "Starting": "JenkinsStarting",
     },
     "bellpull.jenkins.models": {"Build.as_seen": "to_observation", "Item.as_seen": "to_observation"},
     "bellpull.jenkins.shapes": {"*": "bellpull.jenkins.models", "Shape": "JenkinsModel"},
-    "bellpull.jenkins.survey": {"QueueLook": "CachedQueue"},
+    "bellpull.jenkins.survey": {
+        "*": "bellpull.deprecated",
+        "QueueLook": "bellpull.jenkins.cached_queue:CachedQueue",
+    },
     "bellpull.lookups": {
         "*": "bellpull.engine.queries",
         "awaited": "awaited_runs",
@@ -67,6 +71,7 @@ ALIASES: dict[str, dict[str, str]] = {
         "Superseded": "StaleDecision",
         "conclude_unread": "end_without_details",
         "record": "save_run",
+        "settle_kill": "bellpull.engine.kills:settle_kill",
     },
     "bellpull.prompting": {"*": "bellpull.engine.notify", "tell": "notify_reporter"},
     "bellpull.queues": {"*": "bellpull.aws.queues"},

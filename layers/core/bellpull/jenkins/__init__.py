@@ -1,4 +1,4 @@
-"""The Jenkins client: typed values out, and the errors of `bellpull.http`."""
+"""Everything that calls Jenkins. It returns typed values, and raises the errors of `bellpull.http`."""
 
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, fault_of
 

@@ -1,4 +1,4 @@
-"""Starts, follows and stops builds on one Jenkins server."""
+"""The HTTP client for one Jenkins server."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,9 +23,10 @@ from bellpull.jenkins import models
 from bellpull.records.observations import Build, Fault, FaultCause, QueueItem
 from bellpull.telemetry import emit_metric
 
+#: Jenkins's `builds` holds this many of a job's newest builds.
 PAGE = 100
 _QUEUE = "/queue/api/json"
-_CAUSES: dict[int, FaultCause] = {
+_FAULT_BY_STATUS: dict[int, FaultCause] = {
     400: "parameters",
     401: "credentials",
     403: "permission",
@@ -35,7 +36,7 @@ _CAUSES: dict[int, FaultCause] = {
 
 
 class JenkinsRejected(Rejected):
-    """A fault that will not pass by itself."""
+    """Jenkins refused, or would, for a reason that does not pass by itself. `fault` gives that reason."""
 
     def __init__(self, cause: FaultCause, detail: str = "", status: int = 0) -> None:
         super().__init__(f"Jenkins: {cause} {detail}".strip(), status)
@@ -43,7 +44,7 @@ class JenkinsRejected(Rejected):
 
 
 class JenkinsStarting(Unavailable):
-    """503: Jenkins is starting. A proxy may say the same of a request that it did pass on."""
+    """Jenkins answered 503, as it does while it starts. A proxy may say so of a request that it passed on."""
 
 
 def fault_of(error: ServiceError) -> Fault:
@@ -51,11 +52,15 @@ def fault_of(error: ServiceError) -> Fault:
 
 
 def job_path(job: str) -> str:
+    """Returns the path of a job's page: `folder/name` becomes `/job/folder/job/name`."""
     return "".join(f"/job/{quote(name, safe='')}" for name in job.split("/"))
 
 
 class Jenkins:
-    """Addresses are always built here. Those that Jenkins returns may name a host that is not its own."""
+    """Every address is built here, because those that Jenkins returns may name a host that is not its own.
+
+    `server` is None if the server has left the configuration. Every call is then rejected.
+    """
 
     def __init__(self, name: str, server: Server | None, secrets: Secrets, http: Http) -> None:
         self._name = name
@@ -70,37 +75,21 @@ class Jenkins:
         return self._server
 
     def link(self, job: str, number: int) -> str:
+        """Returns the address at which people open the build."""
         return f"{self.server.public_url or self.server.url}{job_path(job)}/{number}/"
 
     def job(self, job: str) -> models.Job:
         return self.get(f"{job_path(job)}/api/json", models.Job, tree=models.JOB_TREE)
 
-    def check(self, job: str, parameters: dict[str, str]) -> int:
-        """Refuses a job that would not build these parameters. Returns its next build number."""
-        found = self.job(job)
-        if found.multibranch:
-            raise JenkinsRejected("multibranch")
-        if found.buildable is None:
-            raise JenkinsRejected("no-job")
-        if not found.buildable:
-            raise JenkinsRejected("disabled")
-        # Jenkins would drop an undeclared parameter in silence, and test something else.
-        if missing := [name for name in parameters if name not in found.parameters]:
-            raise JenkinsRejected("parameters", ", ".join(missing))
-        for name, value in parameters.items():
-            if (choices := found.parameters[name].choices) and value not in choices:
-                raise JenkinsRejected("choice", f"{name}={value}"[:200])
-        return found.next_build_number
-
     def trigger(self, job: str, parameters: dict[str, str]) -> int:
-        """Returns the queue item's id."""
+        """Asks for a build with these parameters, and returns the id of its queue item."""
         path = f"{job_path(job)}/buildWithParameters"
-        with self.open("POST", path, params={"delay": "0sec"}, data=parameters) as answer:
-            if item := re.search(r"/queue/item/(\d+)", answer.headers.get("Location", "")):
+        with self.open("POST", path, params={"delay": "0sec"}, data=parameters) as response:
+            if item := re.search(r"/queue/item/(\d+)", response.headers.get("Location", "")):
                 return int(item[1])
-        if answer.status == 302:
+        if response.status == 302:
             raise JenkinsRejected("vetoed")
-        raise OutcomeUnknown(f"POST {path}: {answer.status} with no queue item")
+        raise OutcomeUnknown(f"POST {path}: {response.status} with no queue item")
 
     def queue(self) -> list[QueueItem]:
         found = self.get(_QUEUE, models.Queue, tree=f"items[{models.ITEM_TREE}]")
@@ -116,8 +105,8 @@ class Jenkins:
         return item if item and item.run_id == run_id and not item.origin.upstream else None
 
     def is_own_user_among(self, user_ids: Iterable[str]) -> bool:
-        """Whether one of these users is Bellpull's own."""
-        ids = {id.casefold() for id in user_ids}
+        """Returns whether one of these users is the one that Bellpull signs in as."""
+        ids = {user_id.casefold() for user_id in user_ids}
         login = self._credentials(fresh=False)[0].decode()
         return login.casefold() in ids or self._user_id.casefold() in ids
 
@@ -128,14 +117,14 @@ class Jenkins:
         return me.id if me else ""
 
     def page_of_builds(self, job: str, page: int) -> list[models.Build]:
-        """Newest first. Any page but the first is dear for Jenkins: see `history`."""
+        """Returns builds, newest first. Any page but page 0 is costly for Jenkins, as `history` explains."""
         field = "allBuilds" if page else "builds"
         tree = f"{field}[{models.BUILD_TREE}]{{{page * PAGE},{(page + 1) * PAGE}}}"
         found = self.get(f"{job_path(job)}/api/json", models.Builds, tree=tree)
         return found.all_builds if page else found.builds
 
     def build(self, job: str, number: int | str) -> models.Build | None:
-        """`number` may be a permalink, such as `lastCompletedBuild`."""
+        """Returns None if there is no such build. `number` may be a permalink, such as `lastBuild`."""
         return self.find(f"{job_path(job)}/{number}/api/json", models.Build, tree=models.BUILD_TREE)
 
     def has_build_of(self, run_id: str, job: str, number: int) -> bool:
@@ -147,12 +136,12 @@ class Jenkins:
         return [build.to_observation(self.link(job, build.number)) for build in builds]
 
     def cancel(self, queue_id: int) -> None:
-        """The answer proves nothing, and 500 only means that the item has left. Look again."""
+        """Cancels a queue item. The response proves nothing: 500 only means that the item has left."""
         with self.open("POST", "/queue/cancelItem", tolerate=(404, 500), params={"id": queue_id}):
             pass
 
     def signal(self, job: str, number: int, signal: str) -> None:
-        """The answer proves nothing here either."""
+        """Sends `stop`, `term` or `kill` to a build. Jenkins responds alike whether or not it ends."""
         if signal != "stop":
             # Any other kind of build answers `term` and `kill` just as a Pipeline does, and runs on.
             build = self.build(job, number)
@@ -161,15 +150,16 @@ class Jenkins:
             pass
 
     def get(self, path: str, shape: type[Model], **query: Any) -> Model:
-        with self.open("GET", path, params=query) as answer:
-            answer.body = answer.read(MAX_RESPONSE_BYTES)
-        return answer.parsed(shape)
+        with self.open("GET", path, params=query) as response:
+            response.body = response.read(MAX_RESPONSE_BYTES)
+        return response.parsed(shape)
 
     def find(self, path: str, shape: type[Model], **query: Any) -> Model | None:
+        """Works like `get`, but returns None for a 404."""
         try:
             return self.get(path, shape, **query)
-        except JenkinsRejected as refusal:
-            if refusal.status == 404:
+        except JenkinsRejected as rejection:
+            if rejection.status == 404:
                 return None
             raise
 
@@ -177,37 +167,43 @@ class Jenkins:
     def open(
         self, method: str, path: str, tolerate: tuple[int, ...] = (), **arguments: Any
     ) -> Iterator[Response]:
-        """A 404 is believed only if it comes again after Jenkins itself has been seen to answer."""
-        with self._authenticated(method, path, arguments) as answer:
-            if answer.status != 404:
-                _check(answer.status, tolerate, method, path)
-                yield answer
+        """Sends a request, and raises for any error status that is not in `tolerate`.
+
+        A 404 is believed only if it comes again after Jenkins itself has been seen to answer.
+        """
+        with self._authenticated(method, path, arguments) as response:
+            if response.status != 404:
+                _raise_for_status(response.status, tolerate, method, path)
+                yield response
                 return
         self._confirm_that_jenkins_answers()
-        with self._authenticated(method, path, arguments) as answer:
-            _check(answer.status, tolerate, method, path)
-            yield answer
+        with self._authenticated(method, path, arguments) as response:
+            _raise_for_status(response.status, tolerate, method, path)
+            yield response
 
     def _confirm_that_jenkins_answers(self) -> None:
         """An ingress with no back end answers 404 to everything. Jenkins always has a queue."""
         try:
-            with self._authenticated("GET", _QUEUE, {"params": {"tree": "items[id]{0,1}"}}) as answer:
-                _check(answer.status, (404,), "GET", _QUEUE)
-                answer.body = answer.read(MAX_RESPONSE_BYTES)
-            if answer.status == 404:
+            with self._authenticated("GET", _QUEUE, {"params": {"tree": "items[id]{0,1}"}}) as response:
+                _raise_for_status(response.status, (404,), "GET", _QUEUE)
+                response.body = response.read(MAX_RESPONSE_BYTES)
+            if response.status == 404:
                 raise Unavailable(f"{self.server.url} answers 404 to everything. Is Jenkins behind it?")
-            answer.parsed(models.Queue)
+            response.parsed(models.Queue)
         except Unavailable as error:
             # Whatever became of this read, the request that got the 404 had no effect.
             raise Unavailable(str(error)) from None
 
     @contextmanager
     def _authenticated(self, method: str, path: str, arguments: dict[str, Any]) -> Iterator[Response]:
+        """After a 401, the request is sent once more, in case the credentials were just rotated."""
         url, timeout = self.server.url + path, self.server.timeout_seconds
         for fresh in (False, True):
-            with self._http.open(method, url, timeout, auth=self._credentials(fresh), **arguments) as answer:
-                if answer.status != 401 or fresh:
-                    yield answer
+            with self._http.open(
+                method, url, timeout, auth=self._credentials(fresh), **arguments
+            ) as response:
+                if response.status != 401 or fresh:
+                    yield response
                     return
 
     def _credentials(self, fresh: bool) -> tuple[bytes, bytes]:
@@ -216,7 +212,7 @@ class Jenkins:
         return str(entry.get("user", "")).strip().encode(), str(entry.get("token", "")).strip().encode()
 
 
-def _check(status: int, tolerate: tuple[int, ...], method: str, path: str) -> None:
+def _raise_for_status(status: int, tolerate: tuple[int, ...], method: str, path: str) -> None:
     if status in tolerate:
         return
     message = f"{method} {path}: {status}"
@@ -228,7 +224,8 @@ def _check(status: int, tolerate: tuple[int, ...], method: str, path: str) -> No
         raise OutcomeUnknown(message)
     if status in (401, 403):
         emit_metric("CredentialsRefused", by="jenkins")
-    # A read that is redirected has met a login page, or `http` where `https` is wanted.
-    if status >= 400 or (status >= 300 and method == "GET"):
-        cause: FaultCause = "redirected" if status < 400 else _CAUSES.get(status, "permission")
-        raise JenkinsRejected(cause, status=status)
+    if status >= 400:
+        raise JenkinsRejected(_FAULT_BY_STATUS.get(status, "permission"), status=status)
+    # A read that is redirected has met a login page, or used `http` where `https` is wanted.
+    if status >= 300 and method == "GET":
+        raise JenkinsRejected("redirected", status=status)

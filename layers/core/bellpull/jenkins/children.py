@@ -20,7 +20,7 @@ class Child:
 
 
 def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[models.Build]:
-    """The job's builds that are no older than this, newest first."""
+    """Yields the job's builds that started at this time or later, newest first."""
     for build in newest_first(jenkins, job):
         if build.timestamp / 1000 < started_at:
             return
@@ -28,13 +28,13 @@ def builds_since(jenkins: Jenkins, job: str, started_at: float) -> Iterator[mode
 
 
 def descendants(ancestor: BuildRef, candidates: Iterable[tuple[str, models.Build]]) -> list[Child]:
-    """Those of the candidates, each given with its job, that the ancestor started, directly or not."""
-    unplaced = {(job, build.number): (build.origin, build.final_result) for job, build in candidates}
+    """Returns the candidates that the ancestor started, directly or not. Each is given with its job."""
+    unmatched = {(job, build.number): (build.origin, build.final_result) for job, build in candidates}
     family, children = [ancestor], []
     for parent in family:  # The list grows as children are found.
-        for (job, number), (origin, result) in list(unplaced.items()):
+        for (job, number), (origin, result) in list(unmatched.items()):
             if origin.is_child_of(parent):
-                del unplaced[job, number]
+                del unmatched[job, number]
                 family.append((job, number))
                 children.append(Child(job, number, result, parent, origin))
     return children

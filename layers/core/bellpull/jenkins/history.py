@@ -15,7 +15,7 @@ MAX_ONE_BY_ONE = 60
 
 
 def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[models.Build]:
-    """The newest page, and then older builds down to the number `floor`. They are fetched as needed."""
+    """Yields the newest page, and then older builds down to the number `floor`, fetching them as needed."""
     page = jenkins.page_of_builds(job, 0)
     yield from page
     if len(page) < PAGE:
@@ -23,7 +23,9 @@ def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[models.
     older = range(page[-1].number - 1, max(floor, 1) - 1, -1)
     yield from filter(None, (jenkins.build(job, number) for number in older[:MAX_ONE_BY_ONE]))
     rest = older[MAX_ONE_BY_ONE:]
-    for build in _older_pages(jenkins, job) if rest else ():
+    if not rest:
+        return
+    for build in _older_pages(jenkins, job):
         if build.number < floor:
             return
         if build.number in rest:
@@ -31,14 +33,16 @@ def newest_first(jenkins: Jenkins, job: str, floor: int = 1) -> Iterator[models.
 
 
 def numbered(jenkins: Jenkins, job: str, numbers: Collection[int]) -> Iterator[models.Build]:
-    """Those of these builds that still exist, for a caller who has already read the newest page."""
-    missing, oldest = set(numbers), min(numbers, default=0)
-    for build in _older_pages(jenkins, job) if len(missing) > MAX_ONE_BY_ONE else ():
-        if build.number in missing:
-            missing.remove(build.number)
-            yield build
-        if build.number <= oldest:
-            break
+    """Yields those of these builds that still exist. It is for builds that the newest page does not hold."""
+    missing = set(numbers)
+    if len(missing) > MAX_ONE_BY_ONE:
+        oldest = min(numbers)
+        for build in _older_pages(jenkins, job):
+            if build.number in missing:
+                missing.remove(build.number)
+                yield build
+            if build.number <= oldest:
+                break
     yield from filter(None, (jenkins.build(job, number) for number in sorted(missing)))
 
 

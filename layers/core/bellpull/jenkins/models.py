@@ -1,4 +1,4 @@
-"""The parts of Jenkins's answers that are read, and the `tree` queries that ask for just those."""
+"""The parts of Jenkins's responses that are read, and the `tree` queries that ask for just those."""
 
 from functools import cached_property
 from typing import Any
@@ -26,9 +26,12 @@ _REPEATING_CAUSES = (
     "NaginatorCause",
     "ResumeCause",
 )
+_ONE_BUILD_AT_A_TIME = ".DisableConcurrentBuildsJobProperty"
 
 
 class JenkinsModel(Value):
+    """A part of a JSON response. Jenkins names its fields in camel case, and a Java class in `_class`."""
+
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
@@ -44,7 +47,7 @@ class _Property(JenkinsModel):
 
 class Job(JenkinsModel):
     kind: str = Field("", alias="_class")
-    #: A folder has none.
+    #: A folder has no such field.
     buildable: bool | None = None
     concurrent_build: bool = True
     next_build_number: int = 0
@@ -54,11 +57,26 @@ class Job(JenkinsModel):
     def parameters(self) -> dict[str, _Definition]:
         return {one.name: one for group in self.properties if group for one in group.parameter_definitions}
 
+    def choices_of(self, parameter: str) -> tuple[Any, ...]:
+        """Returns the values that a choice parameter takes, and nothing for any other parameter."""
+        definition = self.parameters.get(parameter)
+        return (definition.choices or ()) if definition else ()
+
+    @property
+    def is_folder(self) -> bool:
+        return self.buildable is None
+
     @property
     def multibranch(self) -> bool:
-        """It, or the branch job that it is, picks its own commit."""
+        """Whether this is a multibranch project, one of its branch jobs, or a folder of such projects."""
         kinds = [self.kind, *(group.kind for group in self.properties if group)]
         return any("multibranch" in kind.lower() or "OrganizationFolder" in kind for kind in kinds)
+
+    @property
+    def aborts_previous_build(self) -> bool:
+        """Jenkins does not export `abortPrevious`. It shows as this property on a job that is concurrent."""
+        kinds = (group.kind for group in self.properties if group)
+        return self.concurrent_build and any(kind.endswith(_ONE_BUILD_AT_A_TIME) for kind in kinds)
 
 
 class _Parameter(JenkinsModel):
@@ -83,6 +101,8 @@ class _Action(JenkinsModel):
 
 
 class _Actionable(JenkinsModel):
+    """A build or a queue item. Its parameters and causes are among its `actions`, some of which are null."""
+
     listed_actions: tuple[_Action | None, ...] = Field((), alias="actions")
 
     @property
@@ -91,8 +111,9 @@ class _Actionable(JenkinsModel):
 
     @property
     def run_id(self) -> str | None:
+        """The value of its `BOT_RUN_ID` parameter, which it may have inherited from another build."""
         parameters = (parameter for action in self.actions for parameter in action.parameters)
-        return next((str(one.value) for one in parameters if one.name == RUN_ID_PARAMETER), None)
+        return next((str(given.value) for given in parameters if given.name == RUN_ID_PARAMETER), None)
 
     @property
     def origin(self) -> observations.Origin:
@@ -118,10 +139,11 @@ class _Task(JenkinsModel):
 
     @property
     def job(self) -> str | None:
-        """Only the path is read: the host is whatever Jenkins believes its own to be."""
+        """The job's path, or None if the task is no job. The address's host cannot be trusted."""
         _, found, rest = urlsplit(self.url).path.partition("/job/")
         segments = f"job/{rest}".rstrip("/").split("/")
-        if not found or len(segments) % 2 or set(segments[::2]) != {"job"}:
+        alternates_job_and_name = len(segments) % 2 == 0 and set(segments[::2]) == {"job"}
+        if not found or not alternates_job_and_name:
             return None
         return "/".join(map(unquote, segments[1::2]))
 
@@ -162,7 +184,7 @@ class Build(_Actionable):
 
     @property
     def final_result(self) -> str | None:
-        """`result` can be set long before the end, and can still worsen."""
+        """None until the build has ended. `result` can be set long before that, and can still worsen."""
         if self.building is None and self.result in ("SUCCESS", "UNSTABLE"):
             return None  # A pass is believed only from an answer that says that the build has ended.
         return None if self.building or self.in_progress else self.result
@@ -178,7 +200,10 @@ class Build(_Actionable):
     def to_observation(self, url: str) -> observations.Build:
         revisions = (action.last_built_revision or {} for action in self.actions)
         interruptions = (
-            one for action in self.actions if "Interrupted" in action.kind for one in action.causes
+            cause.short_description
+            for action in self.actions
+            if "Interrupted" in action.kind
+            for cause in action.causes
         )
         return observations.Build(
             number=self.number,
@@ -190,7 +215,7 @@ class Build(_Actionable):
             usual_seconds=max(self.estimated_duration, 0) / 1000,
             revisions=tuple(str(revision["SHA1"]) for revision in revisions if "SHA1" in revision)[:50],
             failed_tests=sum(action.fail_count or 0 for action in self.actions),
-            aborted_by=next((one.short_description for one in interruptions if one.short_description), None),
+            aborted_by=next(filter(None, interruptions), None),
         )
 
 

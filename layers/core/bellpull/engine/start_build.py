@@ -1,0 +1,68 @@
+"""Triggers a run's build in Jenkins: check the job, save a lease, send the trigger, save its outcome."""
+
+from bellpull.engine.job_context import SECONDS_TO_START, JobContext
+from bellpull.engine.queries import reuse_for
+from bellpull.engine.reuse import still_offered
+from bellpull.http import OutcomeUnknown, ServiceError, Unavailable
+from bellpull.jenkins.api import JenkinsRejected, JenkinsStarting
+from bellpull.records.request import Request
+from bellpull.records.run import Run
+from bellpull.rules import step
+from bellpull.rules.parameters import parameters
+from bellpull.rules.reuse import abridged
+from bellpull.telemetry import emit_metric, logger
+
+#: The room in a request for the names of reused stages, which its runs share.
+_REUSED_NAME_BYTES = 16_000
+
+
+def start_build(context: JobContext, request: Request, run: Run) -> Request:
+    """Starts the build if its turn has come. Otherwise the run goes on waiting, for a later tick."""
+    cap = run.plan.max_concurrent
+    if cap and not context.slot_queue(request, run).has_free_slot_for(run, cap):
+        return context.save_if_changed(request, run, run.replace(wait_reason=step.IN_LINE))
+    is_ready, reuse = reuse_for(context.services, request, run)
+    if not is_ready or not context.deadline.leaves(SECONDS_TO_START):
+        return request
+
+    try:
+        if context.health.is_down:
+            raise Unavailable("The job stopped answering during this pass")
+        if context.builds_started >= context.jenkins.server.starts_per_tick:
+            return request
+        if reuse and not still_offered(context.services, context.jenkins, request, run, reuse):
+            reuse = None
+        values = parameters(request, run, reuse)
+        next_build_number = context.kind.check(values)
+    except ServiceError as error:
+        after, _ = step.step(run, context.health.note_error(error), context.clock())
+        return context.save_if_changed(request, run, after)
+    context.health.note_success()
+    context.builds_started += 1
+
+    # The lease is saved first, so that a function that dies during the trigger leaves a trace of it.
+    stored_reuse = abridged(reuse, _REUSED_NAME_BYTES // len(request.runs)) if reuse else None
+    leased = step.with_trigger_lease(run, next_build_number, stored_reuse, context.clock())
+    request = context.save(request, run, leased)
+    return _trigger(context, request, request.run(run.pipeline), values)
+
+
+def _trigger(context: JobContext, request: Request, run: Run, values: dict[str, str]) -> Request:
+    try:
+        queue_id = context.kind.trigger(values)
+    except JenkinsRejected as rejection:
+        # Jenkins queued nothing, so the run ends as one that was still waiting, with nothing to watch for.
+        after = step.end_without_result(run.replace(phase="waiting"), rejection.fault, context.clock())
+    except OutcomeUnknown as error:
+        # The run keeps its lease, and the next polls look for the build.
+        logger.warning("The trigger's outcome is unknown", extra={"error": str(error)})
+        return request
+    except Unavailable as error:
+        context.health.note_error(error)
+        may_have_arrived = isinstance(error, JenkinsStarting)
+        after = step.after_trigger_not_delivered(run, context.clock(), in_doubt=may_have_arrived)
+    else:
+        after = step.after_trigger(run, queue_id)
+        if run.attempts == 1 and not run.retried:
+            emit_metric("SecondsToTrigger", context.clock() - request.received_at)
+    return context.save(request, run, after)
