@@ -1,4 +1,4 @@
-"""Checks the jobs of one pipeline. A fault that would refuse a run gets the advice that the reply would give."""
+"""Checks the jobs of one pipeline, with the same advice that a refused run would get."""
 
 from bellpull.config.templates import RUN_ID_PARAMETER, variables_in
 from bellpull.http import ServiceError
