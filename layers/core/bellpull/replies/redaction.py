@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from bellpull.config.patterns import Patterns
+from bellpull.rules.excerpts import without_noise
 
 HIDDEN = "[redacted]"
 UNCHECKED = "[hidden: a redact pattern took too long]"
-_NOISE = re.compile(r"\x1b\[8mha:[^\x1b\n]*(?:\x1b\[0m)?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*\x07?")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+#: Secrets that are known by their form.
 _TOKENS = re.compile(
     "|".join(
         [
@@ -21,11 +21,14 @@ _TOKENS = re.compile(
             r"gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[a-z]-[\w-]{10,}",
             r"\b(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|\bhf_[A-Za-z0-9]{30,}|\bnpm_[A-Za-z0-9]{30,}",
             r"\bnvapi-[\w-]{20,}|\bpypi-[\w-]{50,}|\bsk-[\w-]{32,}|\b11[0-9a-f]{32}\b",
+            # A JSON Web Token.
             r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
+            # The user and password in a URL.
             r"(?<=://)[^\s/:@]*+:[^\s/@]++(?=@)",
         ]
     )
 )
+#: Secrets that are known by what precedes them, such as `password=`. The first group is that prefix.
 _ASSIGNED = re.compile(
     r"(authorization['\"]?: *['\"]?(?:bearer|basic|token) +|\bbearer (?=[\w.~+/=-]{20})"
     r"|(?:password|passwd|secret|api_?key|access_key|[_-]token|\btoken)['\"]?(?:=|: ?(?=['\"]))['\"]?)"
@@ -35,24 +38,21 @@ _ASSIGNED = re.compile(
 _SHORTEST_SECRET = 6
 
 
-def without_noise(text: str) -> str:
-    return _CONTROLS.sub("", _NOISE.sub("", re.sub("\r+\n?", "\n", text)))
-
-
 class Redactor:
+    """Hides the given secrets, whatever matches the given patterns, and known kinds of token."""
+
     def __init__(self, secrets: Iterable[str], patterns: Iterable[str]) -> None:
-        whole = [secret.strip() for secret in secrets]
-        forms = {
-            form for one in whole for form in (one, quote(one, safe=""), b64encode(one.encode()).decode())
-        }
-        forms |= {line for one in whole for line in one.splitlines() if not line.startswith("-----")}
-        self._secrets = sorted(
-            (form for form in forms if len(form) >= _SHORTEST_SECRET), key=len, reverse=True
-        )
+        forms = {form for secret in secrets for form in _forms_of(secret.strip())}
+        long_enough = (form for form in forms if len(form) >= _SHORTEST_SECRET)
+        # The longest go first, because one form can contain another.
+        self._secrets = sorted(long_enough, key=len, reverse=True)
         self._patterns = Patterns(patterns)
 
     def __call__(self, text: str) -> str:
-        """Noise goes first, because a colour code can split a secret. Cut the text only afterwards."""
+        """Returns the redacted text. Cut a text only after this, for half a secret is not recognised.
+
+        Noise is removed first, because a colour code can split a secret.
+        """
         text = without_noise(text)
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
@@ -61,3 +61,9 @@ class Redactor:
         except TimeoutError:
             return UNCHECKED
         return _ASSIGNED.sub(rf"\1{HIDDEN}", _TOKENS.sub(HIDDEN, text))
+
+
+def _forms_of(secret: str) -> set[str]:
+    """Returns the forms in which a log may show a secret: plain, encoded, or a line of it at a time."""
+    lines = (line for line in secret.splitlines() if not line.startswith("-----"))
+    return {secret, quote(secret, safe=""), b64encode(secret.encode()).decode(), *lines}

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bellpull.config.patterns import Patterns
+from bellpull.records.build_facts import RunFacts
 from bellpull.records.observations import Stage
+from bellpull.records.run import Run
 from bellpull.rules.reuse import outcomes, unreached_names
 
 #: The default of `reusable_stages`. It matches every name, so it vouches for none.
@@ -18,8 +20,9 @@ class BuildStages:
 
     result: str | None
     stages: Sequence[Stage]
-    #: It started other builds, or could have.
+    #: Whether the build started other builds, or could have.
     starts_builds: bool = False
+    #: Whether every build that it started directly has succeeded.
     children_passed: bool = True
 
     @property
@@ -28,7 +31,7 @@ class BuildStages:
 
     @property
     def may_enclose(self) -> bool:
-        """Whether a stage may hold others unseen: nested ones in a flat list, or those of a child build."""
+        """Whether a stage may hide others: nested ones in a flat list, or those of a child build."""
         return self.starts_builds or any(stage.flat for stage in self.stages)
 
     @property
@@ -42,52 +45,94 @@ class BuildStages:
 
 @dataclass(frozen=True)
 class ProvenStages:
+    """Which stages a run has shown to pass, and which it has shown not to."""
+
     #: Whether each name passed. A name of which the build says nothing is left out.
     passed: dict[str, bool] = field(default_factory=dict)
     #: The names that may hold other stages.
     enclosing: frozenset[str] = frozenset()
 
+    @property
+    def passed_names(self) -> list[str]:
+        return [name for name, has_passed in self.passed.items() if has_passed]
+
+
+def stages_proven_by(facts: RunFacts, run: Run, partial: bool) -> ProvenStages | None:
+    """Returns what the run's builds prove, or None if some stages are unknown or none can be trusted."""
+    if facts.gaps & {"stages", "children"}:
+        return None
+    if not run.build or run.build.result is None:
+        return None
+    if run.plan.verify_commit and run.sha not in run.build.revisions:
+        return None
+    builds = []
+    for build in facts.builds:
+        could_start_builds = build is facts.own_build and bool(run.plan.child_jobs)
+        builds.append(
+            BuildStages(
+                result=build.result,
+                stages=build.stages,
+                starts_builds=could_start_builds or bool(build.child_results),
+                children_passed=all(result == "SUCCESS" for result in build.child_results),
+            )
+        )
+    return proven_stages(builds, partial, run.plan.reusable_stages)
+
 
 def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> ProvenStages:
-    """`builds` begins with the run's own.
+    """Returns what these builds prove. The first of them is the run's own, and the rest are its children.
 
-    A stage that may hold others counts only if they all ran and passed, or `reusable_stages` names it.
+    A stage that may hold others counts only if they all ran and passed, or if the repository vouches for it
+    by naming it in `reusable_stages`.
     """
-    vouched = Patterns([] if reusable_stages == _ANY_STAGE else [reusable_stages])
-    builds = list(builds)
-    stages = [stage for build in builds for stage in build.stages]
-    enclosing: set[str] = set()
-    suspect = _unreached(builds[1:])
-    suspect |= {name for name in _maybe_not_started(builds) if not vouched.match_whole(name)}
-    suspect |= {parent for stage in stages if stage.state != "passed" for parent in stage.parents}
-    for build in builds:
-        if build.may_enclose:
-            names = {name for name in build.names if not vouched.match_whole(name)}
-            enclosing |= names
-            suspect |= names if build.may_hide_a_failure else set()
+    vouched_for = Patterns([] if reusable_stages == _ANY_STAGE else [reusable_stages])
+    own, *children = builds
+    stages = [stage for build in (own, *children) for stage in build.stages]
 
-    passed = dict.fromkeys(sorted(suspect), False)
-    for name, outcome in outcomes(stages).items():
-        if not outcome or name in suspect:
+    doubtful = _unreached(children)
+    doubtful |= {name for name in _maybe_not_started(own, children) if not vouched_for.match_whole(name)}
+    doubtful |= {parent for stage in stages if stage.state != "passed" for parent in stage.parents}
+    enclosing: set[str] = set()
+    for build in (own, *children):
+        if not build.may_enclose:
+            continue
+        names = {name for name in build.names if not vouched_for.match_whole(name)}
+        enclosing |= names
+        if build.may_hide_a_failure:
+            doubtful |= names
+
+    passed = dict.fromkeys(sorted(doubtful), False)
+    for name, reads_as_passed in outcomes(stages).items():
+        if not reads_as_passed or name in doubtful:
             passed[name] = False
         elif not (partial and name in enclosing):  # A partial run may have left out what the stage holds.
             passed[name] = True
     return ProvenStages(passed, frozenset(enclosing))
 
 
+def graph_view_would_help(facts: RunFacts, proven: ProvenStages | None) -> bool:
+    """Returns whether Pipeline Graph View would have let a stage be reused, where Stage View lets none."""
+    if proven is None or proven.passed_names:
+        return False
+    return any(found.stage.flat and found.stage.state == "passed" for found in facts.stages)
+
+
 def _unreached(children: list[BuildStages]) -> set[str]:
-    """The stages that one child lacks because it ended early, and that a child like it has."""
-    names = [child.names for child in children]
+    """Returns the stages that one child lacks because it ended early, and that a child like it has."""
+    names_by_child = [child.names for child in children]
     failed = (child for child in children if child.result != "SUCCESS")
-    return {name for child in failed for name in unreached_names(child.names, names)}
+    return {name for child in failed for name in unreached_names(child.names, names_by_child)}
 
 
-def _maybe_not_started(builds: list[BuildStages]) -> set[str]:
-    """The stages that one more child may have had, whose queue item was cancelled and left no trace."""
-    own, *children = builds
-    counts = Counter(name for child in children for name in child.names)
+def _maybe_not_started(own: BuildStages, children: list[BuildStages]) -> set[str]:
+    """Returns the stages that one more child may have had, if its queue item was cancelled.
+
+    Such a child leaves no trace. After a failure, only the names that several children share are in doubt.
+    After any other early end, such as an abort, every child's names are.
+    """
     if own.result in ("SUCCESS", "UNSTABLE"):
         return set()
+    counts = Counter(name for child in children for name in child.names)
     if own.result == "FAILURE":
         return {name for name, count in counts.items() if count > 1}
     return set(counts)

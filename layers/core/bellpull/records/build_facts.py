@@ -1,0 +1,99 @@
+"""What Jenkins says of a run's build and its children, before anything is concluded from it.
+
+These values are never stored. Their text is not redacted, so it must not be shown as it is.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bellpull.records.observations import Stage
+from bellpull.records.report import Gap
+
+
+@dataclass(frozen=True)
+class JUnitFailure:
+    """A failed test in a build's test report."""
+
+    name: str
+    message: str | None = None
+    #: The names of the stages around the test, innermost first.
+    stages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BuildFacts:
+    """The stages and test results of one build: the run's own, or one of its children."""
+
+    job: str
+    number: int
+    url: str
+    #: None while the build runs.
+    result: str | None
+    #: The results of the builds that this one started directly.
+    child_results: tuple[str | None, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    failed_tests: tuple[JUnitFailure, ...] = ()
+    #: Exceeds the length of `failed_tests` if that list was cut short.
+    failed_test_count: int = 0
+    #: The tests that failed at first, and passed when the build retried them.
+    retried_tests: tuple[str, ...] = ()
+    #: The tests that passed here, among those that failed in an earlier build of the commit.
+    recovered_tests: frozenset[str] = frozenset()
+
+
+class StageKey(NamedTuple):
+    """Identifies a stage among several builds. A stage's id is unique only within its own build."""
+
+    build_url: str
+    stage_id: str
+
+
+@dataclass(frozen=True)
+class StageInBuild:
+    """A stage, together with the build that it belongs to."""
+
+    build: BuildFacts
+    stage: Stage
+
+    @property
+    def key(self) -> StageKey:
+        return StageKey(self.build.url, self.stage.id)
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """All that was read from Jenkins for one run."""
+
+    #: The run's own build, and then its descendants.
+    builds: tuple[BuildFacts, ...]
+    #: The stage that the pipeline makes unstable on purpose, to show that it retried tests.
+    rerun_stage: str = ""
+    #: The count in the summary of the run's own build, which is known even if its test report is unreadable.
+    summary_failed_test_count: int = 0
+    #: The ends of the logs that were asked for. A log that Jenkins did not give is None.
+    stage_logs: Mapping[StageKey, str | None] = field(default_factory=dict)
+    #: The end of one build's console, if no test and no stage's log explains the failure.
+    console: str | None = None
+    #: The address of the page about retried tests, if any test was retried.
+    rerun_url: str | None = None
+    #: Whether Jenkins has lost the earlier build on which the commit's recorded passes rest.
+    earlier_build_is_gone: bool = False
+    #: What could not be read.
+    gaps: frozenset[Gap] = frozenset()
+
+    @property
+    def own_build(self) -> BuildFacts:
+        return self.builds[0]
+
+    @property
+    def stages(self) -> list[StageInBuild]:
+        return [StageInBuild(build, stage) for build in self.builds for stage in build.stages]
+
+    @property
+    def failed_tests(self) -> list[JUnitFailure]:
+        return [test for build in self.builds for test in build.failed_tests]
+
+    @property
+    def retried_tests(self) -> list[str]:
+        return [name for build in self.builds for name in build.retried_tests]

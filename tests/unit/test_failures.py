@@ -1,0 +1,175 @@
+"""How a failed build is classified, which logs that takes, and what then reaches the report and history."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from bellpull.config import Repo
+from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts, StageKey
+from bellpull.records.observations import Job, Stage
+from bellpull.records.report import Report
+from bellpull.replies.redaction import Redactor
+from bellpull.replies.stored_report import ReportRenderer
+from bellpull.rules.failures import MAX_GROUPS, MAX_LOGS, MAX_TESTS, classify, logs_to_read
+from bellpull.rules.flakes import history_entries
+
+AGENT_LOST = "Agent was removed"
+REPO = Repo(infrastructure=(f"^{AGENT_LOST}",))
+SECRET = "hunter2hunter2"
+
+
+def build(job, *tests, **stages):
+    return BuildFacts(
+        job,
+        number=1,
+        url=job,
+        result="FAILURE",
+        stages=tuple(Stage(name, name, state) for name, state in stages.items()),
+        failed_tests=tests,
+        failed_test_count=len(tests),
+    )
+
+
+def facts(*builds, logs=None, **fields):
+    """`logs` is keyed by `JOB/STAGE`."""
+    stage_logs = {StageKey(*key.split("/")): log for key, log in (logs or {}).items()}
+    return RunFacts(builds, rerun_stage="Rerun", stage_logs=stage_logs, **fields)
+
+
+def rendered(facts, repo=REPO):
+    blank = Report(repo_id=1, subject="pull/1", job=Job(server="ci", path="top"), number=1)
+    return ReportRenderer(repo, Redactor([SECRET], [])).render(blank, facts, classify(facts, repo))
+
+
+@dataclass
+class Case:
+    facts: RunFacts
+    failed: list = field(default_factory=list)
+    #: By default, every failed stage.
+    culprits: list | None = None
+    console_of: str | None = None
+    infrastructure_only: bool = False
+
+
+CASES = {
+    "an error in the code": Case(
+        facts(build("top", Lint="passed", Build="failed"), logs={"top/Build": "error: no such type"}),
+        failed=["Build"],
+    ),
+    "a lost agent": Case(
+        facts(build("top", Build="failed"), logs={"top/Build": f"make all\n{AGENT_LOST}"}),
+        failed=["Build"],
+        infrastructure_only=True,
+    ),
+    "a colour code does not hide a match": Case(
+        facts(build("top", Build="failed"), logs={"top/Build": f"\x1b[31m{AGENT_LOST}"}),
+        failed=["Build"],
+        infrastructure_only=True,
+    ),
+    "a lost agent beside an error in the code": Case(
+        facts(build("top", A="failed", B="failed"), logs={"top/A": AGENT_LOST, "top/B": "error"}),
+        failed=["A", "B"],
+    ),
+    "a lost agent beside a stage whose log was not read": Case(
+        facts(build("top", A="failed", B="failed"), logs={"top/A": AGENT_LOST}), failed=["A", "B"]
+    ),
+    "a lost agent beside a failed test": Case(
+        facts(build("top", JUnitFailure("adds"), A="failed"), logs={"top/A": AGENT_LOST}), failed=["A"]
+    ),
+    "a lost agent, where only the build's summary counts a failed test": Case(
+        facts(build("top", A="failed"), logs={"top/A": AGENT_LOST}, summary_failed_test_count=1), failed=["A"]
+    ),
+    "a lost agent, where something could not be read": Case(
+        facts(build("top", A="failed"), logs={"top/A": AGENT_LOST}, gaps=frozenset({"tests"})), failed=["A"]
+    ),
+    "a parent that only waited for its child is no culprit": Case(
+        facts(
+            build("top", Wait="failed"),
+            build("child", GPU="failed"),
+            logs={"top/Wait": "child failed", "child/GPU": AGENT_LOST},
+        ),
+        failed=["Wait", "GPU"],
+        culprits=["GPU"],
+        infrastructure_only=True,
+    ),
+    "without stages, the console decides": Case(
+        facts(build("top"), console=AGENT_LOST), console_of="top", infrastructure_only=True
+    ),
+    "without logs, the culprit's console is used": Case(
+        facts(build("top"), build("child", GPU="failed"), logs={"child/GPU": None}, console="error"),
+        failed=["GPU"],
+        console_of="child",
+    ),
+    "an unstable stage has failed, unless it is the rerun stage": Case(
+        facts(build("top", A="unstable", B="aborted", Rerun="unstable"), logs={"top/A": "warning"}),
+        failed=["A"],
+    ),
+    "the rerun stage can still fail": Case(
+        facts(build("top", Rerun="failed"), logs={"top/Rerun": "error"}), failed=["Rerun"]
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_classification(case):
+    found = classify(case.facts, REPO)
+    assert [stage.name for stage in found.failed_stages] == case.failed
+    assert list(found.culprit_names) == (case.culprits or case.failed)
+    assert (found.console and found.console.build_url) == case.console_of
+    assert found.infrastructure_only == case.infrastructure_only
+
+
+MANY_STAGES = {f"S{number}": "failed" for number in range(MAX_LOGS + 1)}
+LOG_CASES = {
+    "a child's stages come first": ([build("top", A="failed"), build("child", B="failed")], REPO, ["B", "A"]),
+    "a stage that a failed test explains needs none": (
+        [build("top", JUnitFailure("adds", stages=("A",)), A="failed", B="failed")],
+        REPO,
+        ["B"],
+    ),
+    "only the first few are read": ([build("top", **MANY_STAGES)], REPO, list(MANY_STAGES)[:-1]),
+    "none, if none is shown or matched": ([build("top", A="failed")], Repo(details="names"), []),
+    "a log that is not shown may be matched": (
+        [build("top", A="failed")],
+        REPO.replace(details="none"),
+        ["A"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("builds", "repo", "stages"), LOG_CASES.values(), ids=LOG_CASES)
+def test_which_logs_are_read(builds, repo, stages):
+    assert [failed.stage.name for failed in logs_to_read(facts(*builds), repo)] == stages
+
+
+@pytest.mark.parametrize(
+    ("details", "groups"), [("excerpts", [("common", 2), ("rare", 1)]), ("names", [(None, 3)])]
+)
+def test_tests_are_grouped_by_the_message_that_is_shown(details, groups):
+    tests = JUnitFailure("a", "rare"), JUnitFailure("b", "common"), JUnitFailure("c", "common")
+    found = classify(facts(build("top", *tests)), Repo(details=details))
+    assert [(group.message, group.count) for group in found.test_groups] == groups
+
+
+def test_large_groups_share_the_places_evenly():
+    tests = [JUnitFailure(f"t{number}", f"message {number % 30}") for number in range(300)]
+    found = classify(facts(build("top", *tests)), REPO)
+    assert [len(group.tests) for group in found.test_groups] == [MAX_TESTS // MAX_GROUPS] * MAX_GROUPS
+    assert found.failed_test_count == 300
+
+
+def test_a_secret_that_straddles_a_cut_is_redacted_first():
+    test = JUnitFailure("n" * 240 + SECRET, "m" * 690 + SECRET)
+    report = rendered(facts(build("top", test, A="failed"), logs={"top/A": "l" * 290 + SECRET}))
+    [group], [stage] = report.groups, report.failed_stages
+    assert [text[-10:] for text in (group.tests[0].name, group.message, stage.log)] == ["[redacted]"] * 3
+
+
+@pytest.mark.parametrize(
+    ("details", "failed"), [("names", ("stage:A", "test:logs in as [redacted]")), ("none", ())]
+)
+def test_the_history_gains_the_code_s_failures_as_the_report_lists_them(details, failed):
+    tests = JUnitFailure(f"logs in as {SECRET}"), JUnitFailure("connects", AGENT_LOST)
+    found = facts(build("top", *tests, A="failed", B="failed"), logs={"top/B": AGENT_LOST})
+    report = rendered(found, REPO.replace(details=details))
+    assert history_entries(report, found, passed_stages=[]).failed == failed
