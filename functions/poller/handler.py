@@ -19,12 +19,14 @@ _MESSAGE: TypeAdapter[PollerMessage] = TypeAdapter(PollerMessage)
 
 @cache
 def _services() -> Services:
-    # A large tick makes many objects and no cycles. Looking for them would take a quarter of its time.
+    # A large tick makes many objects and no reference cycles. At the default threshold, the garbage
+    # collector's search for cycles would take a quarter of the tick's time.
     gc.set_threshold(100_000)
     return Services.from_environment()
 
 
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
+    """Handles the messages of a queue, or an event of the schedule, which has no `Records`."""
     services = services or _services()
     deadline = Deadline.of(context, services.clock)
     if "Records" not in event:

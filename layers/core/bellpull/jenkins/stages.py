@@ -1,4 +1,7 @@
-"""A build's stages and their logs, from whichever plugin the server has."""
+"""Reads a build's stages and their logs, from whichever plugin the server has.
+
+Pipeline Graph View gives the stages as a tree. Stage View (`wfapi`) gives them as a flat list.
+"""
 
 import html
 import re
@@ -11,8 +14,9 @@ from bellpull.records.observations import Stage, StageState
 from bellpull.rules.reuse import unreached_names
 
 TAIL_BYTES = 20_000
-#: Graph View cannot give the end of a log without the rest.
-_MAX_STAGE_LOG = 16_000_000
+#: The most of a log that is streamed. Graph View cannot give the end of a log without the rest.
+_MAX_LOG_BYTES = 16_000_000
+#: Where Graph View answers, which depends on its version. The newer path comes first.
 _GRAPH_PATHS = ("stages", "pipeline-overview")
 _STATES: dict[str, StageState] = {
     "success": "passed",
@@ -31,6 +35,8 @@ class _Error(JenkinsModel):
 
 
 class _FlatNode(JenkinsModel):
+    """A stage or a step in Stage View."""
+
     id: str
     name: str = ""
     status: str | None = None
@@ -41,21 +47,29 @@ class _FlatNode(JenkinsModel):
         return self.error.message if self.error else None
 
 
-class _Described(JenkinsModel):
+class _Description(JenkinsModel):
+    """Stage View's description of a build, which lists stages, or of a stage, which lists steps."""
+
     stages: tuple[_FlatNode, ...] = ()
     stage_flow_nodes: tuple[_FlatNode, ...] = ()
 
 
 class _StepLog(JenkinsModel):
+    """The end of a step's log in Stage View, as HTML."""
+
     text: str | None = None
+    #: Whether the beginning of the log was cut off.
     has_more: bool = False
 
 
 class _TreeNode(JenkinsModel):
+    """A stage or a parallel branch in Graph View."""
+
     id: str
     name: str
     state: str = "unknown"
     type: str = "STAGE"
+    #: Whether Jenkins added the stage itself, as it does for a declarative pipeline's post actions.
     synthetic: bool = False
     children: tuple["_TreeNode", ...] = ()
 
@@ -73,75 +87,97 @@ def _state(text: str | None) -> StageState:
 
 
 class Stages:
+    """Reads the stages and logs of one build."""
+
     def __init__(self, jenkins: Jenkins, job: str, number: int) -> None:
         self._jenkins = jenkins
-        self._build = f"{job_path(job)}/{number}"
+        self._build_path = f"{job_path(job)}/{number}"
 
     def read(self) -> list[Stage]:
-        """Empty without either plugin. Graph View comes first, because only it tells parents apart."""
+        """Returns the build's stages, or none if the server has neither plugin.
+
+        Graph View is tried first, because only it tells a parent from the stages inside it.
+        """
         for path in _GRAPH_PATHS:
-            if graph := self._jenkins.find(f"{self._build}/{path}/tree", _Graph):
+            if graph := self._jenkins.find(f"{self._build_path}/{path}/tree", _Graph):
                 return list(_leaves(graph.data.stages))
-        flat = self._jenkins.find(f"{self._build}/wfapi/describe", _Described)
+        flat = self._jenkins.find(f"{self._build_path}/wfapi/describe", _Description)
+        if not flat:
+            return []
         return [
-            Stage(node.id, node.name, _state(node.status), node.message, flat=True)
-            for node in (flat.stages if flat else ())
+            Stage(node.id, node.name, _state(node.status), node.message, flat=True) for node in flat.stages
         ]
 
     def log(self, stage: Stage) -> str | None:
-        """The end of the log of the step that failed, or else of the stage."""
-        return self._step_log(stage) or self._graph_log(stage) or stage.error
+        """Returns the end of the log of the step that failed, or else of the stage."""
+        return self._failed_step_log(stage) or self._graph_log(stage) or stage.error
 
     def console_tail(self) -> str:
-        """Asks for the size first: a `start` beyond the end would bring the whole log."""
-        path = f"{self._build}/logText/progressiveText"
-        with self._jenkins.open("GET", path, params={"start": 0}) as answer:
-            size = answer.headers.get("X-Text-Size", "")
-            if not size.isdigit() or int(size) <= TAIL_BYTES:
-                return _tail(answer.chunks(_MAX_STAGE_LOG))
-        with self._jenkins.open("GET", path, params={"start": int(size) - TAIL_BYTES}) as answer:
-            return _whole_lines(_tail(answer.chunks(_MAX_STAGE_LOG)))
+        """Returns the end of the build's console.
 
-    def _step_log(self, stage: Stage) -> str | None:
-        nodes = f"{self._build}/execution/node"
-        described = self._jenkins.find(f"{nodes}/{stage.id}/wfapi/describe", _Described)
-        steps = described.stage_flow_nodes if described else ()
-        failed = next((index for index, step in enumerate(steps) if _state(step.status) == "failed"), None)
-        if failed is None:
+        It asks for the size first, because a `start` beyond the end would bring the whole log.
+        """
+        path = f"{self._build_path}/logText/progressiveText"
+        with self._jenkins.open("GET", path, params={"start": 0}) as response:
+            size = response.headers.get("X-Text-Size", "")
+            if not size.isdigit() or int(size) <= TAIL_BYTES:
+                return _tail(response.chunks(_MAX_LOG_BYTES))
+        with self._jenkins.open("GET", path, params={"start": int(size) - TAIL_BYTES}) as response:
+            return _without_first_line(_tail(response.chunks(_MAX_LOG_BYTES)))
+
+    def _failed_step_log(self, stage: Stage) -> str | None:
+        """Returns the log and the error of the stage's first failed step, if Stage View shows one."""
+        path = f"{self._build_path}/execution/node/{stage.id}/wfapi/describe"
+        description = self._jenkins.find(path, _Description)
+        steps = description.stage_flow_nodes if description else ()
+        index = next((index for index, step in enumerate(steps) if _state(step.status) == "failed"), None)
+        if index is None:
             return None
-        parts = []
-        # `error "…"` prints nothing itself; the cause is then in the step before it.
-        for step in reversed(steps[max(failed - 1, 0) : failed + 1]):
-            log = self._jenkins.find(f"{nodes}/{step.id}/wfapi/log", _StepLog)
-            if log and log.text:
-                text = html.unescape(re.sub("<[^<>]*>", "", log.text))
-                parts.append((_whole_lines(text) if log.has_more else text).rstrip())
-                break
-        return "\n".join(filter(None, [*parts, steps[failed].message]))
+        log = self._step_log(steps[index])
+        if log is None and index > 0:
+            # `error "…"` prints nothing itself, and the cause is then in the step before it.
+            log = self._step_log(steps[index - 1])
+        return "\n".join(filter(None, [log, steps[index].message]))
+
+    def _step_log(self, step: _FlatNode) -> str | None:
+        """Returns the end of the step's log as plain text, or None if the step printed nothing."""
+        log = self._jenkins.find(f"{self._build_path}/execution/node/{step.id}/wfapi/log", _StepLog)
+        if not log or not log.text:
+            return None
+        text = html.unescape(re.sub("<[^<>]*>", "", log.text))
+        return (_without_first_line(text) if log.has_more else text).rstrip()
 
     def _graph_log(self, stage: Stage) -> str | None:
+        """Returns the end of the stage's whole log, or None if Graph View does not give it."""
         for path in _GRAPH_PATHS:
             query = {"nodeId": stage.id}
             with (
                 suppress(JenkinsRejected),
-                self._jenkins.open("GET", f"{self._build}/{path}/log", params=query) as log,
+                self._jenkins.open("GET", f"{self._build_path}/{path}/log", params=query) as log,
             ):
-                return _tail(log.chunks(_MAX_STAGE_LOG))
+                return _tail(log.chunks(_MAX_LOG_BYTES))
         return None
 
 
 def _leaves(nodes: tuple[_TreeNode, ...], parents: tuple[str, ...] = ()) -> Iterator[Stage]:
+    """Yields the innermost stages, and any parent that failed in its own steps.
+
+    The stages that a parallel branch did not reach are yielded as skipped.
+    """
     for node in nodes:
-        below, state = list(_leaves(node.children, (*parents, node.name))), _state(node.state)
-        yield from below
-        to_blame = state == "failed" and all(stage.state in ("passed", "skipped") for stage in below)
-        if to_blame or not (node.children or node.synthetic):
+        state = _state(node.state)
+        inner = list(_leaves(node.children, (*parents, node.name)))
+        yield from inner
+        failed_by_itself = state == "failed" and all(stage.state in ("passed", "skipped") for stage in inner)
+        is_leaf = not node.children and not node.synthetic
+        if is_leaf or failed_by_itself:
             yield Stage(node.id, node.name, state, parents=parents)
         if state in ("failed", "aborted") and node.type == "PARALLEL":
             yield from (Stage(node.id, name, "skipped") for name in _unreached(node, nodes))
 
 
 def _unreached(branch: _TreeNode, siblings: tuple[_TreeNode, ...]) -> list[str]:
+    """Returns the stages that a branch which ended early lacks, and that a branch like it has."""
     # A script often wraps each branch's work in one stage that is named after the branch.
     others = (_names_in(sibling) - {sibling.name} for sibling in siblings)
     return sorted(unreached_names(_names_in(branch) - {branch.name}, others))
@@ -152,14 +188,16 @@ def _names_in(node: _TreeNode) -> set[str]:
 
 
 def _tail(chunks: Iterator[bytes]) -> str:
-    tail, cut = b"", False
+    """Returns the whole lines among the last bytes of a stream, of which it keeps twice `TAIL_BYTES`."""
+    tail, was_cut = b"", False
     for chunk in chunks:
-        cut = cut or len(tail) + len(chunk) > 2 * TAIL_BYTES
+        if len(tail) + len(chunk) > 2 * TAIL_BYTES:
+            was_cut = True
         tail = (tail + chunk)[-2 * TAIL_BYTES :]
     text = tail.decode(errors="replace")
-    return _whole_lines(text) if cut else text
+    return _without_first_line(text) if was_cut else text
 
 
-def _whole_lines(text: str) -> str:
-    """A line that was cut could hold half a secret, which no pattern would know."""
+def _without_first_line(text: str) -> str:
+    """Drops the first line of a text that was cut. It could hold half a secret, which no pattern knows."""
     return text.partition("\n")[2]

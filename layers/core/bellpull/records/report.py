@@ -14,11 +14,13 @@ class Label(Value):
     """Advice on whose fault a failure is. It never changes the status."""
 
     kind: Literal["infrastructure", "flaky", "elsewhere", "new"]
-    #: Captions and addresses.
+    #: Links to the builds that support the label, each as a caption and an address.
     evidence: tuple[tuple[str, str], ...] = ()
 
 
 class FailedStage(Value):
+    """A failed stage, with the address of its build and an excerpt of its log."""
+
     name: str
     url: str
     log: str | None = None
@@ -26,6 +28,8 @@ class FailedStage(Value):
 
 
 class FailedTest(Value):
+    """A failed test, with the innermost failed stage around it."""
+
     name: str
     stage: str | None = None
     label: Label | None = None
@@ -39,10 +43,13 @@ class FailureGroup(Value):
     count: int
 
 
+#: A part of a build that could not be read. `tests-cut` is a test report that was read only in part.
 Gap = Literal["stages", "tests", "tests-cut", "logs", "children"]
 
 
 class Report(Record):
+    """What failed in one build, redacted and clipped for showing, and what may be reused from it."""
+
     expendable: ClassVar[bool] = True
     repo_id: int
     subject: str
@@ -53,11 +60,13 @@ class Report(Record):
     pipeline: str = ""
     sha: str = ""
     base: str = ""
-    #: What `--reuse-test N` gets. None if not even its artifacts may be reused.
+    #: The stages that `--reuse-test N` may skip. None if not even the build's artifacts may be reused.
     reusable: tuple[str, ...] | None = None
-    #: As in a ledger: the reusable stages that may hold others, and the age of what they rest on.
+    #: Those of the reusable stages that may hold other stages.
     enclosing: tuple[str, ...] = ()
+    #: When the oldest build that these passes and artifacts rest on was started.
     since: float = 0
+    #: Only a run with the same digest of flags and parameters may reuse this build.
     reuse_scope: str = ""
     stage_count: int = 0
     failed_stage_count: int = 0
@@ -66,10 +75,11 @@ class Report(Record):
     rerun_stages: tuple[str, ...] = ()
     failed_test_count: int = 0
     groups: tuple[FailureGroup, ...] = ()
-    #: The end of the console, where no stage or test takes the blame.
+    #: The end of the console, if no test and no stage's log explains the failure.
     console: FailedStage | None = None
+    #: The tests that failed at first, and passed when the build retried them.
     retried_tests: tuple[str, ...] = ()
-    #: Set if tests were retried.
+    #: The address of the page about retried tests, if any test was retried.
     rerun_url: str | None = None
     #: Some stages read as passed, but only in Stage View's flat list, so they are not reused.
     lacks_graph_view: bool = False
@@ -78,16 +88,21 @@ class Report(Record):
 
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:
+        """Returns an empty report with the key of the run's build of this number."""
         return cls(repo_id=request.repo.id, subject=request.subject, job=run.job, number=number)
 
     @property
     def offer(self) -> Reuse | None:
+        """What a later run may reuse from this build, or None if it may reuse nothing."""
         if self.reusable is None:
             return None
         return Reuse(build=self.number, run_id=self.run_id, stages=self.reusable, since=self.since)
 
     def tested_the_same(self, request: Request, run: Run) -> bool:
-        """Pipelines can share a job, and differ in its parameters."""
+        """Returns whether this build tested the run's commit and base, for the run's pipeline.
+
+        The job alone does not tell, because pipelines can share a job and differ in its parameters.
+        """
         return (self.sha, self.base, self.pipeline) == (request.sha, request.base, run.pipeline)
 
     @property

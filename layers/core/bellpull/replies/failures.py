@@ -1,4 +1,4 @@
-"""What failed, and whose fault it seems to be: short on top, the rest folded."""
+"""Words a stored report as Markdown. The first few failures are shown, and the rest are folded."""
 
 from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Gap, Label, Report
 from bellpull.replies.markup import block, code, counted, folded, link, paragraphs
@@ -26,18 +26,24 @@ _GAPS: dict[Gap, str] = {
 
 
 def details(report: Report | None, room: int) -> str:
-    """At most `room` bytes. Whole parts are left out, so the Markdown stays valid, and it says how much."""
+    """Returns the failed stages, tests and logs in at most `room` bytes.
+
+    Only whole parts are left out, so that the Markdown stays valid, and the text says how many.
+    """
     if report is None:
         return "*The build's stages and tests could not be read.*"
-    stages, groups = len(report.failed_stages), len(report.groups)
+    stage_limit, group_limit = len(report.failed_stages), len(report.groups)
     while True:
-        text = _details(report, stages, groups)
-        if len(text.encode()) <= room or not (stages or groups):
-            return text if len(text.encode()) <= room else "*Left out: the details, for lack of room.*"
-        stages, groups = stages * 3 // 4, groups * 3 // 4
+        text = _details(report, stage_limit, group_limit)
+        if len(text.encode()) <= room:
+            return text
+        if stage_limit == 0 and group_limit == 0:
+            return "*Left out: the details, for lack of room.*"
+        stage_limit, group_limit = stage_limit * 3 // 4, group_limit * 3 // 4
 
 
 def retried_tests(report: Report) -> str | None:
+    """Returns the list of the tests that passed on a retry, or None if there are none."""
     if not report.retried_tests:
         return None
     names = "\n".join(f"- {code(name)}" for name in report.retried_tests)
@@ -47,30 +53,45 @@ def retried_tests(report: Report) -> str | None:
 
 def _details(report: Report, stage_limit: int, group_limit: int) -> str:
     stages, groups = report.failed_stages[:stage_limit], report.groups[:group_limit]
-    lines = [f"- {link(code(stage.name), stage.url)}{_label(stage.label)}" for stage in stages]
-    more_stages, more_groups = lines[_SHOWN_STAGES:], groups[_SHOWN_GROUPS:]
-    logs = [stage for stage in (*stages, report.console) if stage and stage.log]
     return paragraphs(
-        "**Failed stages**\n" + "\n".join(lines[:_SHOWN_STAGES]) if lines else None,
-        folded(f"{counted(len(more_stages), 'more stage')}", "\n".join(more_stages)) if more_stages else None,
-        "**Failed tests**" if groups else None,
-        *map(_group, groups[:_SHOWN_GROUPS]),
-        folded(
-            counted(sum(one.count for one in more_groups), "more test"), paragraphs(*map(_group, more_groups))
-        )
-        if more_groups
-        else None,
-        *(_log(stage, stage is report.console) for stage in logs),
+        _failed_stages(stages),
+        _failed_tests(groups),
+        *map(_stage_log, stages),
+        _console_log(report.console),
         _left_out(report, len(stages), sum(len(group.tests) for group in groups)),
         _GRAPH_VIEW_WOULD_HELP if report.lacks_graph_view else None,
     )
+
+
+def _failed_stages(stages: tuple[FailedStage, ...]) -> str | None:
+    if not stages:
+        return None
+    lines = [f"- {link(code(stage.name), stage.url)}{_label(stage.label)}" for stage in stages]
+    shown, rest = lines[:_SHOWN_STAGES], lines[_SHOWN_STAGES:]
+    return paragraphs(
+        "\n".join(["**Failed stages**", *shown]),
+        folded(counted(len(rest), "more stage"), "\n".join(rest)) if rest else None,
+    )
+
+
+def _failed_tests(groups: tuple[FailureGroup, ...]) -> str | None:
+    if not groups:
+        return None
+    shown, rest = groups[:_SHOWN_GROUPS], groups[_SHOWN_GROUPS:]
+    parts = ["**Failed tests**", *map(_group, shown)]
+    if rest:
+        summary = counted(sum(group.count for group in rest), "more test")
+        parts.append(folded(summary, paragraphs(*map(_group, rest))))
+    return paragraphs(*parts)
 
 
 def _group(group: FailureGroup) -> str:
     lines = [_test(test) for test in group.tests]
     shown, rest = lines[:_SHOWN_TESTS], lines[_SHOWN_TESTS:]
     if unlisted := group.count - len(lines):
-        (rest or shown).append(f"- and {unlisted:,} more" + " with this message" * bool(group.message))
+        ending = " with this message" if group.message else ""
+        last_list = rest or shown
+        last_list.append(f"- and {unlisted:,} more{ending}")
     return paragraphs(
         "\n".join(shown),
         block(group.message) if group.message else None,
@@ -79,7 +100,8 @@ def _group(group: FailureGroup) -> str:
 
 
 def _test(test: FailedTest) -> str:
-    return f"- {code(test.name)}{f' in {code(test.stage)}' if test.stage else ''}{_label(test.label)}"
+    in_stage = f" in {code(test.stage)}" if test.stage else ""
+    return f"- {code(test.name)}{in_stage}{_label(test.label)}"
 
 
 def _label(label: Label | None) -> str:
@@ -89,19 +111,26 @@ def _label(label: Label | None) -> str:
     return f" · *{_LABELS[label.kind]}*" + (f" ({evidence})" if evidence else "")
 
 
-def _log(stage: FailedStage, console: bool) -> str:
+def _stage_log(stage: FailedStage) -> str | None:
+    if not stage.log:
+        return None
     # The name goes inside the fold: a summary is HTML, where code spans do not protect it.
-    if console:
-        heading = link("Console", stage.url) + _label(stage.label)
-        return folded("End of the log", paragraphs(heading, block(stage.log or "")))
-    return folded("End of a failed stage's log", paragraphs(code(stage.name), block(stage.log or "")))
+    return folded("End of a failed stage's log", paragraphs(code(stage.name), block(stage.log)))
 
 
-def _left_out(report: Report, stages: int, tests: int) -> str | None:
+def _console_log(console: FailedStage | None) -> str | None:
+    if not console or not console.log:
+        return None
+    heading = link("Console", console.url) + _label(console.label)
+    return folded("End of the log", paragraphs(heading, block(console.log)))
+
+
+def _left_out(report: Report, listed_stages: int, listed_tests: int) -> str | None:
+    """Returns a note of the failures that are not listed, and of what could not be read."""
     missing = []
-    if report.failed_stage_count > stages:
-        missing.append(counted(report.failed_stage_count - stages, "failed stage"))
-    if report.failed_test_count > tests:
-        missing.append(counted(report.failed_test_count - tests, "failed test"))
+    if report.failed_stage_count > listed_stages:
+        missing.append(counted(report.failed_stage_count - listed_stages, "failed stage"))
+    if report.failed_test_count > listed_tests:
+        missing.append(counted(report.failed_test_count - listed_tests, "failed test"))
     missing += [_GAPS[gap] for gap in report.gaps]
     return f"*Left out: {'; '.join(missing)}.*" if missing else None
