@@ -23,7 +23,7 @@ BOUNDED_QUEUE = 50
 
 
 @dataclass
-class Asked:
+class RunCommand:
     """One `/bot run`, and what people saw of it."""
 
     pull: object
@@ -36,7 +36,9 @@ class Asked:
 
     def status_delay(self, context, since, states):
         statuses = self.pull.repo.statuses(self.pull.head)
-        times = (one.created_at for one in statuses if one.context == context and one.state in states)
+        times = (
+            status.created_at for status in statuses if status.context == context and status.state in states
+        )
         return _delay(times, since)
 
     def final_status_delay(self):
@@ -56,7 +58,7 @@ def _delay(times, since):
 
 def _reply_delay(pull, comment, post, since):
     marker = f"comment-{comment.id} {post} -->"
-    return _delay((one.created_at for one in pull.comments if one.body.endswith(marker)), since)
+    return _delay((reply.created_at for reply in pull.comments if reply.body.endswith(marker)), since)
 
 
 class Traffic:
@@ -99,11 +101,11 @@ class Traffic:
         pull = green_pull or self.world.repo.open_pull("dana")
         comment = pull.comment("dana", "/bot run")
         now, length = self.world.clock(), seconds or self.random.uniform(SHORTEST_BUILD, LONGEST_BUILD)
-        self.runs.append(Asked(pull, comment, now, now + length, green_pull is not None, {}))
+        self.runs.append(RunCommand(pull, comment, now, now + length, green_pull is not None, {}))
         self._newest_runs[pull.number] = self.runs[-1]
 
     def drain(self):
-        self.wait_until(max(asked.ends_at for asked in self.runs) + 400)
+        self.wait_until(max(run.ends_at for run in self.runs) + 400)
 
     def wait_until(self, end):
         while self.world.clock() < end:
@@ -113,18 +115,18 @@ class Traffic:
 
     def _end_if_due(self, build):
         """The builds of one run all end together, which is the hardest case for its statuses."""
-        asked = self._newest_runs[int(build.parameters["BOT_PR"])]
-        if self.world.clock() >= asked.ends_at:
+        run = self._newest_runs[int(build.parameters["BOT_PR"])]
+        if self.world.clock() >= run.ends_at:
             build.finish("FAILURE" if self.random.random() < FAILING_SHARE else "SUCCESS")
-            asked.ended[self.contexts[build.job.name]] = self.world.clock(), build.result.lower()
+            run.ended[self.contexts[build.job.name]] = self.world.clock(), build.result.lower()
 
     def _a_green_pull(self):
         """One whose first context is green, and that has not been run again."""
-        again = [asked.pull for asked in self.runs if asked.was_green]
-        for asked in self.runs:
-            status = self.world.repo.status(asked.pull.head, "ci/p0")
-            if status and status.state == "success" and asked.pull not in again:
-                return asked.pull
+        again = [run.pull for run in self.runs if run.was_green]
+        for run in self.runs:
+            status = self.world.repo.status(run.pull.head, "ci/p0")
+            if status and status.state == "success" and run.pull not in again:
+                return run.pull
         return None
 
     def _ask_for_help(self):
@@ -132,16 +134,16 @@ class Traffic:
         self.helps.append((pull, pull.comment("dana", "/bot help"), self.world.clock()))
 
     def slowest_final_status(self):
-        return max(asked.final_status_delay() for asked in self.runs)
+        return max(run.final_status_delay() for run in self.runs)
 
     def slowest_verdict(self):
-        return max(asked.verdict_delay() for asked in self.runs)
+        return max(run.verdict_delay() for run in self.runs)
 
     def slowest_acknowledgement(self):
-        return max(_reply_delay(asked.pull, asked.comment, "ack", asked.at) for asked in self.runs)
+        return max(_reply_delay(run.pull, run.comment, "ack", run.at) for run in self.runs)
 
     def slowest_pending(self, runs):
-        return max(asked.status_delay("ci/p0", asked.at, ("pending",)) for asked in runs)
+        return max(run.status_delay("ci/p0", run.at, ("pending",)) for run in runs)
 
     def slowest_help(self):
         return max(_reply_delay(pull, comment, "answer", at) for pull, comment, at in self.helps)
@@ -158,7 +160,7 @@ def under_load(counts, runs_an_hour, as_app, status_within, verdict_within):
         traffic = Traffic(world, counts, as_app)
         traffic.play(runs_an_hour)
         name = f"{counts.capitalize()}, {runs_an_hour} an hour, {'App' if as_app else 'token'}"
-        greens = [asked for asked in traffic.runs if asked.was_green]
+        greens = [run for run in traffic.runs if run.was_green]
         yield Figure(f"{name}: slowest final status", traffic.slowest_final_status(), "s", status_within)
         yield Figure(f"{name}: slowest verdict", traffic.slowest_verdict(), "s", verdict_within)
         yield Figure(f"{name}: slowest of {len(greens)} greens", traffic.slowest_pending(greens), "s", 30)

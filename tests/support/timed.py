@@ -35,7 +35,7 @@ class Timed(World):
         self._sleepers = []
         self._order = itertools.count()
         self._handed_back = threading.Semaphore(0)
-        self._own = _Invocation()
+        self._invocation = _Invocation()
         self._failures = []
         #: The most messages that were ever in the reports queue.
         self.longest_reports_queue = 0
@@ -70,39 +70,38 @@ class Timed(World):
         self._start(partial(super().deliver, ready))
 
     def invoke(self, handler, event):
-        self._own.is_reporter = handler is reporter
+        self._invocation.is_reporter = handler is reporter
         return super().invoke(handler, event)
 
     def _charge(self, call):
-        own = self._own
-        if not own.turn:
+        invocation = self._invocation
+        if not invocation.turn:
             return call.perform()
-        own.unslept_seconds += (
-            SECONDS_PER_HTTP_CALL if call.kind == "http" else SECONDS_PER_AWS_CALL
-        ) / own.lanes
+        seconds = SECONDS_PER_HTTP_CALL if call.kind == "http" else SECONDS_PER_AWS_CALL
+        invocation.unslept_seconds += seconds / invocation.lanes
         if call.kind == "http":
-            self._pay()
+            self._sleep_for_calls()
             return call.perform()
         # The mailroom expects a message as soon as its sending has begun.
-        answer = call.perform()
-        # The other functions may hold a lock around a call to the table, so they pay for it a little later.
-        if own.is_reporter or call.name == "SendMessage":
-            self._pay()
-        return answer
+        response = call.perform()
+        # The other functions may hold a lock around a call to the table, so they sleep for it later.
+        if invocation.is_reporter or call.name == "SendMessage":
+            self._sleep_for_calls()
+        return response
 
     def _side_by_side(self, tasks):
         """The tasks run one after another, and their calls share the time as the threads would."""
-        tasks, outer = list(tasks), self._own.lanes
-        self._own.lanes *= max(1, min(len(tasks), THREADS))
+        tasks, outer = list(tasks), self._invocation.lanes
+        self._invocation.lanes *= max(1, min(len(tasks), THREADS))
         one_by_one(tasks)
-        self._own.lanes = outer
+        self._invocation.lanes = outer
 
     def _start(self, task):
         """The task begins with the next step."""
         turn = threading.Semaphore(0)
 
         def run():
-            self._own.turn = turn
+            self._invocation.turn = turn
             turn.acquire()
             try:
                 task()
@@ -114,14 +113,15 @@ class Timed(World):
         threading.Thread(target=run, daemon=True).start()
         heapq.heappush(self._sleepers, (self.clock(), next(self._order), turn))
 
-    def _pay(self):
+    def _sleep_for_calls(self):
         """Sleeps for the time that the invocation's calls have taken."""
         heapq.heappush(
-            self._sleepers, (self.clock() + self._own.pending_posts, next(self._order), self._own.turn)
+            self._sleepers,
+            (self.clock() + self._invocation.unslept_seconds, next(self._order), self._invocation.turn),
         )
-        self._own.pending_posts = 0
+        self._invocation.unslept_seconds = 0
         self._handed_back.release()
-        self._own.turn.acquire()
+        self._invocation.turn.acquire()
 
     def _wake(self):
         heapq.heappop(self._sleepers)[2].release()
