@@ -1,4 +1,4 @@
-"""One sweep of the index of unfinished work. There is no other way by which anything is recovered."""
+"""One sweep of the index of unfinished work. Nothing is recovered in any other way."""
 
 from bellpull.deadline import Deadline
 from bellpull.engine.advance import advance
@@ -6,18 +6,24 @@ from bellpull.engine.notify import remind_reporter
 from bellpull.messages import ResumeRequest, Tick
 from bellpull.records.base import LATE_ARRIVAL_SECONDS
 from bellpull.records.commit import Commit
+from bellpull.records.posts import PostId, need_of, pending_posts
 from bellpull.records.request import Request
-from bellpull.records.writes import need_of
 from bellpull.services import Services
 from bellpull.telemetry import emit_metric, log_and_continue
 
-#: A dispatcher that is alive decides within this time.
-UNDECIDED_AFTER = 20
-OVERDUE_AFTER = LATE_ARRIVAL_SECONDS + 5 * 60
+#: A dispatcher that is alive decides a request within this time.
+UNDECIDED_AFTER_SECONDS = 20
+#: A record that has been stuck for this long counts toward the `OverdueRecords` metric.
+OVERDUE_AFTER_SECONDS = LATE_ARRIVAL_SECONDS + 5 * 60
+#: A post counts as failing until its retry is this long past. After that it is waiting for the budget.
+_FAILING_SECONDS = 2 * 60
 
 
 def schedule_ticks(services: Services) -> None:
-    """A schedule cannot fire more than once a minute, and Lambda cuts a function that re-queues itself."""
+    """Queues the coming minute's ticks, as delayed messages.
+
+    A schedule cannot fire more than once a minute, and Lambda stops a function that keeps queueing itself.
+    """
     now = services.clock()
     for delay in range(0, 60, services.config.poll_seconds):
         with log_and_continue("Scheduling a tick"):
@@ -25,41 +31,67 @@ def schedule_ticks(services: Services) -> None:
 
 
 def tick(services: Services, message: Tick, deadline: Deadline) -> None:
+    """Prompts the reporter and the dispatcher for their unfinished work, and moves every run on."""
     now = services.clock()
     if now > message.due + 60:
-        return  # Fresher ones are behind it.
+        return  # Newer ticks are queued behind this one.
     records = list(services.store.unfinished())
     requests = [record for record in records if isinstance(record, Request)]
     with log_and_continue("Prompting the reporter"):
         remind_reporter(services, records)
     for request in requests:
-        due = request.retry.at if request.retry else request.received_at + UNDECIDED_AFTER
-        if request.state == "received" and due <= now:
+        if _needs_deciding(request, now):
             with log_and_continue("Prompting the dispatcher"):
                 services.queues.send("commands", ResumeRequest(key=request.key))
     advance(services, requests, deadline)
 
     emit_metric("Ticks")
-    if overdue := sum(_stuck_since(record, now) < now - OVERDUE_AFTER for record in records):
+    if overdue := sum(_stuck_since(record, now) < now - OVERDUE_AFTER_SECONDS for record in records):
         emit_metric("OverdueRecords", overdue)
 
 
+def _needs_deciding(request: Request, now: float) -> bool:
+    """Returns whether the request is undecided, and its retry is due or its dispatcher must have died."""
+    if request.state != "received":
+        return False
+    due = request.retry.at if request.retry else request.received_at + UNDECIDED_AFTER_SECONDS
+    return due <= now
+
+
 def _stuck_since(record: Request | Commit, now: float) -> float:
-    """A build may take days, and a run may wait its turn. Everything else should be quick."""
+    """Returns when the record began to wait for something that should be quick, or `now` if it does not.
+
+    A build may take days, a run may wait for a slot, and an optional write may wait for the budget.
+    """
     if isinstance(record, Commit):
-        gave_way = record.waits_for is not None and record.waits_for.optional
-        return record.retry.since if record.retry and not gave_way else now
-    times = [run.cancel.at for run in record.runs if run.cancel and not run.outcome]
-    times += [run.outcome.at for run in record.runs if run.outcome and run.phase == "collecting"]
-    times += [run.watch_until for run in record.runs if run.watch_until and not run.is_missing_from_jenkins]
-    owes = any(not _gives_way(record, post, now) for post in record.pending_posts)
-    if record.state == "received" or owes or record.told != record.progress:
-        times.append(record.timeline[-1][0])
+        return _commit_stuck_since(record, now)
+    return _request_stuck_since(record, now)
+
+
+def _commit_stuck_since(commit: Commit, now: float) -> float:
+    need = commit.held_back_need
+    if need and need.optional:
+        return now
+    return commit.retry.since if commit.retry else now
+
+
+def _request_stuck_since(request: Request, now: float) -> float:
+    times = []
+    for run in request.runs:
+        if run.cancel and not run.outcome:
+            times.append(run.cancel.at)
+        if run.outcome and run.phase == "collecting":
+            times.append(run.outcome.at)
+        if run.watch_until and not run.is_missing_from_jenkins:
+            times.append(run.watch_until)
+    has_urgent_post = any(not _may_wait(request, post, now) for post in pending_posts(request))
+    if request.state == "received" or has_urgent_post or request.has_unreported_progress:
+        times.append(request.last_event_at)
     return min(times, default=now)
 
 
-def _gives_way(request: Request, post: str, now: float) -> bool:
-    """An optional post may wait for the write budget. One that GitHub keeps failing is stuck."""
-    retry = request.post(post).retry
-    keeps_failing = retry is not None and retry.at > now - 2 * 60
+def _may_wait(request: Request, post: PostId, now: float) -> bool:
+    """An optional post may wait for the write budget, but one that GitHub keeps failing is stuck."""
+    retry = request.post(post.name).retry
+    keeps_failing = retry is not None and retry.at > now - _FAILING_SECONDS
     return need_of(request, post).optional and not keeps_failing

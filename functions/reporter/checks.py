@@ -1,90 +1,96 @@
-"""A request's check runs."""
+"""Opens and completes a request's check runs."""
 
 from functools import cached_property
 from typing import Any
 
 from bellpull.records.commit import Commit
+from bellpull.records.posts import CheckKind, PostId, has_lapsed, need_of, pending_posts
 from bellpull.records.request import Post, Request
 from bellpull.records.run import Run
-from bellpull.records.writes import has_lapsed, need_of
 from bellpull.replies.checks import check_for
 
 from .context import ReportContext
-from .posts import report_of
-from .write_once import Write, write_once
+from .write_once import GitHubIds, Write, write_once
 
 
-def post_checks(desk: ReportContext, request: Request) -> Request:
-    owed = set(request.pending_posts)
+def post_checks(reporting: ReportContext, request: Request) -> Request:
+    """Makes the pending writes to the request's check runs, and returns the request as last saved."""
+    pipelines = {post.pipeline for post in pending_posts(request) if isinstance(post.kind, CheckKind)}
     for run in request.runs:
-        check = _Check(desk, request, run)
-        if desk.is_open and owed & {check.opening, check.ending}:
-            request = check.post(request)
+        if reporting.may_call_github and run.pipeline in pipelines:
+            request = _CheckRun(reporting, request, run).post()
     return request
 
 
-class _Check:
-    """One run's check run. It is opened and later completed, or made whole if the run has ended by then."""
+class _CheckRun:
+    """One run's check run. It is opened and later completed, or created complete if the run has ended."""
 
-    def __init__(self, desk: ReportContext, request: Request, run: Run) -> None:
-        self.desk = desk
-        self.opening, self.ending = f"check:{run.pipeline}", f"check-end:{run.pipeline}"
+    def __init__(self, reporting: ReportContext, request: Request, run: Run) -> None:
+        self._reporting = reporting
         self._request = request
         self._run = run
-        self._ended = run.phase == "ended"
-        self._need = need_of(request, self.opening)
+        self._has_ended = run.phase == "ended"
+        self._opening = PostId(CheckKind.OPENING, run.pipeline)
+        self._completion = PostId(CheckKind.COMPLETION, run.pipeline)
+        self._opening_need = need_of(request, self._opening)
+        #: GitHub's id for the check run, if this object created it.
         self._created_id: int | None = None
 
-    def post(self, request: Request) -> Request:
-        if request.post(self.opening).state == "due" and self._is_left_out():
-            return self._settle(
-                request, {self.opening: Post(state="dropped"), self.ending: Post(state="dropped")}
-            )
-        request = write_once(self.desk, request, Write(self.opening, self._need, self._create, self._find))
-        opened = request.post(self.opening)
-        if not self._ended or not opened.settled:
+    def post(self) -> Request:
+        request, dropped = self._request, Post(state="dropped")
+        if request.post(self._opening.name).state == "due" and self._should_be_left_out():
+            return self._save(request, {self._opening.name: dropped, self._completion.name: dropped})
+
+        opening = Write(self._opening, self._opening_need, send=self._create, find=self._find)
+        request = write_once(self._reporting, request, opening)
+        opened = request.post(self._opening.name)
+        if not self._has_ended or not opened.settled:
             return request
-        if not opened.id:
-            return self._settle(request, {self.ending: Post(state="dropped")})
-        if opened.id == self._created_id:
-            return self._settle(request, {self.ending: opened})
-        write = Write(self.ending, need_of(request, self.ending), self._complete, None)
-        return write_once(self.desk, request, write)
+        if not opened.id:  # There is no check run to complete.
+            return self._save(request, {self._completion.name: dropped})
+        if opened.id == self._created_id:  # It was created complete just now.
+            return self._save(request, {self._completion.name: opened})
 
-    def _is_left_out(self) -> bool:
-        lapsed = has_lapsed(self._request, self.opening, self.desk.clock())
-        return (lapsed and not self.desk.budget.affords(self._need)) or self._is_overtaken()
+        need = need_of(request, self._completion)
+        completion = Write(self._completion, need, send=self._complete, find=None)
+        return write_once(self._reporting, request, completion)
 
-    def _is_overtaken(self) -> bool:
+    def _should_be_left_out(self) -> bool:
+        lapsed = has_lapsed(self._request, self._opening, self._reporting.clock())
+        if lapsed and not self._reporting.budget.affords(self._opening_need):
+            return True
+        return self._would_hide_a_newer_run()
+
+    def _would_hide_a_newer_run(self) -> bool:
         """GitHub shows the check run that was created last, so a late one would hide a newer run's."""
         request = self._request
-        if not self._ended or request.partial:
+        if not self._has_ended or request.partial:
             return False
-        commit = self.desk.store.load(Commit(repo=request.repo, sha=request.sha))
+        commit = self._reporting.store.load(Commit(repo=request.repo, sha=request.sha))
         return any(
-            (claim.subject, claim.pipeline) == (request.subject, self._run.pipeline)
-            and claim.rank > request.rank
+            claim.rank > request.rank
             for claim in commit.claims
+            if claim.subject == request.subject and claim.pipeline == self._run.pipeline
         )
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
-        report = report_of(self.desk, self._request, self._run) if self._ended else None
-        return check_for(self._request, self._run, report, self.desk.settings)
+        report = self._reporting.load_report(self._request, self._run) if self._has_ended else None
+        return check_for(self._request, self._run, report, self._reporting.settings)
 
-    def _create(self, request: Request) -> tuple[int, None]:
-        self._created_id = self.desk.github.create_check(self._fields)
-        return self._created_id, None
+    def _create(self, request: Request) -> GitHubIds:
+        self._created_id = self._reporting.github.create_check(self._fields)
+        return GitHubIds(self._created_id)
 
-    def _find(self, request: Request) -> tuple[int, None] | None:
-        found = self.desk.github.find_check(self._fields)
-        return (found, None) if found else None
+    def _find(self, request: Request) -> GitHubIds | None:
+        check_id = self._reporting.github.find_check(self._fields)
+        return GitHubIds(check_id) if check_id else None
 
-    def _complete(self, request: Request) -> tuple[int, None]:
-        id = request.post(self.opening).id
-        assert id
-        self.desk.github.update_check(id, self._fields)
-        return id, None
+    def _complete(self, request: Request) -> GitHubIds:
+        check_id = request.post(self._opening.name).id
+        assert check_id
+        self._reporting.github.update_check(check_id, self._fields)
+        return GitHubIds(check_id)
 
-    def _settle(self, request: Request, posts: dict[str, Post]) -> Request:
-        return self.desk.store.update(request, lambda latest: latest.replace(posts=latest.posts | posts))
+    def _save(self, request: Request, posts: dict[str, Post]) -> Request:
+        return self._reporting.store.update(request, lambda latest: latest.with_posts(posts))

@@ -1,4 +1,7 @@
-"""Minimises the bot's outdated comments. Cosmetic: what cannot be done now is done with the next verdict."""
+"""Folds, or as GitHub says minimises, the bot's outdated comments.
+
+Folding is cosmetic, so what cannot be done now is left until the next verdict.
+"""
 
 from typing import ClassVar
 
@@ -6,6 +9,7 @@ from bellpull.github import NewTokenRefused
 from bellpull.http import Rejected, ServiceError
 from bellpull.messages import Key
 from bellpull.records.base import Rank, Record
+from bellpull.records.posts import FOLDABLE_POSTS
 from bellpull.records.request import Request
 from bellpull.records.writes import FOLDING
 from bellpull.telemetry import logger
@@ -13,62 +17,67 @@ from bellpull.value import Value
 
 from .context import ReportContext
 
-_REMEMBERED = 30
+_MAX_REQUESTS_REMEMBERED = 30
 
 
-class Shown(Value):
-    """The comments of one request that has closed."""
+class RequestComments(Value):
+    """The comments of one request whose closing comment has been posted."""
 
     rank: Rank
     node_ids: tuple[str, ...]
     pipelines: tuple[str, ...]
-    #: It explains a required status, which a partial run leaves as it is.
+    #: Whether the comments explain a required status, which a partial run leaves as it is.
     full: bool
 
-    def outdates(self, other: "Shown") -> bool:
-        return (
-            other.rank < self.rank and set(other.pipelines) <= set(self.pipelines) and self.full >= other.full
-        )
+    def outdates(self, other: "RequestComments") -> bool:
+        if other.full and not self.full:
+            return False
+        return other.rank < self.rank and set(other.pipelines) <= set(self.pipelines)
 
 
 class Thread(Record):
+    """The bot's comments on one pull request that a later verdict may outdate."""
+
     expendable: ClassVar[bool] = True
     repo_id: int
     pull: int
-    shown: tuple[Shown, ...] = ()
+    #: The comments that have not been folded yet.
+    shown: tuple[RequestComments, ...] = ()
 
     @property
     def key(self) -> Key:
         return f"{self.repo_id}/pull/{self.pull}", "thread"
 
 
-def fold_outdated(desk: ReportContext, request: Request) -> None:
-    if not desk.settings.minimize_outdated or not request.pull:
+def fold_outdated(reporting: ReportContext, request: Request) -> None:
+    """Folds the comments that the request's closing comment outdates, and remembers the request's own."""
+    if not reporting.settings.minimize_outdated or not request.pull:
         return
-    decisive = any(run.progress in ("passed", "failed", "skipped", "reused") for run in request.runs)
-    new = Shown(
+    has_result = any(run.progress in ("passed", "failed", "skipped", "reused") for run in request.runs)
+    newest = RequestComments(
         rank=request.rank,
-        node_ids=tuple(filter(None, (request.post(name).node_id for name in ("ack", "closing")))),
+        node_ids=tuple(node_id for post in FOLDABLE_POSTS if (node_id := request.post(post.name).node_id)),
         pipelines=tuple(run.pipeline for run in request.runs),
-        full=decisive and not request.partial and request.subject.startswith("pull/"),
+        full=has_result and not request.partial and request.subject.startswith("pull/"),
     )
-    thread = desk.store.load(Thread(repo_id=request.repo.id, pull=request.pull))
-    outdated = [old for old in thread.shown if decisive and new.outdates(old)]
-    folded = outdated if outdated and _minimize(desk, outdated) else []
+    thread = reporting.store.load(Thread(repo_id=request.repo.id, pull=request.pull))
+    outdated = [earlier for earlier in thread.shown if has_result and newest.outdates(earlier)]
+    dealt_with = outdated if outdated and _minimize(reporting, outdated) else []
 
-    def change(latest: Thread) -> Thread:
-        shown = [one for one in (*latest.shown, new) if one.node_ids and one not in folded]
-        return latest.replace(shown=tuple(shown[-_REMEMBERED:]))
+    def remember(latest: Thread) -> Thread:
+        shown = [entry for entry in (*latest.shown, newest) if entry.node_ids and entry not in dealt_with]
+        return latest.replace(shown=tuple(shown[-_MAX_REQUESTS_REMEMBERED:]))
 
-    desk.store.update(thread, change)
+    reporting.store.update(thread, remember)
 
 
-def _minimize(desk: ReportContext, outdated: list[Shown]) -> bool:
-    if not desk.spend(FOLDING):
+def _minimize(reporting: ReportContext, outdated: list[RequestComments]) -> bool:
+    """Returns whether the comments can be forgotten, because GitHub has folded them or never will."""
+    if not reporting.reserve_write(FOLDING):
         return False
     try:
-        with desk.budget.sending(FOLDING):
-            desk.github.minimize([node_id for one in outdated for node_id in one.node_ids])
+        with reporting.budget.sending(FOLDING):
+            reporting.github.minimize([node_id for entry in outdated for node_id in entry.node_ids])
     except ServiceError as error:
         # GraphQL has a quota of its own, so running out of that must not hold up the other writes.
         logger.warning("Folding failed", extra={"error": str(error)})

@@ -1,7 +1,9 @@
-"""Writes the difference between a commit's computed statuses and what has been published."""
+"""Writes the difference between a commit's computed statuses and what has been published.
+
+In this module, `context` is always a status context, such as `ci/jenkins`.
+"""
 
 from contextlib import suppress
-from typing import get_args
 
 from bellpull.aws.store import MAX_TRIES, Conflict
 from bellpull.engine.queries import status_candidates_by_context
@@ -10,187 +12,208 @@ from bellpull.http import OutcomeUnknown, ServiceError, Unavailable
 from bellpull.records.base import LATE_ARRIVAL_SECONDS, Retry
 from bellpull.records.commit import Commit, PublishedStatus, RejectionReason, Status
 from bellpull.records.observations import Pull
-from bellpull.records.writes import OPTIONAL_WAIT, WriteNeed, WritePriority
+from bellpull.records.writes import OPTIONAL_WAIT_SECONDS, WriteNeed, WritePriority, priority_order
 from bellpull.replies.statuses import status_for
 from bellpull.rules.status import StatusCandidate, deciding_candidate
 from bellpull.telemetry import logger
 
-from .context import COMMIT_WAIT, ReportContext
+from .context import COMMIT_WAIT_SECONDS, ReportContext
 
-#: How often a status in doubt is read back.
-READ_BACK = 15
-#: After this many contexts have failed, the fault is not theirs, and the rest wait for the retry.
-_MOST_FAILURES = 3
+#: A status that is in doubt is read back from GitHub this often.
+READ_BACK_SECONDS = 15
+#: Once this many contexts have failed, the fault is not theirs, and the rest wait for the retry.
+_MAX_FAILURES = 3
 
 
-def publish(desk: ReportContext, commit: Commit) -> None:
-    """Afterwards, the commit's statuses are right, or it is in the index of unfinished work."""
+def publish(reporting: ReportContext, commit: Commit) -> None:
+    """Leaves the commit either with the right statuses on GitHub, or in the index of unfinished work."""
     for _ in range(MAX_TRIES):
         with suppress(Conflict):
-            return _Publication(desk, commit).run()
-        commit = desk.store.load(commit)
+            return _Publication(reporting, commit).run()
+        commit = reporting.store.load(commit)
     raise Conflict(commit.key)
 
 
-def _priority(standing: StatusCandidate, known: PublishedStatus | None) -> WritePriority:
-    """How much it matters that the standing's status takes the place of the known one."""
-    if known and known.may_be_green and standing.state != "success":
+def _priority(candidate: StatusCandidate, known: PublishedStatus | None) -> WritePriority:
+    """Returns how much it matters that the candidate's status takes the place of the known one."""
+    if known and known.may_be_green and candidate.state != "success":
         return "green"
-    if standing.state != "pending" or standing.base_changed:
+    if candidate.state != "pending" or candidate.base_changed:
         return "status"
-    if standing.run.progress == "held":
+    if candidate.run.progress == "held":
         return "untested"
     if not known:
         return "progress"
     if known.status.state != "pending":
         return "correction"
-    return "cosmetic" if known.status.gist.startswith(f"{standing.request.id} ") else "progress"
+    is_of_same_request = known.status.gist.startswith(f"{candidate.request.id} ")
+    return "cosmetic" if is_of_same_request else "progress"
 
 
 class _Publication:
-    def __init__(self, desk: ReportContext, commit: Commit) -> None:
-        self.desk = desk
-        self.commit = commit
-        self._read = commit
+    """One attempt to publish a commit's statuses. It raises `Conflict` if the record changes meanwhile."""
+
+    def __init__(self, reporting: ReportContext, commit: Commit) -> None:
+        self._reporting = reporting
+        self._commit = commit
+        self._commit_as_read = commit
         self._pulls: dict[int, Pull] = {}
         self._errors: list[ServiceError] = []
         #: The most important write that found no room in the budget.
-        self._held: WriteNeed | None = None
+        self._held_back: WriteNeed | None = None
         self._out_of_time = False
 
     def run(self) -> None:
-        for standing in self._most_important_first():
+        for candidate in self._deciding_candidates():
             try:
-                self._reconcile(standing)
+                self._reconcile(candidate)
             except ServiceError as error:
-                self.desk.heed(error)
+                self._reporting.note_failure(error)
                 self._errors.append(error)
-            if len(self._errors) == _MOST_FAILURES:
+            if len(self._errors) == _MAX_FAILURES:
                 break
-        settled = self._settled()
-        if settled != self._read:
-            self.desk.store.save(settled)
+        commit = self._with_next_attempt()
+        if commit != self._commit_as_read:
+            self._reporting.store.save(commit)
 
-    def _most_important_first(self) -> list[StatusCandidate]:
-        """The standing that decides each context. A context with none is forgotten."""
-        by_context = status_candidates_by_context(self.desk.services, self.commit)
-        standings = []
-        for context in dict.fromkeys(claim.context.lower() for claim in self.commit.claims):
-            if standing := deciding_candidate(by_context.get(context, [])):
-                standings.append(standing)
+    def _deciding_candidates(self) -> list[StatusCandidate]:
+        """Returns the candidate that decides each context, the most important write first.
+
+        What was published for a context that has no candidate is forgotten.
+        """
+        by_context = status_candidates_by_context(self._reporting.services, self._commit)
+        candidates = []
+        for context in dict.fromkeys(claim.context.lower() for claim in self._commit.claims):
+            if candidate := deciding_candidate(by_context.get(context, [])):
+                candidates.append(candidate)
             else:
-                self._note(context, None)
-        order = get_args(WritePriority)
-        return sorted(standings, key=lambda one: order.index(_priority(one, self._known(one))))
+                self._set_published(context, None)
+        return sorted(candidates, key=lambda candidate: priority_order(self._need(candidate).priority))
 
-    def _known(self, standing: StatusCandidate) -> PublishedStatus | None:
-        return self.commit.published.get(standing.run.plan.context.lower())
+    def _known_status(self, candidate: StatusCandidate) -> PublishedStatus | None:
+        return self._commit.published.get(candidate.run.plan.context.lower())
 
-    def _reconcile(self, standing: StatusCandidate) -> None:
-        context, status, known = standing.run.plan.context, status_for(standing), self._known(standing)
+    def _need(self, candidate: StatusCandidate) -> WriteNeed:
+        return WriteNeed("status", _priority(candidate, self._known_status(candidate)))
+
+    def _reconcile(self, candidate: StatusCandidate) -> None:
+        """Writes the candidate's status, unless GitHub already shows it or the write must wait."""
+        budget = self._reporting.budget
+        context = candidate.run.plan.context
+        status = status_for(candidate)
+        known = self._known_status(candidate)
         if known and known.is_equivalent_to(status) and not known.doubt_until:
             return
-        need = WriteNeed("status", _priority(standing, known))
-        if not self.desk.has_time(for_a_green=need.priority == "green"):
+        need = self._need(candidate)
+        if not self._reporting.has_time(to_take_back_a_green=need.priority == "green"):
             self._out_of_time = True
             return
-        if self.desk.budget.is_blocked:
-            self._held = self._held or need
+        if budget.is_blocked:
+            self._held_back = self._held_back or need
             return
         if known and known.doubt_until:
             known = self._read_back(context, known, known.doubt_until)
             if known.is_equivalent_to(status):
                 return
-        if self._held and not self.desk.budget.affords(need):
+        if self._held_back and not budget.affords(need):
             return
-        if status.state == "success" and self.desk.budget.affords(need):
-            self._confirm_base(standing)
-        if self.desk.budget.charge(need):
+        # A green that has to wait for room spends no read on the pull request.
+        if status.state == "success" and budget.affords(need):
+            self._confirm_base(candidate)
+        if budget.charge(need):
             self._write(context, status, known, need)
         else:
-            self._held = self._held or need
+            self._held_back = self._held_back or need
 
-    def _settled(self) -> Commit:
-        """The commit, with when and why it is to be looked at again."""
-        now, commit, held = self.desk.clock(), self.commit.replace(stale=True, held_back=None), self._held
+    def _with_next_attempt(self) -> Commit:
+        """Returns the commit, saying whether, when and why the sweep must come back to it."""
+        now = self._reporting.clock()
+        commit = self._commit.replace(stale=True, held_back=None)
+        as_read, held_back = self._commit_as_read, self._held_back
         if self._errors:
-            earlier = None if self._read.waits_for else self._read.retry
-            retry = self.desk.back_off(earlier, self._errors[-1])
+            # Time spent waiting for room in the budget does not count as time spent failing.
+            earlier = None if as_read.held_back_need else as_read.retry
+            retry = self._reporting.back_off(earlier, self._errors[-1])
             return commit.replace(retry=retry) if retry else commit.abandoned()
         if self._out_of_time:
             return commit.replace(retry=None)
         in_doubt = any(published.doubt_until for published in commit.published.values())
         # While GitHub takes no calls at all, nothing can be read back either.
-        if in_doubt and not self.desk.budget.is_blocked:
-            return commit.replace(retry=Retry(since=now, at=now + READ_BACK))
-        if not held:
+        if in_doubt and not self._reporting.budget.is_blocked:
+            return commit.replace(retry=Retry(since=now, at=now + READ_BACK_SECONDS))
+        if not held_back:
             return commit.replace(stale=in_doubt, retry=None)
-        since = self._read.retry.since if self._read.retry and self._read.waits_for == held else now
-        if held.optional and not in_doubt and now > since + OPTIONAL_WAIT:
+        waiting_since = as_read.retry.since if as_read.retry and as_read.held_back_need == held_back else now
+        if held_back.optional and not in_doubt and now > waiting_since + OPTIONAL_WAIT_SECONDS:
             return commit.replace(stale=False, retry=None)
-        return commit.replace(held_back=held.priority, retry=Retry(since=since))
+        return commit.replace(held_back=held_back.priority, retry=Retry(since=waiting_since))
 
     def _read_back(self, context: str, known: PublishedStatus, doubt_until: float) -> PublishedStatus:
-        over = self.desk.clock() > doubt_until
-        shown = self.desk.github.shows(self.commit.sha, context, known.status)
-        state = "shown" if shown else "refused" if known.state == "refused" else "unknown"
-        known = known.replace(state=state, doubt_until=None if over else doubt_until)
-        self._note(context, known)
+        """Asks GitHub whether it shows a status that is in doubt, and returns what is then known."""
+        # The clock is read first, because only a read that began after the doubt can end it.
+        if self._reporting.clock() > doubt_until:
+            known = known.replace(doubt_until=None)
+        if self._reporting.github.shows(self._commit.sha, context, known.status):
+            known = known.replace(state="shown")
+        elif known.state != "refused":
+            known = known.replace(state="unknown")
+        self._set_published(context, known)
         return known
 
-    def _confirm_base(self, standing: StatusCandidate) -> None:
-        """A retarget's webhook may be lost or late. The search for those will bring the record up to date."""
-        request = standing.request
+    def _confirm_base(self, candidate: StatusCandidate) -> None:
+        """Raises `Unavailable` if the pull request has been retargeted and the record does not say so.
+
+        A retarget's webhook may be lost or late. The search for lost webhooks will update the record.
+        """
+        request = candidate.request
         if not request.pull or not request.subject.startswith("pull/"):
             return
         if request.pull not in self._pulls:
-            self._pulls[request.pull] = self.desk.github.pull(request.pull)
+            self._pulls[request.pull] = self._reporting.github.pull(request.pull)
         pull = self._pulls[request.pull]
-        if pull.base != request.base and pull.updated_at >= standing.subject.updated_at:
+        if pull.base != request.base and pull.updated_at >= candidate.subject.updated_at:
             raise Unavailable("The base branch has changed, and that is not on record yet")
 
     def _write(self, context: str, status: Status, known: PublishedStatus | None, need: WriteNeed) -> None:
-        self._note(
-            context,
-            PublishedStatus(
-                status=status, state="unknown", doubt_until=self.desk.clock() + LATE_ARRIVAL_SECONDS
-            ),
-        )
+        """Saves the status as `unknown`, sends it, and notes GitHub's response."""
+        doubt_until = self._reporting.clock() + LATE_ARRIVAL_SECONDS
+        self._set_published(context, PublishedStatus(status=status, state="unknown", doubt_until=doubt_until))
         # Should this invocation die, the sweep must come back whatever the budget says.
-        self.commit = self.desk.store.save(self.commit.replace(stale=True, held_back=None))
-        # An answer clears the doubt about this write, but not about an earlier one.
-        answered = PublishedStatus(
-            status=status, state="shown", doubt_until=known.doubt_until if known else None
-        )
+        self._commit = self._reporting.store.save(self._commit.replace(stale=True, held_back=None))
+        # A response clears the doubt about this write, but not about an earlier one.
+        earlier_doubt_until = known.doubt_until if known else None
+        shown = PublishedStatus(status=status, state="shown", doubt_until=earlier_doubt_until)
         try:
-            with self.desk.budget.sending(need):
-                self.desk.github.set_status(self.commit.sha, context, status)
+            with self._reporting.budget.sending(need):
+                self._reporting.github.set_status(self._commit.sha, context, status)
         except OutcomeUnknown:
             raise
         except ServiceError as error:
-            refusal = self._final_refusal(error)
-            if not refusal:
-                self._note(context, known)
+            reason = self._permanent_rejection(error)
+            if not reason:
+                self._set_published(context, known)
                 raise
             logger.error("GitHub will not take the status", extra={"error": str(error)})
-            self._note(context, answered.replace(state="refused", refusal=refusal))
+            self._set_published(context, shown.replace(state="refused", refusal=reason))
         else:
-            logger.info("Status written", extra={"sha": self.commit.sha, "state": status.state})
-            self.commit = self.commit.replace(missing_since=None)
-            self._note(context, answered)
+            logger.info("Status written", extra={"sha": self._commit.sha, "state": status.state})
+            self._commit = self._commit.replace(missing_since=None)
+            self._set_published(context, shown)
 
-    def _final_refusal(self, error: ServiceError) -> RejectionReason | None:
-        """None if the write is worth trying again."""
+    def _permanent_rejection(self, error: ServiceError) -> RejectionReason | None:
+        """Returns why GitHub will never take the write, or None if it is worth trying again."""
         if isinstance(error, PermanentlyRejected):
             return error.reason
         if not isinstance(error, UnknownCommit):
             return None
-        missing_since = self.commit.missing_since or self.desk.clock()
-        self.commit = self.commit.replace(missing_since=missing_since)
-        return "unknown-commit" if self.desk.clock() > missing_since + COMMIT_WAIT else None
+        missing_since = self._commit.missing_since or self._reporting.clock()
+        self._commit = self._commit.replace(missing_since=missing_since)
+        return "unknown-commit" if self._reporting.clock() > missing_since + COMMIT_WAIT_SECONDS else None
 
-    def _note(self, context: str, published: PublishedStatus | None) -> None:
-        others = {key: one for key, one in self.commit.published.items() if key != context.lower()}
-        self.commit = self.commit.replace(
-            published=others | ({context.lower(): published} if published else {})
-        )
+    def _set_published(self, context: str, published: PublishedStatus | None) -> None:
+        """Changes the commit in memory only. None forgets the context."""
+        by_context = dict(self._commit.published)
+        by_context.pop(context.lower(), None)
+        if published:
+            by_context[context.lower()] = published
+        self._commit = self._commit.replace(published=by_context)

@@ -1,4 +1,8 @@
-"""Makes a write happen once, though GitHub has no idempotency key and its answer can be lost."""
+"""Makes a post happen once, though GitHub has no idempotency key and its response can be lost.
+
+The post is saved as `unknown` before it is sent. Whoever meets it in that state searches GitHub for it,
+and sends it again only if it is absent after the sender's lease has run out.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,95 +10,121 @@ from dataclasses import dataclass
 from bellpull.github import NewTokenRefused, PermanentlyRejected, UnknownCommit
 from bellpull.http import OutcomeUnknown, Rejected, ServiceError
 from bellpull.records.base import LEASE_SECONDS, Retry, is_due
+from bellpull.records.posts import PostId
 from bellpull.records.request import Post, Request
 from bellpull.records.writes import WriteNeed
 from bellpull.telemetry import logger
 
-from .context import COMMIT_WAIT, ReportContext
+from .context import COMMIT_WAIT_SECONDS, ReportContext
 
 
-class _Overtaken(Exception):
+class _HandledElsewhere(Exception):
     """Another invocation has dealt with the post."""
 
 
 @dataclass(frozen=True)
+class GitHubIds:
+    """GitHub's ids for what a post created."""
+
+    id: int
+    node_id: str | None = None
+
+
+@dataclass(frozen=True)
 class Write:
-    name: str
+    """How to make one post."""
+
+    post: PostId
     need: WriteNeed
-    #: Both give GitHub's id and node id. `find` is None for a write that does no harm twice.
-    send: Callable[[Request], tuple[int, str | None]]
-    find: Callable[[Request], tuple[int, str | None] | None] | None
+    send: Callable[[Request], GitHubIds]
+    #: Searches GitHub for what an earlier attempt created. It is None if the write does no harm twice.
+    find: Callable[[Request], GitHubIds | None] | None
 
 
-def write_once(desk: ReportContext, request: Request, write: Write) -> Request:
-    post = request.post(write.name)
-    if post.settled or not is_due(post.retry, desk.clock()) or not desk.is_open:
+def write_once(reporting: ReportContext, request: Request, write: Write) -> Request:
+    """Takes the post as far as it can go now, and returns the request as last saved."""
+    post = request.post(write.post.name)
+    if post.settled or not is_due(post.retry, reporting.clock()) or not reporting.may_call_github:
         return request
     try:
         if post.state == "unknown":
-            request = _record(desk, request, write, _after_looking(desk, request, write))
-            post = request.post(write.name)
-        if post.state != "due" or not desk.spend(write.need):
+            request = _save(reporting, request, write, _after_searching(reporting, request, write))
+            post = request.post(write.post.name)
+        if post.state != "due" or not reporting.reserve_write(write.need):
             return request
-        request = _record(desk, request, write, post.replace(state="unknown", sent_at=desk.clock()))
-        return _record(desk, request, write, _after_sending(desk, request, write))
-    except _Overtaken:
-        return desk.store.load(request)
+        request = _save(reporting, request, write, post.replace(state="unknown", sent_at=reporting.clock()))
+        return _save(reporting, request, write, _after_sending(reporting, request, write))
+    except _HandledElsewhere:
+        return reporting.store.load(request)
 
 
-def _after_looking(desk: ReportContext, request: Request, write: Write) -> Post:
-    """Absence counts only in a look begun when the sender must be dead."""
-    post, began = request.post(write.name), desk.clock()
+def _after_searching(reporting: ReportContext, request: Request, write: Write) -> Post:
+    """Searches GitHub for a post whose outcome is unknown, and returns its new state.
+
+    Absence counts only if the search began after the lease, when the sender must be dead.
+    """
+    post, began = request.post(write.post.name), reporting.clock()
     try:
         found = write.find(request) if write.find else None
     except ServiceError as error:
-        return _failed(desk, post, error)
+        return _after_failure(reporting, post, error)
     if found:
-        return Post(state="done", id=found[0], node_id=found[1])
-    if began > post.sent_at + LEASE_SECONDS or not write.find:
+        return Post(state="done", id=found.id, node_id=found.node_id)
+    lease_ends = post.sent_at + LEASE_SECONDS
+    if began > lease_ends or not write.find:
         return post.replace(state="due")
     retry = Retry.after(post.retry, began)
-    return post.replace(retry=retry.replace(at=min(retry.at, post.sent_at + LEASE_SECONDS)))
+    return post.replace(retry=retry.replace(at=min(retry.at, lease_ends)))
 
 
-def _after_sending(desk: ReportContext, request: Request, write: Write) -> Post:
-    post = request.post(write.name)
+def _after_sending(reporting: ReportContext, request: Request, write: Write) -> Post:
+    """Sends the post, and returns its new state."""
+    name = write.post.name
     try:
-        with desk.budget.sending(write.need):
-            id, node_id = write.send(request)
+        with reporting.budget.sending(write.need):
+            created = write.send(request)
     except ServiceError as error:
-        if _is_final(error, write):
-            logger.warning("GitHub will not take the post", extra={"post": write.name, "error": str(error)})
+        if _is_permanent(error, write):
+            logger.warning("GitHub will not take the post", extra={"post": name, "error": str(error)})
             return Post(state="dropped")
-        return _failed(desk, post if isinstance(error, OutcomeUnknown) else post.replace(state="due"), error)
-    logger.info("Posted", extra={"post": write.name})
-    return Post(state="done", id=id, node_id=node_id)
+        post = request.post(name)
+        if not isinstance(error, OutcomeUnknown):
+            post = post.replace(state="due")
+        return _after_failure(reporting, post, error)
+    logger.info("Posted", extra={"post": name})
+    return Post(state="done", id=created.id, node_id=created.node_id)
 
 
-def _is_final(error: ServiceError, write: Write) -> bool:
-    """An App without the Checks permission is not worth three days of retries either."""
+def _is_permanent(error: ServiceError, write: Write) -> bool:
+    """Returns whether retrying the write is pointless."""
     if isinstance(error, NewTokenRefused):
         return False
-    no_checks = write.name.startswith("check") and isinstance(error, Rejected) and error.status in (403, 404)
-    return no_checks or isinstance(error, PermanentlyRejected)
+    if isinstance(error, PermanentlyRejected):
+        return True
+    # An App without the Checks permission is not worth three days of retries either.
+    return write.need.kind == "check" and isinstance(error, Rejected) and error.status in (403, 404)
 
 
-def _failed(desk: ReportContext, post: Post, error: ServiceError) -> Post:
-    desk.heed(error)
+def _after_failure(reporting: ReportContext, post: Post, error: ServiceError) -> Post:
+    """Returns the post with its next retry, or dropped if it has been failing for too long."""
+    reporting.note_failure(error)
     if isinstance(error, UnknownCommit):
-        missing_since = post.missing_since or desk.clock()
-        if desk.clock() > missing_since + COMMIT_WAIT:
+        missing_since = post.missing_since or reporting.clock()
+        if reporting.clock() > missing_since + COMMIT_WAIT_SECONDS:
             return Post(state="dropped")
         post = post.replace(missing_since=missing_since)
-    retry = desk.back_off(post.retry, error)
+    retry = reporting.back_off(post.retry, error)
     return post.replace(retry=retry) if retry else Post(state="dropped")
 
 
-def _record(desk: ReportContext, request: Request, write: Write, post: Post) -> Request:
-    def change(latest: Request) -> Request:
-        if latest.post(write.name) != request.post(write.name):
-            raise _Overtaken
-        latest = latest.replace(posts=latest.posts | {write.name: post})
-        return latest.with_event(desk.clock(), f"{write.name}: {post.state}") if post.settled else latest
+def _save(reporting: ReportContext, request: Request, write: Write, post: Post) -> Request:
+    """Saves the post's new state. Raises `_HandledElsewhere` if its state has changed since it was read."""
+    name = write.post.name
 
-    return desk.store.update(request, change)
+    def with_new_state(latest: Request) -> Request:
+        if latest.post(name) != request.post(name):
+            raise _HandledElsewhere
+        latest = latest.with_posts({name: post})
+        return latest.with_event(reporting.clock(), f"{name}: {post.state}") if post.settled else latest
+
+    return reporting.store.update(request, with_new_state)

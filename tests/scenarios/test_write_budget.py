@@ -5,17 +5,15 @@ import json
 import pytest
 
 from bellpull.records.write_budget import Budget
-from bellpull.records.writes import VERDICT, WriteNeed
+from bellpull.records.writes import FINAL_STATUS, VERDICT
 from tests.support.timed import Timed
 from tests.support.world import JOB
-
-STATUS = WriteNeed("status", "status")
 
 
 def spend(world, writes, need=VERDICT, account="token"):
     """As if the repository had made these writes two minutes ago."""
     budget = world.store.load(Budget(account=account))
-    world.store.save(budget.spending(need, world.repo.id, world.clock() - 130, writes))
+    world.store.save(budget.with_writes(need, world.repo.id, world.clock() - 130, writes))
 
 
 def budget_of(world):
@@ -23,6 +21,7 @@ def budget_of(world):
 
 
 def prompts_in(world, seconds):
+    """Returns how many messages are sent to the reporter in that time."""
     bodies = []
 
     def note(call):
@@ -133,10 +132,12 @@ def test_a_kind_of_write_that_is_refused_as_content_is_counted_from_then_on(worl
     world.wait(30)
     attempts = [line for line in world.github.faults.seen if line.startswith("POST")]
     assert (len(attempts), pulls[25].state) == (22, "success")
-    assert not any("/pulls/" in line for line in seen_in(world, 30)), "A green that waits spends no reads."
+    assert not any("/pulls/" in line for line in github_calls_in(world, 30)), (
+        "A green that waits spends no reads."
+    )
 
 
-def seen_in(world, seconds):
+def github_calls_in(world, seconds):
     world.github.faults.seen.clear()
     world.wait(seconds)
     return world.github.faults.seen
@@ -155,7 +156,7 @@ def test_a_refused_comment_holds_up_no_status(world, pr):
 
 @pytest.mark.parametrize(("answered", "state"), [(True, "pending"), (False, None)])
 def test_an_hour_past_the_limit_shows_that_statuses_do_not_count(world, pr, answered, state):
-    spend(world, 540, STATUS)
+    spend(world, 540, FINAL_STATUS)
     if not answered:
         budget = budget_of(world)
         world.store.save(budget.replace(unanswered=budget.spent))

@@ -1,4 +1,4 @@
-"""One thing asked for: its trigger, its runs, and what GitHub has been told of it."""
+"""The record of one thing asked for: its trigger, its runs, and what has been written to GitHub about it."""
 
 from typing import Literal, Self
 
@@ -6,10 +6,11 @@ from bellpull.commands.grammar import Command
 from bellpull.messages import Commented, Key, MergeGroupChanged, PullChanged, RepoRef, Trigger
 from bellpull.records.base import Rank, Record, Retry, is_due
 from bellpull.records.observations import Fault, Job
+from bellpull.records.posts import pending_posts
 from bellpull.records.run import Run
 from bellpull.value import Value
 
-_TIMELINE_ENTRIES = 100
+_MAX_TIMELINE_ENTRIES = 100
 
 
 def request_key(repo_id: int, subject: str, request_id: str) -> Key:
@@ -17,64 +18,81 @@ def request_key(repo_id: int, subject: str, request_id: str) -> Key:
 
 
 class Post(Value):
-    """One write to GitHub that must happen once."""
+    """How far one write to GitHub, which must happen only once, has got. `records.posts` lists the kinds."""
 
-    #: `unknown`: sent, with no answer. `merged`: an acknowledgement that went into the closing comment.
+    #: - `due`: it has not been sent, or it is known not to have arrived.
+    #: - `unknown`: it was sent, and GitHub's response has not been recorded.
+    #: - `merged`: its words went into another post, as an acknowledgement's can into the closing comment.
+    #: - `dropped`: it was left out, or GitHub will not take it.
     state: Literal["due", "unknown", "done", "merged", "dropped"] = "due"
     sent_at: float = 0
     retry: Retry | None = None
-    #: Since when GitHub has not found the commit that a check run is for.
+    #: When GitHub first failed to find the commit that a check run is for.
     missing_since: float | None = None
+    #: GitHub's ids for what was created. Folding a comment takes its `node_id`.
     id: int | None = None
     node_id: str | None = None
 
     @property
     def settled(self) -> bool:
+        """Whether nothing more will be done about the post."""
         return self.state not in ("due", "unknown")
 
 
 class Request(Record):
+    """What came of one comment, pull request event, button press or merge group."""
+
     trigger: Trigger
+    #: The pull request or merge group that it is about, such as `pull/12`.
     subject: str
     rank: Rank
     received_at: float
-    #: `answered`: one reply and no runs, as for help or a refusal.
+    #: A `received` request is not decided yet. An `answered` one gets one reply and has no runs, as with
+    #: `help` or a refusal.
     state: Literal["received", "ignored", "answered", "accepted"] = "received"
+    #: When the dispatcher should next try to decide it.
     retry: Retry | None = None
     #: How often deciding it has failed for a reason other than GitHub.
     own_failures: int = 0
     command: Command | None = None
-    #: The whole reply of an answered request. For a comment that could not be read, it is set on receipt.
+    #: The whole reply of an answered request. For a comment that could not be parsed, it is set on receipt.
     answer: str | None = None
     refused: bool = False
 
+    #: Replies call the request "`label` #`number`".
     number: int | None = None
     label: str = ""
+    #: What starts a command in its repository, such as `/bot`.
     prefix: str = ""
     pull: int | None = None
     url: str = ""
     sha: str = ""
     base: str = ""
-    #: What the parameter templates are filled from.
+    #: The values that the parameter templates are filled from.
     variables: dict[str, str] = {}
-    #: Its passed stages may be reused.
+    #: Whether the stages that pass in its runs may be reused.
     keeps_stages: bool = True
+    #: Whether its runs go ahead of others that wait for a slot.
     priority: bool = False
-    #: Lines for the acknowledgement.
+    #: Further lines for the acknowledgement.
     notes: tuple[str, ...] = ()
     runs: tuple[Run, ...] = ()
-    #: The runs that it killed, by request id and pipeline.
+    #: The runs that it killed, each as a request's id and a pipeline.
     awaits: tuple[tuple[str, str], ...] = ()
+    #: How a `kill` turned out. `nothing` means that nothing was running.
     killed: Literal["killed", "nothing", "unconfirmed"] | None = None
     #: Why a kill is unconfirmed: the first few jobs concerned, each with its fault.
     kill_faults: tuple[tuple[Job, Fault], ...] = ()
 
+    #: Whether its runs get check runs.
     with_checks: bool = False
-    #: The `progress` that the statuses have been brought up to.
+    #: The value that `progress` had when the reporter last worked out the commit's statuses.
     told: str = ""
-    #: The write budget knows of the writes that it will need.
+    #: Whether the write budget knows of the essential writes that the request will need.
     budgeted: bool = False
+    #: The posts that have been attempted or settled, by `PostId.name`.
     posts: dict[str, Post] = {}
+    #: The latest events, each as a time and a text, for operators to read.
     timeline: tuple[tuple[float, str], ...] = ()
 
     @property
@@ -90,6 +108,7 @@ class Request(Record):
         return self.sibling_key(self.id)
 
     def sibling_key(self, request_id: str) -> Key:
+        """Returns the key of another request on the same subject."""
         return request_key(self.repo.id, self.subject, request_id)
 
     @property
@@ -98,15 +117,17 @@ class Request(Record):
 
     @property
     def partial(self) -> bool:
+        """Whether it is a partial run, which tests only some things and so sets no required status."""
         return self.command is not None and self.command.partial
 
     @property
     def automatic(self) -> bool:
+        """Whether an event such as a push set it off, and not a person's command."""
         return isinstance(self.trigger, PullChanged | MergeGroupChanged)
 
     @property
     def is_listed(self) -> bool:
-        """It belongs in the operator's lists: it took a number, or changed who may run."""
+        """Whether it belongs in the operator's lists, because it took a number or changed who may run."""
         return self.number is not None or (self.verb in ("allow", "revoke") and self.took_effect)
 
     @property
@@ -115,7 +136,7 @@ class Request(Record):
 
     @property
     def link(self) -> str:
-        """Its first build, or while there is none, where it was asked for."""
+        """The URL of its first build or, while there is none, of where it was asked for."""
         fallback = self.trigger.url if isinstance(self.trigger, Commented) else self.url
         return next((run.build.url for run in self.runs if run.build), fallback)
 
@@ -123,6 +144,7 @@ class Request(Record):
         return next(run for run in self.runs if run.pipeline == pipeline)
 
     def with_run(self, new: Run, now: float) -> Self:
+        """Returns the request with that pipeline's run replaced, and the change noted in the timeline."""
         old = self.run(new.pipeline)
         request = self.replace(runs=tuple(new if run is old else run for run in self.runs))
         if new.cancel and not old.cancel:
@@ -137,57 +159,59 @@ class Request(Record):
         return self.replace(state="answered", answer=answer, refused=refused)
 
     def with_event(self, now: float, event: str) -> Self:
-        return self.replace(timeline=(*self.timeline, (now, event))[-_TIMELINE_ENTRIES:])
+        return self.replace(timeline=(*self.timeline, (now, event))[-_MAX_TIMELINE_ENTRIES:])
+
+    @property
+    def last_event_at(self) -> float:
+        if not self.timeline:
+            return self.received_at
+        at, _event = self.timeline[-1]
+        return at
 
     def post(self, name: str) -> Post:
+        """Returns the state of the named post. One that was never attempted reads as `due`."""
         return self.posts.get(name) or Post()
+
+    def with_posts(self, posts: dict[str, Post]) -> Self:
+        return self.replace(posts=self.posts | posts)
 
     @property
     def concluded(self) -> bool:
-        """All is known that the closing comment needs."""
+        """Whether everything that the closing comment needs is known."""
         if self.verb == "kill" and self.state == "accepted":
             return self.killed is not None
         return all(run.phase == "ended" for run in self.runs)
 
     @property
+    def status_runs(self) -> tuple[Run, ...]:
+        """The runs that set a status. A partial run sets none."""
+        return () if self.partial else self.runs
+
+    @property
     def progress(self) -> str:
-        return "" if self.partial else " ".join(run.progress for run in self.runs)
+        """A summary of the runs that changes whenever their statuses should."""
+        return " ".join(run.progress for run in self.status_runs)
+
+    @property
+    def has_unreported_progress(self) -> bool:
+        """Whether a run has moved on since the reporter last worked out the commit's statuses."""
+        return self.told != self.progress
 
     @property
     def pending_posts(self) -> list[str]:
-        """The posts that are still to be made, in order."""
-        names = []
-        if self.state == "answered":
-            names = ["answer"]
-        elif self.state == "accepted":
-            names = self._comments()
-            for run in self.runs:
-                if self.with_checks and run.ids:
-                    names.append(f"check:{run.pipeline}")
-                    names += [f"check-end:{run.pipeline}"] if run.phase == "ended" else []
-        return [name for name in names if not self.post(name).settled]
-
-    def _comments(self) -> list[str]:
-        if not self.automatic:
-            return ["ack", "closing"] if self.concluded else ["ack"]
-        # An automatic run speaks only of a failure, and not of being outdated by a later event.
-        speaks = self.concluded and any(
-            run.outcome
-            and (
-                run.outcome.kind in ("failed", "unbuilt", "lost")
-                or (run.outcome.kind == "aborted" and not run.cancel)
-            )
-            for run in self.runs
-        )
-        return ["closing"] if speaks and self.pull else []
+        """The names of the posts that are still to be made, in order."""
+        return [post.name for post in pending_posts(self)]
 
     def needs_reporting(self, now: float) -> bool:
-        return self.told != self.progress or any(
-            is_due(self.post(name).retry, now) for name in self.pending_posts
-        )
+        """Returns whether the reporter has work to do for the request now."""
+        if self.has_unreported_progress:
+            return True
+        return any(is_due(self.post(name).retry, now) for name in self.pending_posts)
 
     @property
     def unfinished(self) -> bool:
-        if self.state == "received" or self.pending_posts or self.told != self.progress:
+        if self.state == "received" or self.pending_posts or self.has_unreported_progress:
             return True
-        return self.state == "accepted" and not (self.concluded and all(run.settled for run in self.runs))
+        if self.state != "accepted":
+            return False
+        return not self.concluded or any(not run.settled for run in self.runs)

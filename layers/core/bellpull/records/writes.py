@@ -1,11 +1,10 @@
-"""What kind of write a record needs next, and how much that write matters."""
+"""The kinds of write that Bellpull makes to GitHub, and how much each matters when writes run short."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from bellpull.records.base import HOUR, is_due
-from bellpull.records.request import Request
+from bellpull.records.base import HOUR
 
+#: `fold` is the minimising of outdated comments.
 WriteKind = Literal["comment", "status", "check", "fold"]
 
 #: The most important comes first.
@@ -21,72 +20,34 @@ WriteKind = Literal["comment", "status", "check", "fold"]
 WritePriority = Literal[
     "green", "status", "verdict", "correction", "acknowledgement", "progress", "cosmetic", "untested"
 ]
+_MOST_IMPORTANT_FIRST: tuple[WritePriority, ...] = get_args(WritePriority)
 
-#: An optional status or check run that has found no room for this long is left out.
-OPTIONAL_WAIT = HOUR
+#: An optional status or check run that has found no room in the write budget for this long is left out.
+OPTIONAL_WAIT_SECONDS = HOUR
 
 
 class WriteNeed(NamedTuple):
+    """What one write asks of the write budget."""
+
     kind: WriteKind
     priority: WritePriority
 
     @property
     def optional(self) -> bool:
+        """Whether the write may be left out for lack of room. The others are called essential."""
         return self.priority not in ("green", "status", "verdict")
 
 
+FINAL_STATUS = WriteNeed("status", "status")
 VERDICT = WriteNeed("comment", "verdict")
 ACKNOWLEDGEMENT = WriteNeed("comment", "acknowledgement")
 OPENING_A_CHECK = WriteNeed("check", "cosmetic")
+#: Creating a check run that is complete from the start, because its run has already ended.
 WHOLE_CHECK = WriteNeed("check", "progress")
 COMPLETING_A_CHECK = WriteNeed("check", "verdict")
 FOLDING = WriteNeed("fold", "cosmetic")
 
 
-def need_of(request: Request, post: str) -> WriteNeed:
-    """What it takes to make one of the request's posts."""
-    name, _, pipeline = post.partition(":")
-    if name == "ack":
-        return ACKNOWLEDGEMENT
-    if name == "check":
-        return WHOLE_CHECK if request.run(pipeline).phase == "ended" else OPENING_A_CHECK
-    if name == "check-end":
-        return COMPLETING_A_CHECK if request.post(f"check:{pipeline}").id else WHOLE_CHECK
-    return VERDICT
-
-
-def has_lapsed(request: Request, post: str, now: float) -> bool:
-    """Whether the post is a check run that has waited too long to be worth making."""
-    if need_of(request, post) != WHOLE_CHECK:
-        return False
-    outcome = request.run(post.partition(":")[2]).outcome
-    return outcome is not None and now > outcome.at + OPTIONAL_WAIT
-
-
-def due_posts(request: Request, now: float) -> Iterator[WriteNeed | None]:
-    """What each post needs that could be dealt with now. None means that it needs no write."""
-    owed = request.pending_posts
-    for name in owed:
-        post = request.post(name)
-        if _follows(name) in owed or not is_due(post.retry, now):
-            continue
-        if post.state == "unknown" or has_lapsed(request, name, now):
-            yield None
-        elif name == "ack" and "closing" in owed:
-            yield VERDICT  # The closing comment can carry the acknowledgement.
-        else:
-            yield need_of(request, name)
-
-
-def promised_by(request: Request) -> dict[WriteKind, int]:
-    """The essential writes that a request will have needed by its end."""
-    return {
-        "status": 0 if request.partial else sum(run.progress != "held" for run in request.runs),
-        "comment": 0 if request.automatic else 1,
-    }
-
-
-def _follows(post: str) -> str | None:
-    """The post that must be made before this one."""
-    name, _, pipeline = post.partition(":")
-    return {"closing": "ack", "check-end": f"check:{pipeline}"}.get(name)
+def priority_order(priority: WritePriority) -> int:
+    """Returns a sort key that puts the most important priority first."""
+    return _MOST_IMPORTANT_FIRST.index(priority)
