@@ -1,1 +1,1 @@
-"""All that the bot says, and the escaping that keeps other people's text as text. Pure."""
+"""Everything that the bot says, and the escaping that keeps other people's text as text. It does no I/O."""

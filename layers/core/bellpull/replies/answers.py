@@ -1,4 +1,7 @@
-"""Single replies: refusals, mistakes and grants. And the notes under an acknowledgement."""
+"""The single replies to refused commands, mistakes and grants, and the notes under an acknowledgement.
+
+A `paste` argument is a command that the reply offers, ready to be pasted into a new comment.
+"""
 
 from datetime import UTC, datetime
 
@@ -18,6 +21,7 @@ def _refused(reason: str, paste: str | None = None) -> str:
 
 
 def misread(error: CommandError) -> str:
+    """The comment is not a valid command."""
     return _refused(error.wording(code) + (" Try:" if error.fix else ""), error.fix)
 
 
@@ -41,6 +45,7 @@ def not_the_head(given: str, head: str, paste: str) -> str:
 
 
 def unproven(head: str, paste: str) -> str:
+    """A fork's author may have pushed after the commenter looked."""
     reason = f"Bellpull cannot prove that `{head[:7]}` was the head of this fork when you wrote."
     return _refused(f"{reason} If you have looked at it, comment:", paste)
 
@@ -58,10 +63,10 @@ def no_pipeline(base: str, named: list[str]) -> str:
     return _refused(f"{which} to the base branch {code(base)}.")
 
 
-def unusable_context(pipeline: str, base: str, most: int) -> str:
+def unusable_context(pipeline: str, base: str, max_length: int) -> str:
     return _refused(
-        f"On the base branch {code(base)}, the status of {code(pipeline)} would have a name of over {most}"
-        " characters. Use a branch with a shorter name, or change `context`."
+        f"On the base branch {code(base)}, the status of {code(pipeline)} would have a name of over"
+        f" {max_length} characters. Use a branch with a shorter name, or change `context`."
     )
 
 
@@ -72,10 +77,10 @@ def shared_context(context: str, base: str) -> str:
     )
 
 
-def unusable_job(pipeline: str, base: str, most: int) -> str:
+def unusable_job(pipeline: str, base: str, max_bytes: int) -> str:
     return _refused(
-        f"On the base branch {code(base)}, the job of {code(pipeline)} would have a path of over {most}"
-        " bytes. Use a branch with a shorter name, or change `job`."
+        f"On the base branch {code(base)}, the job of {code(pipeline)} would have a path of over"
+        f" {max_bytes} bytes. Use a branch with a shorter name, or change `job`."
     )
 
 
@@ -99,6 +104,7 @@ def dollar_in(variable: str) -> str:
 
 
 def line_full(pipeline: str) -> str:
+    """The pipeline's queue for slots is full."""
     return _refused(f"Too many runs are waiting for {code(pipeline)}. Try again later.")
 
 
@@ -110,19 +116,20 @@ def no_such_build(number: int) -> str:
     return _refused(f"Pipeline {number} is not a finished build of this pull request. Check `--reuse-test`.")
 
 
-def _of(pipeline: str | None) -> str:
+def _of_pipeline(pipeline: str | None) -> str:
     return f" of {code(pipeline)}" if pipeline else ""
 
 
 def nothing_to_reuse(pipeline: str | None, base: str, prefix: str) -> str:
-    reason = f"No full run{_of(pipeline)} has reached a result on this pull request against {code(base)}."
+    no_run = f"No full run{_of_pipeline(pipeline)}"
+    reason = f"{no_run} has reached a result on this pull request against {code(base)}."
     return _refused(f"{reason} Partial runs, skips and aborted runs do not count. Comment:", f"{prefix} run")
 
 
 def last_run_failed(pipeline: str | None, result: Result, request: Request) -> str:
     earlier = link(f"{request.label} #{result.number}", result.url)
     return _refused(
-        f"The newest full run{_of(pipeline)}, {earlier}, failed. Comment:", f"{request.prefix} run"
+        f"The newest full run{_of_pipeline(pipeline)}, {earlier}, failed. Comment:", f"{request.prefix} run"
     )
 
 
@@ -137,10 +144,12 @@ def change_differs(result: Result, evidence: Evidence, prefix: str) -> str:
 
 
 def undecided() -> str:
+    """The command was given up because of GitHub's failures."""
     return _refused("GitHub failed for a day when asked about this command, so nothing was done.")
 
 
 def could_not_decide() -> str:
+    """The command was given up because of failures other than GitHub's."""
     return _refused(
         "Bellpull kept failing on this command, so nothing was done. Try again, and if that fails too, ask an"
         " operator to look at its log."
@@ -165,7 +174,11 @@ def revoked(login: str) -> str:
 
 
 def overtaken() -> str:
+    """An `allow` or `revoke` arrived after one that was written later."""
     return _refused("A later `allow` or `revoke` has already replaced this one.")
+
+
+# The notes under an acknowledgement
 
 
 def note_kills_full_run(label: str, number: int | None) -> str:

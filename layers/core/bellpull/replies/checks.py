@@ -1,6 +1,6 @@
-"""A run's check run, as GitHub's API takes it."""
+"""Renders a run's check run, in the fields that GitHub's API takes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from bellpull.config import Repo
 from bellpull.records.report import Report
@@ -11,6 +11,12 @@ from bellpull.replies.lines import pipeline_line
 from bellpull.replies.markup import MAX_BODY_BYTES, paragraphs
 from bellpull.replies.verdicts import cause
 
+
+class _Ending(NamedTuple):
+    conclusion: str
+    title: str
+
+
 _BUTTONS = [
     {"label": "Re-run", "description": "Run again, reusing what passed", "identifier": "rerun"},
     {
@@ -20,17 +26,19 @@ _BUTTONS = [
     },
 ]
 _ENDINGS = {
-    "passed": ("success", "Passed"),
-    "failed": ("failure", "Failed"),
-    "aborted": ("cancelled", "Aborted"),
-    "unbuilt": ("failure", "Not built"),
-    "lost": ("failure", "No result"),
+    "passed": _Ending("success", "Passed"),
+    "failed": _Ending("failure", "Failed"),
+    "aborted": _Ending("cancelled", "Aborted"),
+    "unbuilt": _Ending("failure", "Not built"),
+    "lost": _Ending("failure", "No result"),
 }
+_PARTIAL_PASS = _Ending("neutral", "Partly tested")
 
 
 def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> dict[str, Any]:
-    # Branch protection matches check runs by name as well, so this is never the context itself.
+    """Returns the check run's fields: completed if the run has ended, and otherwise in progress."""
     check = {
+        # Branch protection matches check runs by name as well, so this is never the status context itself.
         "name": f"{run.plan.context} ({'partial run' if request.partial else 'report'})",
         "head_sha": request.sha,
         "external_id": f"{request.subject} {request.id} {run.pipeline}",
@@ -40,14 +48,16 @@ def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> 
     if run.phase != "ended":
         output = {"title": f"{name} is under way", "summary": "The report will appear here."}
         return check | {"status": "in_progress", "output": output}
-    conclusion, title = _ENDINGS[run.progress]
-    if request.partial and conclusion == "success":
-        conclusion, title = "neutral", "Partly tested"
-    head = paragraphs(pipeline_line(request, run, run.build) if run.build else None, cause(request, run))
-    summary = paragraphs(head, run_report(request, run, report, repo, MAX_BODY_BYTES - len(head.encode())))
+    ending = _PARTIAL_PASS if request.partial and run.progress == "passed" else _ENDINGS[run.progress]
     return check | {
         "status": "completed",
-        "conclusion": conclusion,
-        "output": {"title": f"{name}: {title}", "summary": summary},
+        "conclusion": ending.conclusion,
+        "output": {"title": f"{name}: {ending.title}", "summary": _summary(request, run, report, repo)},
         "actions": _BUTTONS if request.subject.startswith("pull/") else [],
     }
+
+
+def _summary(request: Request, run: Run, report: Report | None, repo: Repo) -> str:
+    opening = paragraphs(pipeline_line(request, run, run.build) if run.build else None, cause(request, run))
+    room = MAX_BODY_BYTES - len(opening.encode())
+    return paragraphs(opening, run_report(request, run, report, repo, room))

@@ -1,7 +1,8 @@
-"""The two comments of a numbered command."""
+"""The two comments of a numbered command: its acknowledgement and its closing comment."""
 
 from bellpull.config import Repo
 from bellpull.records.commit import RejectionReason
+from bellpull.records.posts import PostId, ReplyKind
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -11,12 +12,14 @@ from bellpull.replies.faults import explanation
 from bellpull.replies.markup import MAX_BODY_BYTES, code, fitting, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
 
-_STATUS_REFUSALS: dict[RejectionReason, str] = {
+_STATUS_REJECTIONS: dict[RejectionReason, str] = {
     "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
     "unknown-commit": "GitHub does not find this commit, so it has no status. Push again.",
     "archived": "The repository is archived, so it takes no status.",
     "other": "GitHub refused this commit's status. An operator can find its reason in Bellpull's log.",
 }
+#: Ample for the blank lines between the parts of a run's report.
+_BYTES_BETWEEN_PARTS = 10
 
 
 def acknowledgement(request: Request) -> str:
@@ -29,24 +32,29 @@ def closing(
     repo: Repo,
     status_refused: RejectionReason | bool | None = None,
 ) -> str:
-    """`reports` is by pipeline. `status_refused` says why GitHub took no status; True means too many."""
-    refusal = "too-many-statuses" if status_refused is True else status_refused
+    """Returns the comment that says how the request ended.
+
+    `reports` is keyed by pipeline. `status_refused` says why GitHub took no status, and True stands for
+    `too-many-statuses`.
+    """
+    rejection = "too-many-statuses" if status_refused is True else status_refused
     if request.verb == "kill":
-        body = _kill(request)
+        body = _kill_closing(request)
     elif request.verb == "skip":
-        body = _skip(request)
+        body = _skip_closing(request)
     elif request.verb == "reuse-pipeline":
-        body = _reuse(request)
+        body = _reuse_closing(request)
     else:
-        body = _run(request, reports, repo)
+        body = _run_closing(request, reports, repo)
+    carries_acknowledgement = request.post(PostId(ReplyKind.ACKNOWLEDGEMENT).name).state == "merged"
     return paragraphs(
         body,
-        f"⚠️ {_STATUS_REFUSALS[refusal]}" if refusal else None,
-        acknowledgement(request) if request.post("ack").state == "merged" else None,
+        f"⚠️ {_STATUS_REJECTIONS[rejection]}" if rejection else None,
+        acknowledgement(request) if carries_acknowledgement else None,
     )
 
 
-def _kill(request: Request) -> str:
+def _kill_closing(request: Request) -> str:
     if request.killed == "unconfirmed":
         problem = "Jenkins has not shown every build as ended. Bellpull keeps trying; check Jenkins."
         causes = (explanation(fault, job.path, job.server) for job, fault in request.kill_faults)
@@ -55,66 +63,76 @@ def _kill(request: Request) -> str:
     return f"{lines.closing_line(request, 'SUCCESS')}\n{outcome}"
 
 
-def _skip(request: Request) -> str:
+def _skip_closing(request: Request) -> str:
     assert request.command
-    who, why = code(request.trigger.actor or ""), code(str(request.command.options["comment"]))
+    actor = code(request.trigger.actor or "")
+    reason = code(str(request.command.options["comment"]))
     return paragraphs(
         f"{lines.closing_line(request, 'SUCCESS')}\n{lines.skipping_line(request)}",
-        f"Skipped by {who}: {why}",
+        f"Skipped by {actor}: {reason}",
     )
 
 
-def _reuse(request: Request) -> str:
-    exact, evidence = [lines.closing_line(request, "SUCCESS")], []
+def _reuse_closing(request: Request) -> str:
+    exact_lines = [lines.closing_line(request, "SUCCESS")]
+    explanations = []
     for run in request.runs:
         if run.outcome and run.outcome.reused and run.outcome.evidence:
-            exact.append(lines.reusing_line(request, run.outcome.reused))
-            evidence.append(evidence_text(run.outcome.reused, run.outcome.evidence))
-        else:
-            evidence.append(verdict(request, run, None) or "")
-    head = fitting(list(dict.fromkeys(exact)), MAX_BODY_BYTES // 2, separator="\n")
-    return paragraphs(head, fitting(list(filter(None, dict.fromkeys(evidence))), MAX_BODY_BYTES // 2))
-
-
-def _run(request: Request, reports: dict[str, Report], repo: Repo) -> str:
-    kinds = {run.progress for run in request.runs}
-    state: lines.CommandState = (
-        "FAILURE" if "lost" in kinds else "ABORTED" if "aborted" in kinds else "SUCCESS"
+            exact_lines.append(lines.reusing_line(request, run.outcome.reused))
+            explanations.append(evidence_text(run.outcome.reused, run.outcome.evidence))
+        elif text := verdict(request, run, None):
+            explanations.append(text)
+    return paragraphs(
+        fitting(list(dict.fromkeys(exact_lines)), MAX_BODY_BYTES // 2, separator="\n"),
+        fitting(list(dict.fromkeys(explanations)), MAX_BODY_BYTES // 2),
     )
-    exact = [lines.closing_line(request, state)]
+
+
+def _run_closing(request: Request, reports: dict[str, Report], repo: Repo) -> str:
+    exact_lines = [lines.closing_line(request, _command_state(request))]
     for run in request.runs:
         report = reports.get(run.pipeline)
         if run.build and run.progress != "aborted":
-            exact.append(lines.pipeline_line(request, run, run.build))
+            exact_lines.append(lines.pipeline_line(request, run, run.build))
         if run.progress == "passed" and report and report.rerun_url:
-            exact.append(lines.retried_line(report.rerun_url))
-    causes = filter(None, (cause(request, run) for run in request.runs))
-    head = fitting([*exact, *causes], MAX_BODY_BYTES // 2, separator="\n")
-    room = MAX_BODY_BYTES - len(head.encode())
-    return paragraphs(head, fitting(_run_reports(request, reports, repo, room), room))
+            exact_lines.append(lines.retried_line(report.rerun_url))
+    causes = [text for run in request.runs if (text := cause(request, run))]
+    opening = fitting([*exact_lines, *causes], MAX_BODY_BYTES // 2, separator="\n")
+    room = MAX_BODY_BYTES - len(opening.encode())
+    return paragraphs(opening, fitting(_run_reports(request, reports, repo, room), room))
+
+
+def _command_state(request: Request) -> lines.CommandState:
+    """The state says whether the command was carried out, so it is `SUCCESS` even if a build failed."""
+    endings = {run.progress for run in request.runs}
+    if "lost" in endings:
+        return "FAILURE"
+    if "aborted" in endings:
+        return "ABORTED"
+    return "SUCCESS"
 
 
 def _run_reports(request: Request, reports: dict[str, Report], repo: Repo, room: int) -> list[str]:
-    """The failed runs share whatever room the others leave."""
+    """Returns a text for each run that has one. The failed runs share whatever room the others leave."""
 
     def report_on(run: Run, share: int) -> str:
         return run_report(request, run, reports.get(run.pipeline), repo, share)
 
     failed = [run for run in request.runs if run.progress == "failed"]
-    others = (run for run in request.runs if run.progress != "failed")
+    others = [run for run in request.runs if run.progress != "failed"]
     texts = {run.pipeline: report_on(run, room // len(request.runs)) for run in others}
-    room -= sum(len(text.encode()) + 2 for text in texts.values())
+    room -= sum(len(text.encode()) + len("\n\n") for text in texts.values())
     texts |= {run.pipeline: report_on(run, room // len(failed)) for run in failed}
     return [texts[run.pipeline] for run in request.runs if texts[run.pipeline]]
 
 
 def run_report(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:
-    """The verdict, what failed, and the next step, in at most `room` bytes."""
-    top = verdict(request, run, report)
+    """Returns the verdict, what failed, and the next step, in at most `room` bytes."""
+    headline = verdict(request, run, report)
     retried = retried_tests(report) if report and run.progress in ("passed", "failed") else None
-    step = next_step(request, run, report)
-    if len(paragraphs(retried, step).encode()) > room // 2:
-        retried, step = None, None
-    room -= len(paragraphs(top, retried, step).encode()) + 10
+    advice = next_step(request, run, report)
+    if len(paragraphs(retried, advice).encode()) > room // 2:
+        retried, advice = None, None  # They would crowd out what failed.
+    room -= len(paragraphs(headline, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
     failures = details(report, room) if run.progress == "failed" and repo.details != "none" else None
-    return paragraphs(top, failures, retried, step)
+    return paragraphs(headline, failures, retried, advice)

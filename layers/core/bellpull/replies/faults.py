@@ -8,8 +8,9 @@ from bellpull.replies.markup import code
 
 
 class _Wording(NamedTuple):
-    #: For a status description.
+    #: A few words, for a status description.
     brief: str
+    #: Whole sentences, for a comment. `{job}`, `{server}`, `{detail}` and `{limit}` are filled in.
     explanation: str
 
 
@@ -91,10 +92,12 @@ _WORDINGS: dict[FaultCause, _Wording] = {
 
 
 def brief(fault: Fault) -> str:
+    """Returns the fault in a few words of plain text."""
     return _WORDINGS[fault.cause].brief
 
 
 def explanation(fault: Fault, job: str, server: str, limit: str = "") -> str:
+    """Returns the fault and its remedy, in Markdown. `limit` is a sentence on the time limit that ran out."""
     detail = code(fault.detail) if fault.detail else "none"
     return _WORDINGS[fault.cause].explanation.format(
         job=code(job), server=code(server), detail=detail, limit=limit
@@ -102,8 +105,12 @@ def explanation(fault: Fault, job: str, server: str, limit: str = "") -> str:
 
 
 def explained_for(run: Run, fault: Fault) -> str:
-    limit = f"A build may take {run.plan.timeout_hours:g} h (`timeout_hours`)."
-    if not run.build:
-        why = f" It was waiting: {code(run.wait_reason)}." if run.wait_reason else ""
-        limit = f"A run may wait {run.plan.wait_hours:g} h (`wait_hours`).{why}"
-    return explanation(fault, run.plan.job, run.plan.server, limit)
+    """Returns the fault's explanation, filled in with the run's job, server and time limit."""
+    return explanation(fault, run.plan.job, run.plan.server, _time_limit(run))
+
+
+def _time_limit(run: Run) -> str:
+    if run.build:
+        return f"A build may take {run.plan.timeout_hours:g} h (`timeout_hours`)."
+    reason = f" It was waiting: {code(run.wait_reason)}." if run.wait_reason else ""
+    return f"A run may wait {run.plan.wait_hours:g} h (`wait_hours`).{reason}"

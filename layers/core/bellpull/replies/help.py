@@ -29,23 +29,46 @@ def flags_table(grammar: Grammar) -> str:
 
 
 def who(rule: Rule) -> str:
-    people = [f"{rule.role} access"] if rule.role else []
-    people += [f"membership of {code(team)}" for team in rule.teams]
-    people += [f"being {' or '.join(map(code, rule.users))}"] if rule.users else []
-    return " or ".join(people) or "write access"
+    """Returns what an access rule asks of a person, in words that can follow "needs"."""
+    alternatives = []
+    if rule.role:
+        alternatives.append(f"{rule.role} access")
+    alternatives += [f"membership of {code(team)}" for team in rule.teams]
+    if rule.users:
+        alternatives.append(f"being {' or '.join(map(code, rule.users))}")
+    return " or ".join(alternatives) or "write access"
 
 
 def _synopsis(verb: Verb, grammar: Grammar) -> str:
-    names = ["[NAME…]"] if verb.takes_pipelines and grammar.pipelines else []
-    flags = [usage(flag) if flag.required else f"[{usage(flag)}]" for flag in verb.flags]
-    return " ".join([grammar.prefix, verb.name, *names, *(["[flags]"] if verb.name == "run" else flags)])
+    words = [grammar.prefix, verb.name]
+    if verb.takes_pipelines and grammar.pipelines:
+        words.append("[NAME…]")
+    if verb.name == "run":
+        words.append("[flags]")  # They have a table of their own.
+    else:
+        words += [usage(flag) if flag.required else f"[{usage(flag)}]" for flag in verb.flags]
+    return " ".join(words)
 
 
 def _flag_row(flag: Flag) -> str:
-    partial = ", ".join(map(code, flag.partial)) if isinstance(flag.partial, tuple) else "yes" * flag.partial
-    notes = [flag.help]
-    notes += [f"From: {', '.join(map(code, flag.choices))}."] if flag.choices else []
-    notes += [f"Needs {who(flag.access)}."] if flag.access and flag.access.names_people else []
-    notes += [f"Needs the label {code(flag.access.label)}."] if flag.access and flag.access.label else []
-    effect = " ".join(" ".join(notes).split()).replace("|", "\\|")
-    return f"| `{usage(flag)}` | {partial} | {effect} |"
+    return f"| `{usage(flag)}` | {_partial_cell(flag)} | {_effect_cell(flag)} |"
+
+
+def _partial_cell(flag: Flag) -> str:
+    """Says whether the flag makes a run partial, or which of its values do."""
+    if isinstance(flag.partial, tuple):
+        return ", ".join(map(code, flag.partial))
+    return "yes" if flag.partial else ""
+
+
+def _effect_cell(flag: Flag) -> str:
+    sentences = [flag.help]
+    if flag.choices:
+        sentences.append(f"From: {', '.join(map(code, flag.choices))}.")
+    if flag.access and flag.access.names_people:
+        sentences.append(f"Needs {who(flag.access)}.")
+    if flag.access and flag.access.label:
+        sentences.append(f"Needs the label {code(flag.access.label)}.")
+    # A line break or a bar would end the cell.
+    one_line = " ".join(" ".join(sentences).split())
+    return one_line.replace("|", "\\|")

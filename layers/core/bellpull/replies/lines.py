@@ -1,4 +1,4 @@
-"""The lines that scripts read. They are exact, and come first in a comment."""
+"""The lines that people's scripts parse. Their wording must not change, and they come first in a comment."""
 
 from typing import Literal
 
@@ -23,7 +23,9 @@ def closing_line(request: Request, state: CommandState) -> str:
 
 
 def pipeline_line(request: Request, run: Run, build: Build) -> str:
-    name = f"/{plain(run.plan.job)} pipeline #{build.number}" + " `(Partly Tested)`" * request.partial
+    name = f"/{plain(run.plan.job)} pipeline #{build.number}"
+    if request.partial:
+        name += " `(Partly Tested)`"
     return f"{link(name, build.url)} completed with status: '{plain(build.result or 'UNKNOWN')}'"
 
 

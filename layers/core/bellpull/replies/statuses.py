@@ -1,42 +1,81 @@
 """The words of the required status."""
 
 from bellpull.records.commit import Status
+from bellpull.records.request import Request
+from bellpull.records.run import Outcome, Run
 from bellpull.replies.faults import brief
 from bellpull.replies.markup import description
 from bellpull.replies.verdicts import why_aborted
 from bellpull.rules.status import StatusCandidate
 
+#: The reason for an abort is cut to this length, so that the advice after it fits in the description.
+_MAX_ABORT_REASON_LENGTH = 100
+
 
 def status_for(standing: StatusCandidate) -> Status:
-    request, run = standing.request, standing.run
-    reused = run.outcome.reused if run.outcome else None
-    url = run.build.url if run.build else reused.url if reused else request.link
-    gist = f"{request.id} {f'void {standing.subject.base}' if standing.base_changed else run.progress}"
-    return Status(state=standing.state, description=description(_words(standing)), url=url, gist=gist)
+    """Returns the status that a context's deciding candidate calls for."""
+    return Status(
+        state=standing.state,
+        description=description(_words(standing)),
+        url=_target_url(standing.request, standing.run),
+        gist=_gist(standing),
+    )
 
 
-def _words(standing: StatusCandidate) -> str:
-    request, run, outcome = standing.request, standing.run, standing.run.verdict
-    name, again = f"{request.label} #{request.number}", f"Comment {request.prefix} run"
-    if standing.base_changed:
-        return f"The base branch changed: {again.lower()} for a new run against {standing.subject.base}"
-    if not outcome and run.progress == "running":
-        return f"{name} is running"
-    if not outcome:
-        return f"{name} is waiting" + (f": {run.wait_reason}" if run.wait_reason else " to start")
+def _target_url(request: Request, run: Run) -> str:
+    if run.build:
+        return run.build.url
+    if run.outcome and run.outcome.reused:
+        return run.outcome.reused.url
+    return request.link
+
+
+def _gist(candidate: StatusCandidate) -> str:
+    """Returns `Status.gist`. It is compared with stored ones, so its form must not change."""
+    if candidate.base_changed:
+        return f"{candidate.request.id} void {candidate.subject.base}"
+    return f"{candidate.request.id} {candidate.run.progress}"
+
+
+def _words(candidate: StatusCandidate) -> str:
+    request, run = candidate.request, candidate.run
+    if candidate.base_changed:
+        advice = _advice(request).lower()
+        return f"The base branch changed: {advice} for a new run against {candidate.subject.base}"
+    if run.verdict:
+        return _words_for_verdict(request, run, run.verdict)
+    if run.progress == "running":
+        return f"{_name(request)} is running"
+    if run.wait_reason:
+        return f"{_name(request)} is waiting: {run.wait_reason}"
+    return f"{_name(request)} is waiting to start"
+
+
+def _words_for_verdict(request: Request, run: Run, outcome: Outcome) -> str:
     if outcome.kind == "held":
-        why = brief(outcome.fault) if outcome.fault else "Waiting for a maintainer"
-        return f"{why}: comment {request.prefix} run to test this commit"
+        reason = brief(outcome.fault) if outcome.fault else "Waiting for a maintainer"
+        return f"{reason}: comment {request.prefix} run to test this commit"
     if outcome.fault and outcome.fault.cause == "unreadable":
         return f"No result: {brief(outcome.fault)}. Ask for a new run"
     if outcome.fault:
-        return f"{name} has no result: {brief(outcome.fault)}. {again}"
+        return f"{_name(request)} has no result: {brief(outcome.fault)}. {_advice(request)}"
     if outcome.reused:
         return f"Reusing {request.label} #{outcome.reused.number}, asked by {request.trigger.actor}"
     if outcome.kind == "skipped" and request.command:
         return f"Skipped by {request.trigger.actor}: {request.command.options['comment']}"
-    return {
-        "untouched": "Not needed: no changed file matches this pipeline's paths",
-        "aborted": f"{why_aborted(request, run).replace('`', '')[:100]}. {again}",
-        "unbuilt": f"{name} was not built. {again}",
-    }.get(outcome.kind, f"{name} {outcome.kind}")
+    if outcome.kind == "untouched":
+        return "Not needed: no changed file matches this pipeline's paths"
+    if outcome.kind == "aborted":
+        reason = why_aborted(request, run).replace("`", "")[:_MAX_ABORT_REASON_LENGTH]
+        return f"{reason}. {_advice(request)}"
+    if outcome.kind == "unbuilt":
+        return f"{_name(request)} was not built. {_advice(request)}"
+    return f"{_name(request)} {outcome.kind}"
+
+
+def _name(request: Request) -> str:
+    return f"{request.label} #{request.number}"
+
+
+def _advice(request: Request) -> str:
+    return f"Comment {request.prefix} run"

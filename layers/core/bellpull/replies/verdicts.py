@@ -1,4 +1,4 @@
-"""The plain verdict on one run, and the next step."""
+"""Says in plain words how one run ended, and what to do next."""
 
 from bellpull.commands.grammar import Command
 from bellpull.commands.printing import printed
@@ -9,7 +9,8 @@ from bellpull.records.run import Evidence, Result, Run
 from bellpull.replies.faults import explained_for
 from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
 
-_CAUSES = {
+#: The causes of a cancellation that are events on GitHub, and not commands.
+_CANCELLING_EVENTS = {
     "push": "a new commit was pushed",
     "close": "the pull request was closed",
     "retarget": "the base branch was changed",
@@ -18,34 +19,38 @@ _CAUSES = {
 
 
 def why_aborted(request: Request, run: Run) -> str:
-    """One line of Markdown."""
+    """Returns who or what stopped the run, as one line of Markdown."""
     cancel = run.cancel
     if not cancel:
         if run.build and run.build.aborted_by:
             return f"Aborted in Jenkins: {code(run.build.aborted_by)}"
         return "Aborted in Jenkins" if run.build else "Cancelled in Jenkins's queue"
-    if cancel.cause in _CAUSES:
-        return f"Killed because {_CAUSES[cancel.cause]}"
+    if cancel.cause in _CANCELLING_EVENTS:
+        return f"Killed because {_CANCELLING_EVENTS[cancel.cause]}"
     by = f" from {code(cancel.by)}" if cancel.by else ""
     verb = "Killed" if cancel.cause == "kill" else "Superseded"
     return f"{verb} by {code(f'{request.label} #{cancel.number}')}, a `{cancel.cause}`{by}"
 
 
 def verdict(request: Request, run: Run, report: Report | None) -> str | None:
+    """Returns the headline of a run that has ended, or None if the comment's other lines say it all."""
     outcome = run.outcome
     assert outcome
-    name = f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+    name = _pipeline_prefix(request, run)
     took = ""
     if run.build:
         # Jenkins fills in the duration only just after the build shows as finished.
         took = f" in {duration(run.build.seconds or outcome.at - run.build.started_at)}"
     match outcome.kind:
         case "passed":
-            partly = " This was a partial run, so the required status is unchanged." * request.partial
-            return f"✅ {name}**Passed**{took}{_reused(run)}.{partly}{_retries(run)}"
+            headline = f"✅ {name}**Passed**{took}{_reused_stages(run)}."
+            if request.partial:
+                headline += " This was a partial run, so the required status is unchanged."
+            return f"{headline} {_retries(run)}" if run.retried else headline
         case "failed":
             where = " in the merge queue" if isinstance(request.trigger, MergeGroupChanged) else ""
-            return f"❌ {name}**Failed**{where}{took}{_tally(report)}{'.' * bool(run.retried)}{_retries(run)}"
+            headline = f"❌ {name}**Failed**{where}{took}{_failure_counts(report)}"
+            return f"{headline}. {_retries(run)}" if run.retried else headline
         case "unbuilt":
             return f"⚠️ {name}**Not built**: the pipeline ended without testing anything."
         case "lost":
@@ -56,8 +61,8 @@ def verdict(request: Request, run: Run, report: Report | None) -> str | None:
 
 
 def cause(request: Request, run: Run) -> str | None:
-    """The line that follows the exact ones for a run with no result."""
-    name = f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+    """Returns why the run has no result, or None if it has one. It follows the lines that scripts parse."""
+    name = _pipeline_prefix(request, run)
     if run.outcome and run.outcome.fault:
         return name + explained_for(run, run.outcome.fault)
     if run.outcome and run.outcome.kind == "aborted":
@@ -65,19 +70,22 @@ def cause(request: Request, run: Run) -> str | None:
     return None
 
 
-def _reused(run: Run) -> str:
+def _pipeline_prefix(request: Request, run: Run) -> str:
+    """A pipeline is named only if the request has several."""
+    return f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+
+
+def _reused_stages(run: Run) -> str:
     count = run.reuse.stage_count if run.reuse else 0
     return f", told to reuse {counted(count, 'stage')}" if count else ""
 
 
 def _retries(run: Run) -> str:
-    if not run.retried:
-        return ""
     builds = ", ".join(link(f"#{build.number}", build.url) for build in run.retried)
-    return f" Retried automatically after an infrastructure failure in {builds}."
+    return f"Retried automatically after an infrastructure failure in {builds}."
 
 
-def _tally(report: Report | None) -> str:
+def _failure_counts(report: Report | None) -> str:
     parts = []
     if report and report.failed_stage_count:
         parts.append(f"{report.failed_stage_count} of {counted(report.stage_count, 'stage')}")
@@ -87,35 +95,42 @@ def _tally(report: Report | None) -> str:
 
 
 def next_step(request: Request, run: Run, report: Report | None) -> str | None:
-    if not run.outcome or (run.cancel and run.cancel.cause != "deadline"):
+    """Returns advice on what to do after the run, usually with a command to paste. None if there is none."""
+    was_stopped_on_purpose = run.cancel is not None and run.cancel.cause != "deadline"
+    if not run.outcome or was_stopped_on_purpose:
         return None
     if isinstance(request.trigger, MergeGroupChanged):
         return (
             "**Next:** unless it has been merged, add the pull request to the merge queue again, with a fix"
             " if the failure is its own."
         )
-    asked = request.command or Command(verb="run")
-    again = asked.with_options(commit=None, reuse_test=None, disable_reuse_test=None)
-    if len(request.runs) > 1:
-        again = again.replace(pipelines=(run.pipeline,))
-    if run.outcome.kind == "passed":
-        return _paste("For the required status:", request, Command(verb="run")) if request.partial else None
+    if run.outcome.kind == "passed" and request.partial:
+        return _offer("For the required status:", request, Command(verb="run"))
     if run.outcome.kind not in ("failed", "unbuilt", "lost"):
         return None
+    rerun = _rerun_command(request, run)
     if not report or not report.rerun_stages:
-        return _paste("**Next:** once that is put right, or to try again:", request, again)
-    only = again.with_options(stage_list=report.rerun_stages, extra_stage=None)
+        return _offer("**Next:** once that is put right, or to try again:", request, rerun)
+    rerun_failed = rerun.with_options(stage_list=report.rerun_stages, extra_stage=None)
     return paragraphs(
-        _paste("**Next:** push a fix, or rerun only what failed:", request, only),
+        _offer("**Next:** push a fix, or rerun only what failed:", request, rerun_failed),
         f"Then `{request.prefix} run` reuses what has passed, and sets the required status.",
     )
 
 
-def _paste(lead: str, request: Request, command: Command) -> str:
+def _rerun_command(request: Request, run: Run) -> Command:
+    """Returns the request's command for this pipeline alone, less the flags that pick a commit or reuse."""
+    command = request.command or Command(verb="run")
+    command = command.with_options(commit=None, reuse_test=None, disable_reuse_test=None)
+    return command.replace(pipelines=(run.pipeline,)) if len(request.runs) > 1 else command
+
+
+def _offer(lead: str, request: Request, command: Command) -> str:
     return paragraphs(lead, block(printed(command, request.prefix)))
 
 
 def evidence_text(result: Result, evidence: Evidence) -> str:
+    """Says how the head differs from the commit whose pass `reuse-pipeline` would reuse."""
     passed = f"`{result.sha[:7]}`"
     match evidence.kind:
         case "same-tree":
