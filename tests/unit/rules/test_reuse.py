@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, Flag
 from bellpull.config import Repo
@@ -244,6 +245,13 @@ def test_what_a_run_is_offered(case):
 
     assert (offer if ready else NOT_YET) == case.expected
     assert services.store.reads == case.reads
+
+
+def test_without_an_offer_the_settings_are_not_looked_up_since_that_can_cost_a_read():
+    services = services_with()
+    services.settings = Mock()
+    assert reuse_for(services, request(WAITING), WAITING) == (True, None)
+    services.settings.assert_not_called()
 
 
 @cases({

@@ -1,56 +1,41 @@
-"""Finds what a run may reuse: what the records offer, if Jenkins still has the build that they name."""
+"""Loads the records from which a run may reuse, and asks Jenkins whether it still has their build."""
 
 from bellpull.config import Repo
-from bellpull.config.templates import variables_used_by
 from bellpull.jenkins import Jenkins
 from bellpull.records.base import HOUR
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
 from bellpull.records.stage_results import StageResults
+from bellpull.rules.reuse import after_losing_build, can_be_matched_with_records, is_recent, offer_from
+from bellpull.rules.reuse import can_be_told_to_reuse as can_be_told_to_reuse
 from bellpull.services import Services
 
 
 def oldest_reusable(services: Services, request: Request) -> float:
-    """Nothing is reused that rests on a build started before this time."""
+    """Returns the earliest time at which a build may have started for its passes to be reused."""
     settings = services.settings(request.repo) or Repo()
     return services.clock() - settings.reuse_hours * HOUR
 
 
-def can_be_told_to_reuse(request: Request, run: Run) -> bool:
-    """Only `{options}` carries the plan of reuse, and a run such as `--debug` must really run its stages."""
-    return "options" in variables_used_by(run.plan.parameters) and request.keeps_stages
-
-
 def offer_on_record(services: Services, request: Request, run: Run, build: int | None = None) -> Reuse | None:
-    """What has passed in that one build, or without one, in all the runs of this commit."""
-    # A run that was stored without a scope may have had any flags.
-    if not can_be_told_to_reuse(request, run) or not run.reuse_scope:
+    """Returns what the run may reuse from the build with that number, or else from all runs of its commit."""
+    if not can_be_matched_with_records(request, run):
         return None
     source: StageResults | Report
     if build is None:
         source = services.store.load(StageResults.of(request, run))
     else:
         source = services.store.load(Report.of(request, run, build))
-        if not source.tested_the_same(request, run) or source.reuse_scope != run.reuse_scope:
-            return None
-    offer = source.offer
-    if not offer or offer.since < oldest_reusable(services, request):
-        return None
-    if run.picks_stages:
-        # Such a stage may hold one that this run asks for and the earlier run left out.
-        enclosing = set(source.enclosing)
-        return offer.replace(stages=tuple(name for name in offer.stages if name not in enclosing))
-    return offer
+    offer = offer_from(source, request, run)
+    # The age is checked last, since finding a renamed repository's settings costs a read.
+    return offer if offer and is_recent(offer, oldest_reusable(services, request)) else None
 
 
 def still_offered(services: Services, jenkins: Jenkins, request: Request, run: Run, offer: Reuse) -> bool:
-    """If Jenkins no longer has the offered build, the passes that rest on it are forgotten."""
+    """Returns whether Jenkins still has the offered build. If not, the passes that rest on it are dropped."""
     if jenkins.has_build_of(offer.run_id, run.plan.job, offer.build):
         return True
-
-    def forget(ledger: StageResults) -> StageResults:
-        return ledger.cleared(ledger.rank) if ledger.run_id == offer.run_id else ledger
-
-    services.store.update(services.store.load(StageResults.of(request, run)), forget)
+    results = services.store.load(StageResults.of(request, run))
+    services.store.update(results, lambda latest: after_losing_build(latest, offer))
     return False

@@ -1,4 +1,4 @@
-"""What all stored things have in common."""
+"""What all records have in common: the base class, ranks, back-off, and the times that they share."""
 
 from typing import ClassVar
 
@@ -7,48 +7,60 @@ from pydantic import Field
 from bellpull.messages import Key
 from bellpull.value import Value
 
-#: Longer than any function may run, so that whoever took a lease is dead once it is over.
+#: A lease lasts longer than any function may run, so its holder is certain to be gone once it is over.
 LEASE_SECONDS = 75
-#: How long a call that timed out is still expected to land.
+#: How long a call that timed out may still take effect at GitHub or Jenkins.
 LATE_ARRIVAL_SECONDS = 15 * 60
 HOUR = 3600
 
-#: GitHub's time, then GitHub's id. Arrival order never counts.
+#: What orders requests: GitHub's time, and then GitHub's id. The order of their arrival never counts.
 Rank = tuple[float, int]
 
 
 class Record(Value):
-    #: Exempt from `retention_days`.
+    """A value that is stored as one item of the table."""
+
+    #: Records of this kind are exempt from `retention_days`.
     permanent: ClassVar[bool] = False
-    #: Losing it costs a convenience and breaks no promise, so one that cannot be read is started afresh.
+    #: Losing such a record breaks no promise, so one that cannot be read is started afresh.
     expendable: ClassVar[bool] = False
-    #: 0 until it is first saved. A write succeeds only on the version that was read.
+    #: This is 0 until the record is first saved. A write succeeds only on the version that was read.
     version: int = Field(default=0, exclude=True)
 
     @property
     def key(self) -> Key:
+        """Returns the item's partition key and sort key."""
         raise NotImplementedError
 
     @property
     def unfinished(self) -> bool:
-        """Keeps it in the index that the poller sweeps."""
+        """Returns whether the record belongs in the index that the poller sweeps."""
         return False
 
 
 class Retry(Value):
-    """Back-off after failures in a row."""
+    """The back-off after one or more failures in a row."""
 
+    #: When the first of the failures happened.
     since: float
     count: int = 0
+    #: When the next try is due.
     at: float = 0
 
     @classmethod
     def after(cls, earlier: "Retry | None", now: float, not_before: float = 0, most: float = 60) -> "Retry":
+        """Returns the back-off after one more failure.
+
+        The delay doubles from 2 seconds up to `most`, or up to ten times that after two hours of failures.
+        `not_before` is a time that the service itself has named.
+        """
         retry = earlier or cls(since=now)
-        longest = most if now - retry.since < 2 * HOUR else 10 * most
-        delay = min(2 ** min(retry.count + 1, 10), longest)
-        return retry.replace(count=retry.count + 1, at=max(now + delay, not_before))
+        failures = retry.count + 1
+        longest_delay = most if now - retry.since < 2 * HOUR else 10 * most
+        delay = min(2 ** min(failures, 10), longest_delay)
+        return retry.replace(count=failures, at=max(now + delay, not_before))
 
 
 def is_due(retry: Retry | None, now: float) -> bool:
+    """Returns whether it is time to try, as it always is if nothing has failed."""
     return retry is None or retry.at <= now

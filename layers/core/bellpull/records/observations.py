@@ -1,4 +1,4 @@
-"""What GitHub and Jenkins were seen to say."""
+"""What Bellpull has read from GitHub and Jenkins, in the form that the rules take."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,19 +11,22 @@ BuildRef = tuple[str, int]
 
 
 class Pull(Value):
+    """A pull request, as one read from GitHub showed it."""
+
     number: int
     open: bool
     draft: bool
+    #: The head commit's SHA, and the name of its branch.
     head: str
     head_ref: str
     base: str
-    #: It is part of a stack of pull requests, and `base` is the stack's.
+    #: The pull request is part of a stack, and `base` is the base branch of the whole stack.
     stacked: bool = False
     author: str
     title: str
     labels: tuple[str, ...]
     in_fork: bool
-    #: None once the fork is deleted.
+    #: The owner of the head's repository, or None once that fork is deleted.
     head_owner: str | None = None
     url: str
     clone_url: str
@@ -35,19 +38,21 @@ class Pull(Value):
 
 
 class Job(Value):
+    """A Jenkins job: the name of its server in the configuration, and its path there."""
+
     server: str
     path: str
 
 
-def same_job(one: str | None, other: str) -> bool:
-    """Jenkins finds a job whatever the letter case of its path."""
-    return one is not None and one.casefold() == other.casefold()
+def same_job(path: str | None, other_path: str) -> bool:
+    """Returns whether two paths name one job. Jenkins ignores the letter case of a path."""
+    return path is not None and path.casefold() == other_path.casefold()
 
 
 class Origin(Value):
     """Why Jenkins says that a build or a queue item exists."""
 
-    #: The ids of those who asked for it. Identical requests share one item, so there may be several.
+    #: The ids of the users who asked for it. Identical requests share one item, so there may be several.
     users: tuple[str, ...] = ()
     #: The builds that started it.
     upstream: tuple[BuildRef, ...] = ()
@@ -55,34 +60,45 @@ class Origin(Value):
     repeats_a_build: bool = False
 
     def is_child_of(self, parent: BuildRef) -> bool:
-        return any(same_job(job, parent[0]) and number == parent[1] for job, number in self.upstream)
+        parent_job, parent_number = parent
+        return any(same_job(job, parent_job) and number == parent_number for job, number in self.upstream)
 
     def serves_only(self, builds: Iterable[BuildRef]) -> bool:
-        """Whether it has a parent, and all its parents are among these builds."""
+        """Returns whether it has a parent, and all its parents are among these builds."""
         known = {(job.casefold(), number) for job, number in builds}
         return bool(self.upstream) and all((job.casefold(), number) in known for job, number in self.upstream)
 
 
 class QueueItem(Value):
+    """An entry in Jenkins's build queue, or one that has recently left it."""
+
     id: int
-    #: The job's path. None for what is no job's, such as a matrix cell or a step that waits for an agent.
+    #: The job's path, or None if the item is not a job, as with a matrix cell or a step that awaits an agent.
     job: str | None = None
     origin: Origin = Origin()
+    #: The id of the attempt to which the item was matched (see `Run.ids`), or None if there is none.
     run_id: str | None = None
+    #: Jenkins's reason for the wait.
     why: str | None = None
     cancelled: bool = False
+    #: The number of the build that the item became.
     build: int | None = None
 
 
 class Build(Value):
+    """A Jenkins build, running or finished."""
+
     number: int
     url: str
+    #: The id of the attempt to which the build was matched (see `Run.ids`), or None if there is none.
     run_id: str | None = None
     started_at: float
-    #: None until Jenkins has finished with it, whatever result it shows meanwhile.
+    #: This is None until the build has finished, whatever result Jenkins shows for it meanwhile.
     result: str | None = None
+    #: How long the build took, and Jenkins's estimate of how long the job's builds take.
     seconds: float = 0
     usual_seconds: float = 0
+    #: The SHAs of the commits that the build checked out.
     revisions: tuple[str, ...] = ()
     failed_tests: int = 0
     aborted_by: str | None = None
@@ -90,19 +106,25 @@ class Build(Value):
 
 @dataclass(frozen=True)
 class JenkinsSnapshot:
-    """The queue items and builds that Bellpull's triggers for one run have led to."""
+    """The queue items and builds that one poll of Jenkins matched to one run, in any of its attempts.
 
+    The matching is the Jenkins package's work. The rules take it on trust, and may stop whatever is here.
+    """
+
+    #: When the poll began. Something that is absent from the snapshot may have arrived since.
     began: float
+    #: These include the queued children of a build that was stopped.
     items: tuple[QueueItem, ...] = ()
     builds: tuple[Build, ...] = ()
     #: The run's own queue item was cancelled.
     cancelled: bool = False
-    #: The children that run on although its build was stopped.
+    #: The child builds that run on although the run's build was stopped.
     orphans: tuple[BuildRef, ...] = ()
-    #: Its build was stopped, and the jobs of its children could not be read.
+    #: The run's build was stopped, and the jobs of its children could not be read.
     children_unread: bool = False
 
 
+#: `replies/faults.py` has the explanation that people get for each cause.
 FaultCause = Literal[
     "unreachable",
     "credentials",
@@ -127,7 +149,7 @@ FaultCause = Literal[
 
 
 class Fault(Value):
-    """Why Jenkins gave no answer, or none to trust."""
+    """Why Jenkins could not be asked, or why a run has no result that can be trusted."""
 
     cause: FaultCause
     detail: str = ""
@@ -150,7 +172,7 @@ class Stage:
     name: str
     state: StageState
     error: str | None = None
-    #: It comes from Stage View's flat list, where a parent looks like any other stage, and reads as passed.
+    #: The stage is from Stage View's flat list, where a parent looks like any other and reads as passed.
     flat: bool = False
     #: The names of the stages around it, outermost first, where those are known.
     parents: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""TODO"""
+"""The back-off from a Jenkins job that does not answer, which all functions share."""
 
 from typing import ClassVar
 
@@ -8,10 +8,11 @@ from bellpull.records.observations import Job
 
 
 class Outage(Record):
-    """A job that is not answering. Nobody calls it before the retry is due."""
+    """Whether one job is answering. Nobody calls the job before its retry is due."""
 
     expendable: ClassVar[bool] = True
     job: Job
+    #: This is None while the job answers.
     retry: Retry | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""TODO"""
+"""The operator's switch that keeps new runs from starting."""
 
 from typing import ClassVar
 
@@ -7,9 +7,10 @@ from bellpull.records.base import Record
 
 
 class Pause(Record):
-    """While it has a message, `run` is answered with that and starts nothing."""
+    """The one record of whether Bellpull is paused."""
 
     permanent: ClassVar[bool] = True
+    #: While this is set, `run` is answered with it and starts nothing.
     message: str | None = None
 
     @property

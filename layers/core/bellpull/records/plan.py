@@ -10,10 +10,10 @@ from bellpull.value import Value
 
 
 class Plan(Value):
-    """A pipeline's settings, with job names and the context filled in. `Pipeline` describes each of them.
+    """A pipeline's settings, with its job names and status context filled in. `Pipeline` describes each one.
 
-    Unlike the configuration, a plan is never judged again. It opens whatever rules a later release has,
-    and it keeps any key that this release does not know.
+    Unlike the configuration, a plan is never validated against a release's rules, and it keeps any key that
+    this release does not know. So neither an upgrade nor a rollback can make a stored run unreadable.
     """
 
     model_config = ConfigDict(extra="allow", from_attributes=True)
@@ -39,5 +39,5 @@ class Plan(Value):
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> Self:
-        """Leaves out the globs, which can be long and have done their work by now."""
+        """Returns the pipeline's plan, without the globs, which can be long and serve only to select it."""
         return cls.model_validate(pipeline.model_dump(exclude={"branches", "paths"}))

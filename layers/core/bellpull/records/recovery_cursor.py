@@ -1,4 +1,4 @@
-"""Small records about the installation itself."""
+"""How far the search for lost webhooks has come in each repository."""
 
 from typing import ClassVar, Literal, Self
 
@@ -6,6 +6,7 @@ from bellpull.messages import Key, RepoRef
 from bellpull.records.base import Record
 from bellpull.value import Value
 
+#: The partition key that all the cursors share.
 RECOVERY_CURSORS = "repos"
 
 ListingName = Literal["pulls", "comments"]
@@ -14,6 +15,7 @@ ListingName = Literal["pulls", "comments"]
 class Bookmark(Value):
     """Where the search goes on in a listing of several pages."""
 
+    #: The start time and the page number with which to ask GitHub next.
     since: float
     page: int
     #: Where the cursor goes once the last page has been read.
@@ -23,9 +25,10 @@ class Bookmark(Value):
 class ListingProgress(Value):
     """How far the search has come in one listing: that of pull requests, or that of comments."""
 
-    #: What was updated before this time is on record.
+    #: Everything that was updated before this time is on record.
     cursor: float
-    #: By the digest of the token that got each, oldest first. All that such a page lists is on record.
+    #: The ETags of first pages whose every entry is on record, oldest first. An ETag holds only for the
+    #: token that got it, so each is keyed by that token's digest.
     etags: dict[str, str]
     bookmark: Bookmark | None
 
@@ -36,10 +39,13 @@ class RecoveryCursor(Record):
     permanent: ClassVar[bool] = True
     expendable: ClassVar[bool] = True
     configured_name: str
+    #: The repository that GitHub last knew by that name.
     repo: RepoRef | None = None
     #: Nothing from before this time is taken up.
     since: float = 0
+    #: The command prefix since that time. Comments from before a change of prefix were for another bot.
     prefix: str = ""
+    #: These six are the fields of each listing's `ListingProgress`.
     comments_cursor: float = 0
     comments_etags: dict[str, str] = {}
     comments_bookmark: Bookmark | None = None

@@ -1,4 +1,15 @@
-"""One pipeline's part in a request."""
+"""A run: one pipeline's part in a request, from its acceptance until nothing of it is left in Jenkins.
+
+    waiting      It has yet to be triggered, and may be waiting for a slot, a delay or Jenkins.
+    triggering   A trigger is being sent under a lease, or was sent and got no response.
+    queued       Jenkins has a queue item for it.
+    building     Jenkins has a build for it.
+    collecting   It has an outcome, and its build's stages and tests are being read.
+    ended        Nothing more is to be learnt, though stray builds may still be looked for.
+
+A run goes back to `waiting` if its trigger is not found, or if its failure is retried. `rules/step.py`
+makes every move.
+"""
 
 from typing import Literal
 
@@ -7,34 +18,40 @@ from bellpull.records.plan import Plan
 from bellpull.value import Value
 
 Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
+#: What cancelled a run: a command, an event on GitHub, or the run's own deadline.
 CancelCause = Literal[
     "run", "kill", "skip", "reuse-pipeline", "push", "close", "retarget", "merge-queue", "deadline"
 ]
 
-#: Faults after which a build may well run on.
+#: After these faults a build may well be running, but Bellpull cannot follow it or cannot stop it.
 _OUT_OF_REACH = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
-#: The same, but the job may be gone for good, so the run gives up its slot.
+#: After these a build may be running too, but its job may be gone for good, so the run gives up its slot.
 _OUT_OF_SIGHT = ("no-job", "no-server")
 
 
 class Cancel(Value):
+    """The decision that a run is to stop. Its build may run on for a while."""
+
     cause: CancelCause
     at: float
+    #: The login and the number of the request that cancelled the run, if a request did.
     by: str | None = None
     number: int | None = None
 
 
 class Evidence(Value):
-    """How the head differs from the commit that passed."""
+    """How the head differs from the commit whose pass `reuse-pipeline` lets stand for it."""
 
     kind: Literal["same-tree", "same-patch", "differs", "unknown"]
+    #: The first of the files that differ, and how many more there are.
     files: tuple[str, ...] = ()
     more_files: int = 0
 
 
 class Result(Value):
-    """A full run that reached a result, for `reuse-pipeline` to find."""
+    """A full run that passed or failed, as its subject keeps it for `reuse-pipeline` to find."""
 
+    #: The rank and the number of the run's request.
     rank: tuple[float, int]
     number: int
     sha: str
@@ -44,10 +61,21 @@ class Result(Value):
 
 
 class Outcome(Value):
-    #: `lost`: no result, or none to trust. `untouched`: no path matched. `held`: not started unasked.
+    """How a run ended.
+
+    passed, failed   The build reached that result.
+    unbuilt          The build ended with another result, such as NOT_BUILT.
+    aborted          The run was cancelled, or someone aborted it in Jenkins.
+    lost             There is no result, or none to trust, and `fault` says why.
+    skipped, reused  `skip` or `reuse-pipeline` took the place of a build.
+    untouched        No changed file matched the pipeline's paths.
+    held             An automatic run was not started, and the commit waits for a command.
+    """
+
     kind: Literal["passed", "failed", "unbuilt", "aborted", "lost", "skipped", "reused", "untouched", "held"]
     at: float
     fault: Fault | None = None
+    #: For `reused`, the pass that stands for this commit, and how its commit differs.
     reused: Result | None = None
     evidence: Evidence | None = None
 
@@ -59,9 +87,9 @@ class Reuse(Value):
     stages: tuple[str, ...]
     #: How many more stages were sent to Jenkins than a run's record has room to name.
     more_stages: int = 0
-    #: That build's `BOT_RUN_ID`.
+    #: The id of the attempt to which that build was matched. A recreated job may have reused its number.
     run_id: str = ""
-    #: When the oldest build that this rests on was started.
+    #: When the oldest build that these passes and artifacts rest on was started.
     since: float = 0
 
     @property
@@ -70,55 +98,81 @@ class Reuse(Value):
 
 
 class Stopping(Value):
-    #: Queue ids and builds.
+    """How far Bellpull has come in stopping some queue items and builds."""
+
+    #: The queue items, by id, and the builds that were last signalled.
     targets: tuple[int | BuildRef, ...]
+    #: How many signals they have been sent, which decides how firm the next one is.
     signals: int
     last_at: float
 
 
 class Run(Value):
+    """The state of one pipeline for one request. It is stored inside that request.
+
+    A run makes one *attempt* at a build, and one more for each automatic retry. An attempt may need several
+    triggers, since a trigger can be lost.
+    """
+
+    # What is to be tested.
     pipeline: str
     plan: Plan
     sha: str
-    #: Only runs of the same scope share passes and artifacts.
+    #: A digest of the flags and parameter templates. Only runs of the same scope share passes and artifacts.
     reuse_scope: str = ""
-    #: A flag of its command adds stages or leaves some out.
+    #: A flag of the command adds stages or leaves some out.
     picks_stages: bool = False
-    #: Each build's `BOT_RUN_ID`, the current one last. An automatic retry adds one.
+
+    # Where the run stands.
+    #: The id of each attempt, the current one last. A queue item or build that has been matched to an attempt
+    #: has that id as its `run_id`. A run that needs no build, such as a skip, has no ids.
     ids: tuple[str, ...] = ()
     phase: Phase = "waiting"
-    #: When the phase began. All before the build counts as one wait.
+    #: When the phase began, from which its deadline counts. The three phases before the build count as one,
+    #: and in `collecting` each try starts the time anew.
     since: float
+    #: The run is not triggered before this time: an automatic run's delay, or the back-off after a trigger.
     not_before: float = 0
+    #: Why there is no build yet, in words for people.
     wait_reason: str | None = None
 
+    # Its trigger and its build.
+    #: How many triggers have been sent for the current attempt.
     attempts: int = 0
+    #: Until this time the function that sends the trigger may be alive, so a missing build proves nothing.
     lease_until: float = 0
-    #: No build of this run can have a lower number.
+    #: The job's next build number just before the first trigger. No build of this run has a lower one.
     floor: int = 0
+    #: What the build was told that it may reuse.
     reuse: Reuse | None = None
     queue_id: int | None = None
+    #: The current attempt's build, as it was when first found, and then as it was when it had finished.
     build: Build | None = None
-    #: Builds that failed for the infrastructure and were retried.
+    #: The builds of the earlier attempts, which failed because of the infrastructure.
     retried: tuple[Build, ...] = ()
-    #: Since when Jenkins has not shown the build, or not let us see it.
+    #: Since when Jenkins has not shown the queue item or build, or has refused to let Bellpull see it.
     missing_since: float | None = None
-    #: A trigger may yet land, or a build was lost sight of: look for strays until then.
+    #: While this is set, the run is polled for builds to stop, even if it has ended: a trigger may yet land,
+    #: or a build went missing, or children are left. The first poll after this time to find none clears it.
     watch_until: float | None = None
 
+    # How it stops and ends.
     cancel: Cancel | None = None
-    #: We set out to stop its own build, so whatever that ends with proves nothing.
+    #: Bellpull set out to stop the run's own build, so whatever result that build ends with proves nothing.
     interrupted: bool = False
     stopping: Stopping | None = None
-    #: Child builds that outlived a hard kill of this one.
+    #: The child builds that still run after a hard kill of the run's build.
     orphans: tuple[BuildRef, ...] = ()
-    #: It has a child in the queue, or its children could not be read, so there may be more orphans.
+    #: A child is in the queue, or the children could not be read, so there may be more orphans.
     children_in_doubt: bool = False
+    #: How many times the reading of the finished build has been asked for.
     collections: int = 0
+    #: How the current attempt ended. A retry can still take a failure back; see `verdict`.
     outcome: Outcome | None = None
 
     @property
     def id(self) -> str:
+        """Returns the id of the current attempt."""
         return self.ids[-1]
 
     @property
@@ -127,32 +181,44 @@ class Run(Value):
 
     @property
     def may_retry(self) -> bool:
+        """Returns whether the build failed, and the plan allows a retry if the infrastructure is to blame."""
         failed = self.outcome is not None and self.outcome.kind == "failed"
         return failed and len(self.retried) < self.plan.infrastructure_retries
 
     @property
     def verdict(self) -> Outcome | None:
-        """The outcome, once nothing can change it. Only a step may bring it about, for it frees a slot."""
-        return None if self.phase == "collecting" and self.may_retry else self.outcome
+        """Returns the outcome once nothing can change it, and None until then.
+
+        A failure that may be retried is no verdict until its build has been read. A verdict frees the run's
+        slot, so only a step may bring one about, for a step is saved together with the slot queue.
+        """
+        if self.phase == "collecting" and self.may_retry:
+            return None
+        return self.outcome
 
     @property
     def progress(self) -> str:
-        """What the status says of it: waiting, running or how it ended. Hence at most three statuses."""
+        """Returns what the status says of the run: "waiting", "running", or the kind of its verdict.
+
+        Progress never goes back, even for a retry, so a run writes at most three statuses.
+        """
         if self.verdict:
             return self.verdict.kind
         return "running" if self.build or self.retried else "waiting"
 
     @property
     def needs_polling(self) -> bool:
+        """Returns whether the run's next step needs a snapshot from Jenkins."""
         return self.phase in ("triggering", "queued", "building") or self.watch_until is not None
 
     @property
     def settled(self) -> bool:
+        """Returns whether the run has ended and is not watched, so that it needs no more steps."""
         return self.phase == "ended" and self.watch_until is None
 
     @property
     def may_occupy_jenkins(self) -> bool:
-        """Until this is false, it holds its slot."""
+        """Returns whether the run is likely to have a build, now or later. It keeps its slot meanwhile."""
         verdict = self.verdict
         if not verdict or self.orphans:
             return True
@@ -161,7 +227,7 @@ class Run(Value):
 
     @property
     def is_missing_from_jenkins(self) -> bool:
-        """It ended because its build, job or server could not be found, and it is still looked for."""
+        """Returns whether the run ended because its build, job or server is missing, and is still watched."""
         if not self.outcome or not self.outcome.fault or self.watch_until is None:
             return False
         cause = self.outcome.fault.cause
@@ -169,7 +235,10 @@ class Run(Value):
 
     @property
     def may_still_run(self) -> bool:
-        """Until this is false, a `kill` is not confirmed."""
+        """Returns whether a build of the run cannot be ruled out. A `kill` is not confirmed meanwhile.
+
+        This is wider than `may_occupy_jenkins`: mere doubt gives up a slot, but it does not confirm a kill.
+        """
         if self.children_in_doubt and self.watch_until is not None:
             return True
         return self.may_occupy_jenkins or self.is_missing_from_jenkins

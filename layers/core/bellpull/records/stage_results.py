@@ -1,4 +1,4 @@
-"""TODO"""
+"""Which stages have passed on a commit, added up over its runs, so that a later run can skip them."""
 
 import json
 import re
@@ -12,21 +12,29 @@ from bellpull.records.base import Rank, Record
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
 
-#: Keeps items small, and the trigger within the 200 kB that Jenkins accepts in a form.
+#: This keeps items small, and the trigger within the 200 kB that Jenkins accepts in a form.
 _MAX_STAGE_BYTES = 40_000
 
 
 def names_within(names: Iterable[str], most_bytes: int) -> tuple[str, ...]:
-    """The first of the names, as many as take up no more than this as JSON."""
+    """Returns as many of the names, from the first on, as fit into that many bytes of JSON."""
     names = list(names)
     sizes = accumulate(len(json.dumps(name)) + 1 for name in names)
     return tuple(name for name, size in zip(names, sizes, strict=True) if size <= most_bytes)
 
 
 def reusable_names(passed: Iterable[str], pattern: str) -> tuple[str, ...]:
-    # The list is comma-joined, trimmed and may be read with wildcards: such a name would mean other stages.
-    plain = (name for name in passed if name and name == name.strip() and not re.search(r"[,*\n]", name))
+    """Returns the passed stages that a pipeline can be told to skip. `pattern` is its `reusable_stages`."""
+    plain = filter(_is_safe_in_a_list, passed)
     return names_within(filter(Patterns([pattern]).match_whole, plain), _MAX_STAGE_BYTES)
+
+
+def _is_safe_in_a_list(name: str) -> bool:
+    """A pipeline splits the list at commas, trims each name, and may take `*` for a wildcard.
+
+    A name that does not come through that unchanged would stand for other stages.
+    """
+    return bool(name) and name == name.strip() and not re.search(r"[,*\n]", name)
 
 
 class StageResults(Record):
@@ -35,9 +43,11 @@ class StageResults(Record):
     expendable: ClassVar[bool] = True
     repo_id: int
     subject: str
+    #: The commit, base, pipeline, server, job and reuse scope, joined by spaces.
     name: str
+    #: The rank of the newest request whose build has been taken in.
     rank: Rank = (0, 0)
-    #: The newest finished build, if it may be reused, and its `BOT_RUN_ID`.
+    #: The newest finished build, if it may be reused, and the id of the attempt to which it was matched.
     build: int | None = None
     run_id: str = ""
     passed: tuple[str, ...] = ()
@@ -45,11 +55,12 @@ class StageResults(Record):
     enclosing: tuple[str, ...] = ()
     #: When the oldest build that these passes and artifacts rest on was started.
     since: float = 0
-    #: Tests and stages that have failed here, with the build's address, to notice when one then passes.
+    #: The tests and stages that have failed here, each with its build's URL. One that then passes is flaky.
     failing: dict[str, str] = {}
 
     @classmethod
     def of(cls, request: Request, run: Run) -> Self:
+        """Returns empty results with the key for this run, by which to load the stored ones."""
         parts = [request.sha, request.base, run.pipeline, run.plan.server, run.plan.job, run.reuse_scope]
         return cls(repo_id=request.repo.id, subject=request.subject, name=" ".join(filter(None, parts)))
 
@@ -59,6 +70,7 @@ class StageResults(Record):
 
     @property
     def offer(self) -> Reuse | None:
+        """Returns the newest build and all the passes, or None if there is no build to reuse."""
         if not self.build:
             return None
         return Reuse(build=self.build, run_id=self.run_id, stages=self.passed, since=self.since)
@@ -73,12 +85,17 @@ class StageResults(Record):
         enclosing: Collection[str] = (),
         since: float = 0,
     ) -> Self:
-        """Adds what a build showed. `since` is when the oldest build that its passes rest on was started."""
+        """Returns the results with a finished build taken in. A stage's newest outcome counts.
+
+        `stages` says whether each stage passed, `pattern` is the pipeline's `reusable_stages`, and `since` is
+        when the oldest build that these passes rest on was started.
+        """
         if rank < self.rank:
-            # A newer run has spoken, so this one's passes may be out of date.
+            # A newer run has been taken in already, so this build's passes may be out of date.
             return self.without_failed(stages)
         kept = [name for name in self.passed if name not in stages]
-        passed = reusable_names([*kept, *(name for name, ok in stages.items() if ok)], pattern)
+        added = [name for name, has_passed in stages.items() if has_passed]
+        passed = reusable_names([*kept, *added], pattern)
         may_enclose = {*enclosing, *self.enclosing}
         return self.replace(
             rank=rank,
@@ -90,9 +107,9 @@ class StageResults(Record):
         )
 
     def without_failed(self, stages: dict[str, bool]) -> Self:
-        """Takes in a build's failures, but none of its passes."""
+        """Returns the results with a build's failures taken in, but none of its passes."""
         return self.replace(passed=tuple(name for name in self.passed if stages.get(name, True)))
 
     def cleared(self, rank: Rank) -> Self:
-        """Forgets every pass, as after a build whose stages could not be read and may have failed."""
+        """Returns the results with no passes, as after a build whose unread stages may have failed."""
         return self.replace(rank=max(rank, self.rank), build=None, passed=(), enclosing=())

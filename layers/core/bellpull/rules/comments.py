@@ -9,7 +9,11 @@ from bellpull.messages import Commented
 
 
 def command_in(comment: Commented, repo: Repo) -> Command | CommandError | None:
-    if not comment.actor or is_marked(comment.body) or (comment.by_bot and not repo.lists_bot(comment.actor)):
+    """Returns the comment's command, or the mistake in it, or None if the comment is not for Bellpull."""
+    # Bellpull's own comments carry a hidden marker, and may quote commands.
+    if not comment.actor or is_marked(comment.body):
+        return None
+    if comment.by_bot and not repo.lists_bot(comment.actor):
         return None
     try:
         return parse(comment.body, repo.grammar)

@@ -1,4 +1,4 @@
-"""What Jenkins receives."""
+"""The parameters with which a run's build is triggered."""
 
 import json
 
@@ -9,21 +9,24 @@ from bellpull.records.run import Reuse, Run
 
 
 def flattened(value: OptionValue) -> bool | int | str:
+    """Returns a flag's value as a pipeline takes it, with a list joined by commas."""
     return ",".join(value) if isinstance(value, tuple) else value
 
 
 def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str]:
+    """Returns the plan's parameter templates filled in, and the id of the run's current attempt."""
     values = request.variables | {
         "pipeline": run.pipeline,
         "number": str(request.number),
         "run_id": run.id,
-        "options": _options(request, reuse),
+        "options": _options_json(request, reuse),
     }
     filled = {name: fill(template, values) for name, template in run.plan.parameters.items()}
     return {RUN_ID_PARAMETER: run.id} | filled
 
 
-def _options(request: Request, reuse: Reuse | None) -> str:
+def _options_json(request: Request, reuse: Reuse | None) -> str:
+    """Returns the value of `{options}`: the command's flags, and what the build may reuse."""
     given = request.command.options if request.command else {}
     options = {key: flattened(value) for key, value in given.items() if key not in BELLPULLS_OWN}
     if reuse:
@@ -34,5 +37,6 @@ def _options(request: Request, reuse: Reuse | None) -> str:
         options["reuse_test"] = False
     options["target_branch"] = request.base
     options["github_pr_api_url"] = request.variables["pr_api_url"]
-    # Jenkins expands `$NAME` in the environment, twice, so doubling is no escape. JSON's own is.
+    # Jenkins expands `$NAME` from its environment twice over, so `$$` does not protect a dollar sign.
+    # JSON's own escape does.
     return json.dumps(options).replace("$", "\\u0024")

@@ -1,4 +1,4 @@
-"""The required status: a pure function of the records for one commit and context."""
+"""Decides the status of one commit and status context, from the records alone."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.subject import Subject
 
+#: GitHub's state for each value of `Run.progress`.
 _STATES: dict[str, State] = {
     "waiting": "pending",
     "running": "pending",
@@ -25,7 +26,7 @@ _WORST_FIRST: list[State] = ["failure", "error", "pending", "success"]
 
 @dataclass(frozen=True)
 class StatusCandidate:
-    """One subject's say on a commit: its newest full run, skip or reuse there."""
+    """The run behind one subject's claim on a commit: its newest full run, skip or reuse there."""
 
     subject: Subject
     request: Request
@@ -33,19 +34,38 @@ class StatusCandidate:
 
     @property
     def base_changed(self) -> bool:
+        """Returns whether the subject has another base branch than the run had, which voids the result."""
         return self.request.base != self.subject.base
 
     @property
     def state(self) -> State:
+        """Returns the state that the commit gets if this candidate decides."""
         return "pending" if self.base_changed else _STATES[self.run.progress]
 
 
 def deciding_candidate(standings: list[StatusCandidate]) -> StatusCandidate | None:
-    """GitHub has one status per commit, so the open pull requests whose head it is show their worst."""
-    # An error says only that there is no result, and would stay on the base branch's commit for good.
-    standings = [one for one in standings if not (one.subject.merged and one.state == "error")]
-    newest_first = sorted(standings, key=lambda standing: standing.request.rank, reverse=True)
-    sharing = [one for one in newest_first if one.subject.open and one.subject.head.sha == one.request.sha]
-    # Anyone can open a pull request on a commit, and that alone is no verdict on it.
-    sharing = [one for one in sharing if one.run.progress != "held"] or sharing
-    return min(sharing or newest_first[:1], key=lambda one: _WORST_FIRST.index(one.state), default=None)
+    """Returns the one among the candidates (`standings`) that the status shows, or None if none counts.
+
+    GitHub keeps a status for a commit, and not for a pull request. So where the commit is the head of several
+    open pull requests, the worst state wins, and then the newest request. Where it is the head of none, the
+    newest request wins.
+    """
+    counted = [candidate for candidate in standings if not _is_error_of_merged_group(candidate)]
+    if not counted:
+        return None
+    newest_first = sorted(counted, key=lambda candidate: candidate.request.rank, reverse=True)
+    current = [candidate for candidate in newest_first if _is_for_open_head(candidate)]
+    if not current:
+        return newest_first[0]
+    # Anyone can open a pull request on a commit, so a held run must not hide another's result.
+    not_held = [candidate for candidate in current if candidate.run.progress != "held"]
+    return min(not_held or current, key=lambda candidate: _WORST_FIRST.index(candidate.state))
+
+
+def _is_error_of_merged_group(candidate: StatusCandidate) -> bool:
+    """An error says only that there is no result, and it would stay on the base branch's commit for good."""
+    return candidate.subject.merged and candidate.state == "error"
+
+
+def _is_for_open_head(candidate: StatusCandidate) -> bool:
+    return candidate.subject.open and candidate.subject.head.sha == candidate.request.sha

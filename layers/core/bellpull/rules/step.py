@@ -1,19 +1,30 @@
-"""The step function: a run and an observation in, the next run and an action out."""
+"""How a run moves from phase to phase.
+
+`step` takes a run and what Jenkins shows of it, and returns the next run and the actions to take. The engine
+saves that run, carries out the actions, and records how each went with the functions at the end of this
+module. Nothing here reads a clock, the table or Jenkins.
+"""
 
 from dataclasses import dataclass
 
 from bellpull.records.base import HOUR, LATE_ARRIVAL_SECONDS, LEASE_SECONDS
-from bellpull.records.observations import Build, BuildRef, Fault, JenkinsSnapshot
+from bellpull.records.observations import Build, BuildRef, Fault, JenkinsSnapshot, QueueItem
 from bellpull.records.run import Cancel, Outcome, Reuse, Run
-from bellpull.rules.stopping import SIGNALS, WATCH_DEADLINE, Stop, stop_unwanted
+from bellpull.rules.outcome import outcome_of_build, outcome_of_cancellation
+from bellpull.rules.stopping import Stop, has_outlived_every_signal, stop_unwanted, watch_through_fault
 
-MAX_ATTEMPTS = 5
+#: How many triggers may go missing before the run gives up.
+MAX_TRIGGERS = 5
+#: How long Jenkins has to confirm that a cancelled run's build has ended.
 STOP_DEADLINE = HOUR
-#: A build is briefly in neither the queue nor the list, and credentials are briefly wrong in a rotation.
+#: How long a build or a job may be missing. A starting build is briefly in neither the queue nor the list.
 MISSING_GRACE = 60
+#: How long Jenkins may refuse to show a build. Credentials are briefly wrong while they are rotated.
 REFUSED_GRACE = 10 * 60
+#: How long each try at reading a finished build is given, and how many tries there are.
 COLLECT_INTERVAL = 45
 MAX_COLLECTIONS = 2
+#: Values of `Run.wait_reason`, which people see in the status.
 IN_LINE = "in line for a free slot"
 UNREACHABLE = "Jenkins is not answering"
 
@@ -25,8 +36,9 @@ class Start:
 
 @dataclass(frozen=True)
 class Collect:
-    """Have the finished build's stages and tests read, or after two tries, do without."""
+    """Have the finished build's stages and tests read."""
 
+    #: Every try has failed, so end the run without them.
     give_up: bool
 
 
@@ -34,140 +46,152 @@ Action = Start | Stop | Collect
 
 
 def step(run: Run, seen: JenkinsSnapshot | Fault | None, now: float) -> tuple[Run, list[Action]]:
-    """`seen` is None only for a run that needs no look."""
+    """Returns the run's next state, and the actions to take once that is saved.
+
+    `seen` holds the queue items and builds that were matched to this run, or the fault that kept Jenkins
+    from showing them. It is None only for a run that does not need polling.
+
+    The order matters. The observation comes before the deadlines, so that a result which is found late still
+    counts. The deadlines come before stopping, so that an overdue build is stopped in the same step.
+    """
+    if isinstance(seen, JenkinsSnapshot):
+        run = _after_snapshot(run, seen, now)
+    elif isinstance(seen, Fault):
+        run = _after_fault(run, seen, now)
+    run = _enforce_deadlines(run, now, has_fault=isinstance(seen, Fault))
+
     actions: list[Action] = []
     if isinstance(seen, JenkinsSnapshot):
-        run = _follow(run, seen, now)
-    elif seen:
-        run = _endure(run, seen, now)
-    run = _enforce_deadlines(run, seen, now)
-    if isinstance(seen, JenkinsSnapshot):
         run, stop = stop_unwanted(run, seen, now)
-        actions += [stop] if stop else []
+        if stop:
+            actions.append(stop)
 
-    if run.phase == "waiting" and run.cancel:
-        run = _end(run, _cancelled(run, now), now)
-    elif run.phase == "waiting" and now >= run.not_before and not isinstance(seen, Fault) and not actions:
-        actions.append(Start())
-    elif run.phase == "collecting" and (not run.collections or now >= run.since + COLLECT_INTERVAL):
+    if run.phase == "waiting":
+        if run.cancel:
+            return _end(run, outcome_of_cancellation(run, now), now), actions
+        is_stopping_strays = bool(actions)
+        if now >= run.not_before and not isinstance(seen, Fault) and not is_stopping_strays:
+            actions.append(Start())
+    elif _is_due_for_collection(run, now):
         actions.append(Collect(give_up=run.collections >= MAX_COLLECTIONS))
         run = run.replace(collections=run.collections + 1, since=now)
     return run, actions
 
 
-def _follow(run: Run, seen: JenkinsSnapshot, now: float) -> Run:
+def _after_snapshot(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
+    """Follows the current attempt's build, or else its queue item, or else notes that it has neither."""
     if run.outcome:
         return run
-    builds = [build for build in seen.builds if build.run_id == run.id]
+    builds = [build for build in snapshot.builds if build.run_id == run.id]
     if run.build:
         builds = [build for build in builds if build.number == run.build.number]
     if builds:
+        # A repeated trigger may have started a second build, which `stop_unwanted` stops.
         return _follow_build(run, min(builds, key=lambda build: build.number), now)
-    items = [item for item in seen.items if item.run_id == run.id]
+    items = [item for item in snapshot.items if item.run_id == run.id]
     if items and not run.build:
-        item = next((item for item in items if item.id == run.queue_id), items[0])
-        # The reason is kept from the first look; Jenkins rewords it constantly.
-        reason = run.wait_reason if run.phase == "queued" and run.wait_reason else item.why
-        return run.replace(phase="queued", queue_id=item.id, wait_reason=reason, missing_since=None)
-    return _follow_absence(run, seen, now)
+        return _follow_item(run, items)
+    return _after_finding_nothing(run, snapshot, now)
+
+
+def _follow_item(run: Run, items: list[QueueItem]) -> Run:
+    item = next((item for item in items if item.id == run.queue_id), items[0])
+    # Jenkins rewords its reason constantly, and each change would cost a write, so the first one is kept.
+    reason = run.wait_reason if run.phase == "queued" and run.wait_reason else item.why
+    return run.replace(phase="queued", queue_id=item.id, wait_reason=reason, missing_since=None)
 
 
 def _follow_build(run: Run, build: Build, now: float) -> Run:
+    # A build may name dozens of revisions, of which only the run's own is needed again.
+    recorded = build.replace(revisions=(run.sha,) if run.sha in build.revisions else ())
     if not run.build:
-        run = run.replace(phase="building", since=now, build=_for_the_record(build, run.sha))
+        run = run.replace(phase="building", since=now, build=recorded)
     run = run.replace(missing_since=None)
     if not build.result:
         return run
-    return _end(run.replace(build=_for_the_record(build, run.sha)), _judge(run, build, now), now)
+    return _end(run.replace(build=recorded), outcome_of_build(run, build, now), now)
 
 
-def _for_the_record(build: Build, sha: str) -> Build:
-    """A build may name dozens of revisions, of which only the run's own is needed again."""
-    return build.replace(revisions=(sha,) if sha in build.revisions else ())
-
-
-def _follow_absence(run: Run, seen: JenkinsSnapshot, now: float) -> Run:
-    if run.phase == "triggering" and seen.began > run.lease_until:
+def _after_finding_nothing(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
+    """Absence is dated by when the snapshot began, since a slow poll can miss what arrives meanwhile."""
+    if run.phase == "triggering" and snapshot.began > run.lease_until:
         return after_trigger_not_found(run, now)
     if run.phase not in ("queued", "building"):
         return run
-    if seen.cancelled:
-        return _end(run, _cancelled(run, now), now)
+    if snapshot.cancelled:
+        return _end(run, outcome_of_cancellation(run, now), now)
     if run.missing_since is None:
         return run.replace(missing_since=now)
-    if seen.began < run.missing_since + MISSING_GRACE:
+    if snapshot.began < run.missing_since + MISSING_GRACE:
         return run
-    # A build that was never seen to end may be running under another name, or on another server.
     if run.cancel and not run.build:
-        return _end(run.replace(watch_until=now + LATE_ARRIVAL_SECONDS), _cancelled(run, now), now)
+        # The queue item is gone, as was wanted. The watch catches a build that it may have become.
+        run = run.replace(watch_until=now + LATE_ARRIVAL_SECONDS)
+        return _end(run, outcome_of_cancellation(run, now), now)
+    # A build that was never seen to end may be running under another name, or on another server.
     return end_without_result(run, Fault(cause="vanished"), now)
 
 
-def _judge(run: Run, build: Build, now: float) -> Outcome:
-    if run.interrupted:
-        return _cancelled(run, now)
-    if build.result == "ABORTED":
-        return Outcome(kind="aborted", at=now)
-    if build.result not in ("SUCCESS", "UNSTABLE", "FAILURE"):
-        return Outcome(kind="unbuilt", at=now)
-    passed = build.result == "SUCCESS" or (build.result == "UNSTABLE" and run.plan.unstable_passes)
-    # A build that failed before its checkout has no Git data, and is simply a failure.
-    if run.plan.verify_commit and run.sha not in build.revisions and (passed or build.revisions):
-        built = ", ".join(revision[:7] for revision in build.revisions[:10])
-        return Outcome(kind="lost", at=now, fault=Fault(cause="wrong-commit", detail=built))
-    return Outcome(kind="passed" if passed else "failed", at=now)
-
-
-def _cancelled(run: Run, now: float) -> Outcome:
-    if run.cancel and run.cancel.cause == "deadline":
-        return Outcome(kind="lost", at=now, fault=Fault(cause="out-of-time"))
-    return Outcome(kind="aborted", at=now)
-
-
-def _end(run: Run, outcome: Outcome, now: float) -> Run:
-    return run.replace(phase="collecting" if run.build else "ended", since=now, outcome=outcome)
-
-
-def _endure(run: Run, fault: Fault, now: float) -> Run:
+def _after_fault(run: Run, fault: Fault, now: float) -> Run:
+    """An outage is waited out. Any other fault ends the run, after a grace period if it was triggered."""
     if run.outcome:
-        gone = run.watch_until and now > run.watch_until + _patience(run, fault)
-        return run.replace(watch_until=None, orphans=()) if gone else run
+        return watch_through_fault(run, fault, now)
     if fault.cause == "unreachable":
-        held_up = run.phase in ("waiting", "triggering") and run.wait_reason != IN_LINE
-        return run.replace(wait_reason=UNREACHABLE) if held_up else run
+        is_held_up = run.phase in ("waiting", "triggering") and run.wait_reason != IN_LINE
+        return run.replace(wait_reason=UNREACHABLE) if is_held_up else run
     if run.phase == "waiting":
         return end_without_result(run, fault, now)
     if run.missing_since is None:
         return run.replace(missing_since=now)
-    is_hopeless = fault.cause == "no-job" or (fault.cause == "no-server" and run.cancel)
-    grace = MISSING_GRACE if is_hopeless else REFUSED_GRACE
-    return end_without_result(run, fault, now) if now >= run.missing_since + grace else run
+    if now < run.missing_since + _grace_period(run, fault):
+        return run
+    return end_without_result(run, fault, now)
 
 
-def _patience(run: Run, fault: Fault) -> float:
-    """How much longer an ended run is watched while this fault keeps us from looking."""
-    if fault.cause not in ("no-job", "no-server"):
-        return WATCH_DEADLINE
-    # The job may be gone for good, so it is asked for only as long as a build of it could last.
-    return run.plan.timeout_hours * HOUR if run.may_still_run else 0
+def _grace_period(run: Run, fault: Fault) -> float:
+    if fault.cause == "no-job":
+        return MISSING_GRACE
+    # A server may be put back into the configuration, but a cancelled run has no result to wait for.
+    if fault.cause == "no-server" and run.cancel:
+        return MISSING_GRACE
+    return REFUSED_GRACE
 
 
-def _enforce_deadlines(run: Run, seen: JenkinsSnapshot | Fault | None, now: float) -> Run:
+def _enforce_deadlines(run: Run, now: float, has_fault: bool) -> Run:
+    """Cancels a run that has taken too long, and ends a cancelled run whose build cannot be stopped."""
     if run.outcome:
         return run
     if not run.cancel:
         hours = run.plan.timeout_hours if run.build else run.plan.wait_hours
-        return run.replace(cancel=Cancel(cause="deadline", at=now)) if now > run.since + hours * HOUR else run
-    tried = isinstance(seen, Fault) or (run.stopping and run.stopping.signals > len(SIGNALS))
-    if run.phase != "waiting" and tried and now > run.cancel.at + STOP_DEADLINE:
+        is_overdue = now > run.since + hours * HOUR
+        return run.replace(cancel=Cancel(cause="deadline", at=now)) if is_overdue else run
+    if run.phase == "waiting" or now <= run.cancel.at + STOP_DEADLINE:
+        return run
+    # If Jenkins has only just come back, the signals get their turn although the deadline has passed.
+    if has_fault or has_outlived_every_signal(run):
         return end_without_result(run, Fault(cause="unstoppable"), now)
     return run
 
 
-# What an action's outcome does to the run.
+def _is_due_for_collection(run: Run, now: float) -> bool:
+    if run.phase != "collecting":
+        return False
+    return run.collections == 0 or now >= run.since + COLLECT_INTERVAL
+
+
+def _end(run: Run, outcome: Outcome, now: float) -> Run:
+    """Gives the run its outcome. If it has a build, that is still to be read."""
+    return run.replace(phase="collecting" if run.build else "ended", since=now, outcome=outcome)
+
+
+# The engine calls the functions below to record an action that it is about to take, or how one went.
 
 
 def with_trigger_lease(run: Run, floor: int, reuse: Reuse | None, now: float) -> Run:
+    """Returns the run as it is saved before its trigger is sent, so that nobody else sends one meanwhile.
+
+    `floor` is the job's next build number. The first one is kept, since an earlier trigger may have landed.
+    """
     return run.replace(
         phase="triggering",
         lease_until=now + LEASE_SECONDS,
@@ -178,21 +202,28 @@ def with_trigger_lease(run: Run, floor: int, reuse: Reuse | None, now: float) ->
 
 
 def after_trigger(run: Run, queue_id: int) -> Run:
+    """Returns the run once Jenkins has answered its trigger with a queue item."""
     return run.replace(phase="queued", queue_id=queue_id, wait_reason=None)
 
 
 def after_trigger_not_found(run: Run, now: float) -> Run:
-    """Nothing shows that the trigger arrived. It may be sent again, but the first one may still land."""
+    """Returns the run once its lease is over, and nothing shows that the trigger arrived.
+
+    The trigger may be sent again after a delay. The earlier one may still land, so strays are watched for.
+    """
     run = run.replace(
         phase="waiting", watch_until=now + LATE_ARRIVAL_SECONDS, not_before=now + 2**run.attempts
     )
-    if run.attempts >= MAX_ATTEMPTS and not run.cancel:
+    if run.attempts >= MAX_TRIGGERS and not run.cancel:
         return end_without_result(run, Fault(cause="not-started"), now)
     return run
 
 
 def after_trigger_not_delivered(run: Run, now: float, in_doubt: bool) -> Run:
-    """Jenkins went down between the check and the trigger. That is an outage, and costs no attempt."""
+    """Returns the run once Jenkins has gone down between the check of the job and the trigger.
+
+    That is an outage, so the trigger is not counted. `in_doubt` says that it may have arrived all the same.
+    """
     watch_until = now + LATE_ARRIVAL_SECONDS if in_doubt else run.watch_until
     return run.replace(
         phase="waiting", attempts=run.attempts - 1, watch_until=watch_until, wait_reason=UNREACHABLE
@@ -200,20 +231,34 @@ def after_trigger_not_delivered(run: Run, now: float, in_doubt: bool) -> Run:
 
 
 def end_without_result(run: Run, fault: Fault, now: float) -> Run:
-    """Ends it with no result. Whatever it has in Jenkins is stopped as soon as it can be seen."""
+    """Returns the run ended by a fault, unless it has an outcome already.
+
+    A run that was triggered stays watched, so that whatever it has in Jenkins is stopped once that shows.
+    """
     if run.outcome:
         return run
-    watch_until = run.watch_until if run.phase == "waiting" else now + LATE_ARRIVAL_SECONDS
-    return _end(run.replace(watch_until=watch_until), Outcome(kind="lost", at=now, fault=fault), now)
+    if run.phase != "waiting":
+        run = run.replace(watch_until=now + LATE_ARRIVAL_SECONDS)
+    return _end(run, Outcome(kind="lost", at=now, fault=fault), now)
 
 
 def after_collection(
     run: Run, now: float, infrastructure_only: bool = False, orphans: tuple[BuildRef, ...] = ()
 ) -> Run:
+    """Returns the run once its build has been read: ended, or waiting to be retried.
+
+    `infrastructure_only` says that every failure in the build was the infrastructure's. `orphans` are child
+    builds that were found still running.
+    """
     if orphans:
         run = run.replace(orphans=orphans, watch_until=run.watch_until or now)
-    if not (infrastructure_only and run.may_retry and run.build) or run.cancel:
-        return run.replace(phase="ended", since=now)
+    if infrastructure_only and run.may_retry and run.build and not run.cancel:
+        return _next_attempt(run, run.build, now)
+    return run.replace(phase="ended", since=now)
+
+
+def _next_attempt(run: Run, failed_build: Build, now: float) -> Run:
+    """Starts the run afresh under a new id, so that the failed build is never taken for the new one."""
     return Run(
         pipeline=run.pipeline,
         plan=run.plan,
@@ -223,6 +268,6 @@ def after_collection(
         ids=(*run.ids, f"{run.ids[0]}-retry{len(run.ids)}"),
         since=now,
         floor=run.floor,
-        retried=(*run.retried, run.build.replace(revisions=())),
+        retried=(*run.retried, failed_build.replace(revisions=())),
         watch_until=run.watch_until,
     )

@@ -1,53 +1,135 @@
-"""Which of a run's queue items and builds must go, and when to ask more firmly."""
+"""Which of a run's queue items and builds must be stopped, how firmly, and for how long to look for more.
+
+A *stray* is a queue item or build of a run other than the one that the run follows, as when a trigger lands
+late or twice. While one may still turn up, the run is *watched*: it is polled even after it has ended, at
+least until `Run.watch_until`.
+"""
 
 from dataclasses import dataclass
 
 from bellpull.records.base import HOUR, LATE_ARRIVAL_SECONDS
-from bellpull.records.observations import BuildRef, JenkinsSnapshot
+from bellpull.records.observations import BuildRef, Fault, JenkinsSnapshot
 from bellpull.records.run import Run, Stopping
 
+#: Jenkins's three ways to end a build, gentlest first. After the last, the first is tried again.
 SIGNALS = ("stop", "term", "kill")
+#: How long a signal is given to work before the next is sent.
 SIGNAL_INTERVAL = 60
+#: How long past `Run.watch_until` Bellpull goes on trying, if it cannot see or cannot stop what is left.
 WATCH_DEADLINE = 7 * 24 * HOUR
 
 
 @dataclass(frozen=True)
 class Stop:
+    """Cancel these queue items, and send the signal to these builds."""
+
     queue_ids: tuple[int, ...]
     builds: tuple[BuildRef, ...]
     signal: str
 
 
 def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Stop | None]:
-    """Stops everything that the run has in Jenkins, except the one item or build that it still follows."""
-    following = not run.cancel and not run.outcome
-    own_item = run.queue_id if run.phase == "queued" else None
-    own_build = (run.plan.job, run.build.number) if run.build else None
-    items = tuple(item.id for item in seen.items if not (following and item.id == own_item))
-    live = [*((run.plan.job, build.number) for build in seen.builds if not build.result), *seen.orphans]
-    builds = tuple(build for build in live if not (following and build == own_build))
-    run = _noting_children(run, seen, now)
-    if not items and not builds:
-        patience = run.plan.timeout_hours * HOUR if seen.children_unread else 0
-        over = run.watch_until is not None and seen.began > run.watch_until + patience
-        return run.replace(stopping=None, watch_until=None if over else run.watch_until), None
-    if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
-        return run.replace(watch_until=None, orphans=()), None
+    """Returns the run with its stopping brought up to date, and what to stop now, if anything.
 
-    # Each new target starts with `stop`, which lets it clean up.
-    earlier = run.stopping if run.stopping and {*items, *builds} <= set(run.stopping.targets) else None
+    A run that is under way wants its own queue item or build, and nothing else. One that is cancelled or has
+    an outcome wants nothing at all. The rest is stopped: strays, and the children of a stopped build.
+    """
+    queue_ids = _unwanted_queue_ids(run, seen)
+    builds = _unwanted_builds(run, seen)
+    run = _with_children(run, seen, now)
+    if not queue_ids and not builds:
+        return _with_nothing_to_stop(run, seen), None
+    if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
+        return _without_watch(run), None
+
+    targets: tuple[int | BuildRef, ...] = (*queue_ids, *builds)
+    earlier = _earlier_stopping(run, targets)
     if earlier and now < earlier.last_at + SIGNAL_INTERVAL:
         return run, None
-    if set(items) - {own_item} or set(builds) - {own_build}:
-        run = run.replace(watch_until=run.watch_until or now + LATE_ARRIVAL_SECONDS)
-    # A signal counts whatever its answer, or one that always fails would never be followed by the next.
-    stopping = Stopping(targets=(*items, *builds), signals=earlier.signals + 1 if earlier else 1, last_at=now)
-    stop = Stop(items, builds, SIGNALS[(stopping.signals - 1) % len(SIGNALS)])
-    return run.replace(stopping=stopping, interrupted=run.interrupted or own_build in builds), stop
+    signals_sent = earlier.signals if earlier else 0
+
+    has_strays = any(target not in (_own_queue_id(run), _own_build(run)) for target in targets)
+    if has_strays and not run.watch_until:
+        run = run.replace(watch_until=now + LATE_ARRIVAL_SECONDS)
+    if _own_build(run) in builds:
+        run = run.replace(interrupted=True)
+    # A signal counts whatever Jenkins responds, or one that always fails would never give way to the next.
+    run = run.replace(stopping=Stopping(targets=targets, signals=signals_sent + 1, last_at=now))
+    return run, Stop(queue_ids, builds, SIGNALS[signals_sent % len(SIGNALS)])
 
 
-def _noting_children(run: Run, seen: JenkinsSnapshot, now: float) -> Run:
-    """A run is watched until one look shows that it has no children left, running or queued."""
-    in_doubt = seen.children_unread or any(item.origin.upstream for item in seen.items)
-    watch_until = (run.watch_until or now) if seen.orphans or in_doubt else run.watch_until
-    return run.replace(orphans=seen.orphans, children_in_doubt=in_doubt, watch_until=watch_until)
+def has_outlived_every_signal(run: Run) -> bool:
+    """Returns whether even the firmest signal has had its time, so that the round has begun again."""
+    return run.stopping is not None and run.stopping.signals > len(SIGNALS)
+
+
+def watch_through_fault(run: Run, fault: Fault, now: float) -> Run:
+    """Returns a run that has its outcome, given that a fault keeps Bellpull from looking for what it left.
+
+    Only a snapshot can show that nothing is left, so the watch goes on past its time, though not for ever.
+    """
+    if run.watch_until and now > run.watch_until + _extra_watch_seconds(run, fault):
+        return _without_watch(run)
+    return run
+
+
+def _extra_watch_seconds(run: Run, fault: Fault) -> float:
+    if fault.cause not in ("no-job", "no-server"):
+        return WATCH_DEADLINE
+    # The job may be gone for good, so it is asked for only as long as a build of it could last.
+    return run.plan.timeout_hours * HOUR if run.may_still_run else 0
+
+
+def _is_under_way(run: Run) -> bool:
+    return not run.cancel and not run.outcome
+
+
+def _own_queue_id(run: Run) -> int | None:
+    return run.queue_id if run.phase == "queued" else None
+
+
+def _own_build(run: Run) -> BuildRef | None:
+    return (run.plan.job, run.build.number) if run.build else None
+
+
+def _unwanted_queue_ids(run: Run, snapshot: JenkinsSnapshot) -> tuple[int, ...]:
+    wanted = _own_queue_id(run) if _is_under_way(run) else None
+    return tuple(item.id for item in snapshot.items if item.id != wanted)
+
+
+def _unwanted_builds(run: Run, snapshot: JenkinsSnapshot) -> tuple[BuildRef, ...]:
+    wanted = _own_build(run) if _is_under_way(run) else None
+    running = [(run.plan.job, build.number) for build in snapshot.builds if not build.result]
+    return tuple(build for build in (*running, *snapshot.orphans) if build != wanted)
+
+
+def _earlier_stopping(run: Run, targets: tuple[int | BuildRef, ...]) -> Stopping | None:
+    """Returns None if any target is new, since each must first get `stop`, which lets it clean up."""
+    if run.stopping and set(targets) <= set(run.stopping.targets):
+        return run.stopping
+    return None
+
+
+def _with_children(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
+    """A run is watched until one snapshot shows that it has no children left, running or queued."""
+    has_queued_child = any(item.origin.upstream for item in snapshot.items)
+    in_doubt = snapshot.children_unread or has_queued_child
+    if (snapshot.orphans or in_doubt) and not run.watch_until:
+        run = run.replace(watch_until=now)
+    return run.replace(orphans=snapshot.orphans, children_in_doubt=in_doubt)
+
+
+def _with_nothing_to_stop(run: Run, snapshot: JenkinsSnapshot) -> Run:
+    """Forgets the signals, and ends the watch if the snapshot began after the watch was due to end."""
+    run = run.replace(stopping=None)
+    if run.watch_until is None:
+        return run
+    # Children that cannot be read may run for as long as any build could.
+    extra_seconds = run.plan.timeout_hours * HOUR if snapshot.children_unread else 0
+    is_over = snapshot.began > run.watch_until + extra_seconds
+    return run.replace(watch_until=None) if is_over else run
+
+
+def _without_watch(run: Run) -> Run:
+    """Gives up on whatever the run may have left in Jenkins."""
+    return run.replace(watch_until=None, orphans=())

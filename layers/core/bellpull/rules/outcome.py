@@ -1,0 +1,33 @@
+"""What a finished build, or a cancellation, means for its run. Only here does a run come to have passed."""
+
+from bellpull.records.observations import Build, Fault
+from bellpull.records.run import Outcome, Run
+
+#: How many of the commits that a build checked out in place of the run's are named in the reply.
+_NAMED_REVISIONS = 10
+
+
+def outcome_of_build(run: Run, build: Build, now: float) -> Outcome:
+    """Returns the outcome of a run whose build has finished."""
+    if run.interrupted:
+        # A pipeline can catch the interruption and end with any result, even SUCCESS.
+        return outcome_of_cancellation(run, now)
+    if build.result == "ABORTED":
+        return Outcome(kind="aborted", at=now)
+    if build.result not in ("SUCCESS", "UNSTABLE", "FAILURE"):
+        return Outcome(kind="unbuilt", at=now)
+
+    passed = build.result == "SUCCESS" or (build.result == "UNSTABLE" and run.plan.unstable_passes)
+    # A build that failed before its checkout has no Git data, and is simply a failure.
+    failed_before_checkout = not passed and not build.revisions
+    if run.plan.verify_commit and run.sha not in build.revisions and not failed_before_checkout:
+        built = ", ".join(revision[:7] for revision in build.revisions[:_NAMED_REVISIONS])
+        return Outcome(kind="lost", at=now, fault=Fault(cause="wrong-commit", detail=built))
+    return Outcome(kind="passed" if passed else "failed", at=now)
+
+
+def outcome_of_cancellation(run: Run, now: float) -> Outcome:
+    """Returns the outcome of a run that was cut short. Running out of time is a fault, and not an abort."""
+    if run.cancel and run.cancel.cause == "deadline":
+        return Outcome(kind="lost", at=now, fault=Fault(cause="out-of-time"))
+    return Outcome(kind="aborted", at=now)
