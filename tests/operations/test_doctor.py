@@ -57,6 +57,11 @@ def test_a_sound_installation_passes_and_is_left_as_it_was(operator, world, inst
     assert (world.jenkins.builds, world.jenkins.queue, world.github.writes) == ([], [], [])
 
 
+def test_github_is_asked_once_who_the_app_is(operator, world, installation):
+    assert f"Signed in as {installation.app.slug}[bot]." in found(operator, "ok")
+    assert world.github.faults.seen.count("GET /app") == 1
+
+
 def test_all_of_a_jobs_faults_come_at_once(operator, world):
     world.jenkins.add_job(
         JOB, ["BOT_PR"], concurrent=False, choices={"BOT_BASE_REF": ["dev"]}

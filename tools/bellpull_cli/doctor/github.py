@@ -18,6 +18,9 @@ NETWORK = "Behind a proxy or a private certificate authority, set BELLPULL_PROXY
 
 
 class _Account(NamedTuple):
+    """Whom GitHub takes the bot to be."""
+
+    login: str
     #: None for a user's token.
     app_id: int | None
 
@@ -58,9 +61,7 @@ def check_github(
 def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
     replace = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
     try:
-        login = github.login()
-        # The stored `app_id` may be the App's client id, which protection rules do not use.
-        app_id = github.call_as_app("GET", "/app").parsed(models.App).id if github.is_app else None
+        account = _read_account(github)
     except UnicodeError:
         notes.fail("credentials", "The token has characters that no token has.", replace)
     except RateLimited as error:
@@ -71,9 +72,17 @@ def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
     except ServiceError as error:
         notes.fail("connection", str(error), f"Check `api_url` and the network. {NETWORK}")
     else:
-        notes.ok("credentials", f"Signed in as {login}.")
-        return _Account(app_id)
+        notes.ok("credentials", f"Signed in as {account.login}.")
+        return account
     return None
+
+
+def _read_account(github: GitHub) -> _Account:
+    if not github.is_app:
+        return _Account(github.login(), app_id=None)
+    # The id is asked for, since the stored `app_id` may be the client id, which protection rules do not use.
+    app = github.call_as_app("GET", "/app").parsed(models.App)
+    return _Account(f"{app.slug}[bot]", app.id)
 
 
 def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> models.Repository | None:

@@ -48,6 +48,7 @@ class Delivery(Value):
 
 class App(Value):
     id: int
+    slug: str
 
 
 class RequiredCheck(Value):
