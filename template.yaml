@@ -442,15 +442,20 @@ Resources:
         - { AttributeName: unfinished, AttributeType: S }
         - { AttributeName: history, AttributeType: S }
         - { AttributeName: at, AttributeType: S }
+        - { AttributeName: number, AttributeType: "N" }
       KeySchema:
         - { AttributeName: pk, KeyType: HASH }
         - { AttributeName: sk, KeyType: RANGE }
+      # Each index is sparse: it holds only the items that have its key attributes.
+      # One update of the stack can add only one index.
       GlobalSecondaryIndexes:
+        # The records that the poller still has to move on.
         - IndexName: unfinished
           KeySchema:
             - { AttributeName: unfinished, KeyType: HASH }
           Projection:
             ProjectionType: ALL
+        # Each repository's commands in order of time. The attribute `history` holds the repository's id.
         - IndexName: history
           KeySchema:
             - { AttributeName: history, KeyType: HASH }
@@ -458,6 +463,13 @@ Resources:
           Projection:
             ProjectionType: INCLUDE
             NonKeyAttributes: [number, command]
+        # The same commands by number, which is nearly, but not exactly, the order of time.
+        - IndexName: number
+          KeySchema:
+            - { AttributeName: history, KeyType: HASH }
+            - { AttributeName: number, KeyType: RANGE }
+          Projection:
+            ProjectionType: KEYS_ONLY
       TimeToLiveSpecification:
         AttributeName: expires
         Enabled: true

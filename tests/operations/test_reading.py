@@ -1,8 +1,11 @@
 """`flaky`, `runs`, `show` and `audit`, after real conversations."""
 
+from functools import partial
+
 import pytest
 
 from bellpull.records.failure_history import FailureHistory, Flake
+from bellpull_cli import deprecated
 from bellpull_cli.standins.jenkins import Case, Stage
 from tests.support.world import JOB
 
@@ -121,3 +124,29 @@ def test_several_repositories_and_a_renamed_one(operator, world):
     other.rename("acme/manual")
     assert operator.json("show", 1, "--repo", "ACME/docs")["state"] == "nothing to kill"
     assert "It knows acme/docs, acme/engine" in operator.run("runs", "--repo", "acme/x", status=1)
+
+
+def test_the_first_releases_functions_give_what_the_commands_print(operator, world, capsys):
+    pr = world.open_pull()
+    fail(pr, "shaky")
+    pr.run(stages=[Stage("Test")], tests=[Case("suite", "shaky")])
+    pr.say("/bot reuse-pipeline")
+    pr.expect_both("reuse-pipeline")
+    store, repos = operator.stack.store, operator.stack.repos(None)
+    request = deprecated.find_request(store, repos, 1)
+
+    for command, rows, print_rows in (
+        (["runs"], list(deprecated.run_rows(store, repos, None)), deprecated.print_run_rows),
+        (["audit"], list(deprecated.audit_rows(store, repos, None)), deprecated.print_audit_rows),
+        (["show", 1], deprecated.run_detail_row(request), deprecated.print_run_detail_row),
+        (
+            ["flaky"],
+            deprecated.flaky_rows(store, repos, 0, False),
+            partial(deprecated.print_flaky_rows, days=30),
+        ),
+    ):
+        assert rows
+        assert rows == operator.json(*command)
+        capsys.readouterr()
+        print_rows(rows)
+        assert capsys.readouterr().out == operator.run(*command)

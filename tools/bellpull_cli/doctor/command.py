@@ -2,18 +2,11 @@
 
 import typer
 
-from ..operating.options import ConfigFile, Json, Profile, Region, Repo, Serve, StackName, Target, explained
+from ..operating.options import ConfigFile, Json, Repo, Target, explained, with_stack_options
 
 
-def doctor(
-    config: ConfigFile = None,
-    repo: Repo = None,
-    as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
-) -> None:
+@with_stack_options
+def doctor(config: ConfigFile = None, repo: Repo = None, as_json: Json = False, *, target: Target) -> None:
     """Check the credentials, GitHub, Jenkins and the stack, and say how to fix what is wrong.
 
     With --config and the variables that `serve` reads, it needs no AWS.
@@ -22,6 +15,6 @@ def doctor(
     from .findings import failed, show
 
     with explained():
-        findings = examine(Target(stack_name, profile, region, serve), config, repo)
+        findings = examine(target, config, repo)
     show(findings, as_json)
     raise typer.Exit(1 if failed(findings) else 0)

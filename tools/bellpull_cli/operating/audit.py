@@ -1,57 +1,35 @@
-"""`bellpull audit`: each commit that was passed untested, and each change to who may run."""
+"""Prints the table of `bellpull audit`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
-from bellpull.aws.store import Store
-from bellpull.messages import Commented, RepoRef
-from bellpull.records.request import Request
+from bellpull.views.audit import AuditEntry
 
-from .history import basics, newest_first
-from .output import Row, minute, print_listing, say
+from .output import print_listing, say, short_sha, to_the_minute
 
-_AUDITED = ("skip", "reuse-pipeline", "allow", "revoke")
+_HEADINGS = ("When (UTC)", "#", "Command", "By", "PR", "Commit", "For", "Why")
 
 
-def entries(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
-    requests = newest_first(store, repos, lambda _, verb: verb in _AUDITED)
-    return (_entry(request) for request in requests if request.took_effect and pull in (None, request.pull))
-
-
-def _entry(request: Request) -> Row:
-    reused = [
-        {
-            "pipeline": run.pipeline,
-            "number": outcome.reused.number,
-            "commit": outcome.reused.sha,
-            "evidence": outcome.evidence.kind if outcome.evidence else "unknown",
-        }
-        for run in request.runs
-        if (outcome := run.outcome) and outcome.reused
-    ]
-    return basics(request) | {
-        "url": request.trigger.url if isinstance(request.trigger, Commented) else request.url,
-        "reason": request.command.options.get("comment") if request.command else None,
-        "for": request.variables.get("author") if request.verb in ("allow", "revoke") else None,
-        "reused": reused,
-    }
-
-
-def show(rows: list[Row]) -> None:
-    if not rows:
+def print_audit(entries: Sequence[AuditEntry]) -> None:
+    if not entries:
         say("No skip, reuse-pipeline, allow or revoke is on record.")
         return
-    headings = ("When (UTC)", "#", "Command", "By", "PR", "Commit", "For", "Why")
-    print_listing(headings, [(row["repo"], _cells(row)) for row in rows])
+    print_listing(_HEADINGS, [(entry.repo, _cells(entry)) for entry in entries])
 
 
-def _cells(row: Row) -> list[object]:
-    reused = (
-        f"run {one['number']} passed on {one['commit'][:7]} ({one['evidence']})" for one in row["reused"]
-    )
+def _cells(entry: AuditEntry) -> list[object]:
     return [
-        minute(row["at"]),
-        *map(row.get, ("number", "command", "by", "pull")),
-        row["commit"] and row["commit"][:7],
-        row["for"],
-        row["reason"] or "; ".join(dict.fromkeys(reused)) or None,
+        to_the_minute(entry.at),
+        entry.number,
+        entry.command,
+        entry.by,
+        entry.pull,
+        short_sha(entry.commit),
+        entry.grantee,
+        entry.reason or _reused_passes(entry) or None,
     ]
+
+
+def _reused_passes(entry: AuditEntry) -> str:
+    """Names each earlier pass once, although several pipelines may rely on it."""
+    passes = (f"run {run.number} passed on {short_sha(run.commit)} ({run.evidence})" for run in entry.reused)
+    return "; ".join(dict.fromkeys(passes))

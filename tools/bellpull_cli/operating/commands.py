@@ -1,108 +1,109 @@
 """The operator's commands. Each imports its work when it runs, so that `bellpull` starts fast."""
 
 import time
-from itertools import islice
 from typing import Annotated
 
 import typer
 
-from .options import Json, Limit, Profile, Region, Repo, Serve, StackName, Target, opened
+from .options import Json, Limit, Repo, Target, opened, with_stack_options
 
 Pull = Annotated[int | None, typer.Option("--pr", help="Only this pull request.")]
 
 
+@with_stack_options
 def runs(
-    repo: Repo = None,
-    pull: Pull = None,
-    limit: Limit = 20,
-    as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
+    repo: Repo = None, pull: Pull = None, limit: Limit = 20, as_json: Json = False, *, target: Target
 ) -> None:
     """List the numbered commands and where each stands, newest first."""
+    from bellpull.views.runs import list_runs
+
     from .output import print_json
-    from .runs import recent, show
+    from .runs import print_runs
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
-        rows = list(islice(recent(stack.store, stack.repos(repo), pull), limit or None))
-    (print_json if as_json else show)(rows)
+    with opened(target) as stack:
+        page = list_runs(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
+    if as_json:
+        print_json([run.to_json() for run in page.rows])
+    else:
+        print_runs(page.rows)
 
 
+@with_stack_options
 def show(
     number: Annotated[int, typer.Argument(help="The number in the bot's replies.")],
     repo: Repo = None,
     as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
+    *,
+    target: Target,
 ) -> None:
     """Show one command's builds and its whole timeline."""
-    from . import timeline
     from .output import print_json
+    from .timeline import find_only_run, print_run
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
-        story = timeline.story(timeline.find(stack.store, stack.repos(repo), number))
-    (print_json if as_json else timeline.show)(story)
+    with opened(target) as stack:
+        run = find_only_run(stack.store, stack.repos(repo), number)
+    if as_json:
+        print_json(run.to_json())
+    else:
+        print_run(run)
 
 
+@with_stack_options
 def audit(
-    repo: Repo = None,
-    pull: Pull = None,
-    limit: Limit = 0,
-    as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
+    repo: Repo = None, pull: Pull = None, limit: Limit = 0, as_json: Json = False, *, target: Target
 ) -> None:
     """List every skip, reuse-pipeline, allow and revoke: who, why and on which commit."""
-    from .audit import entries, show
+    from bellpull.views.audit import list_audit_entries
+
+    from .audit import print_audit
     from .output import print_json
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
-        rows = list(islice(entries(stack.store, stack.repos(repo), pull), limit or None))
-    (print_json if as_json else show)(rows)
+    with opened(target) as stack:
+        page = list_audit_entries(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
+    if as_json:
+        print_json([entry.to_json() for entry in page.rows])
+    else:
+        print_audit(page.rows)
 
 
+@with_stack_options
 def flaky(
     repo: Repo = None,
     days: Annotated[int, typer.Option(min=1, max=36500, help="How far back counts as recent.")] = 30,
     failures_too: Annotated[bool, typer.Option("--all", help="Also those that only failed.")] = False,
     limit: Limit = 20,
     as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
+    *,
+    target: Target,
 ) -> None:
     """List the tests and stages that both failed and passed on one commit, worst first."""
-    from .flaky import show, worst
+    from bellpull.views.flaky import list_flaky
+
+    from .flaky import print_flaky
     from .output import print_json
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
-        rows = worst(stack.store, stack.repos(repo), time.time() - days * 86400, failures_too)
+    with opened(target) as stack:
+        since = time.time() - days * 86400
+        entries = list_flaky(stack.store, stack.repos(repo), since=since, failures_too=failures_too)
+    worst = entries[: limit or None]
     if as_json:
-        print_json(rows[: limit or None])
+        print_json([entry.to_json() for entry in worst])
     else:
-        show(rows[: limit or None], days)
+        print_flaky(worst, days)
 
 
+@with_stack_options
 def pause(
     message: Annotated[str, typer.Option(help="What people who ask for a run are told.")],
     as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
+    *,
+    target: Target,
 ) -> None:
     """Turn away new runs in every repository. Accepted runs and the other commands carry on."""
     from . import pausing
     from .output import print_json, say
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
+    with opened(target) as stack:
         pausing.pause(stack.store, message)
     if as_json:
         print_json({"paused": True, "message": message.strip()})
@@ -110,18 +111,13 @@ def pause(
         say(f"CI is paused until `bellpull resume`: {message.strip()}")
 
 
-def resume(
-    as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
-) -> None:
+@with_stack_options
+def resume(as_json: Json = False, *, target: Target) -> None:
     """Accept runs again."""
     from . import pausing
     from .output import print_json, say
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
+    with opened(target) as stack:
         was_paused = pausing.resume(stack.store)
     if as_json:
         print_json({"paused": False, "was_paused": was_paused})
@@ -129,20 +125,15 @@ def resume(
         say("CI is running again." if was_paused else "CI was not paused.")
 
 
-def redrive(
-    as_json: Json = False,
-    stack_name: StackName = None,
-    profile: Profile = None,
-    region: Region = None,
-    serve: Serve = None,
-) -> None:
+@with_stack_options
+def redrive(as_json: Json = False, *, target: Target) -> None:
     """Put the messages of the three dead-letter queues back on their queues."""
     from .output import print_json, print_table, say
     from .redrive import QUEUES, dead_letters, redrive
 
-    with opened(Target(stack_name, profile, region, serve)) as stack:
-        # Counted first: the counts lag, and would otherwise include what this command just held.
-        held = {queue: dead_letters(stack, queue)[1] for queue in QUEUES}
+    with opened(target) as stack:
+        # SQS's counts lag, so a later count would include the messages that this command has just held.
+        held = {queue: dead_letters(stack, queue).held for queue in QUEUES}
         rows = [{"queue": queue, "moved": redrive(stack, queue), "held": held[queue]} for queue in QUEUES]
     if as_json:
         print_json(rows)

@@ -1,9 +1,11 @@
-"""The options that the operator's commands share. Light, since every start of `bellpull` imports it."""
+"""The options that the operator's commands share. Every start imports this, so it loads no client."""
 
+import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,18 +17,20 @@ from .text import inert
 if TYPE_CHECKING:
     from .stack import Stack
 
-_WHERE = "Which stack"
+_STACK_PANEL = "Which stack"
 
 StackName = Annotated[
     str | None,
-    typer.Option(help="The stack. Default: BELLPULL_STACK, or else bellpull.", rich_help_panel=_WHERE),
+    typer.Option(help="The stack. Default: BELLPULL_STACK, or else bellpull.", rich_help_panel=_STACK_PANEL),
 ]
-Profile = Annotated[str | None, typer.Option(help="The AWS profile.", rich_help_panel=_WHERE)]
-Region = Annotated[str | None, typer.Option(help="The AWS region.", rich_help_panel=_WHERE)]
+Profile = Annotated[str | None, typer.Option(help="The AWS profile.", rich_help_panel=_STACK_PANEL)]
+Region = Annotated[str | None, typer.Option(help="The AWS region.", rich_help_panel=_STACK_PANEL)]
 Serve = Annotated[
     int | None,
     typer.Option(
-        metavar="PORT", help="Your `bellpull serve` on this port, in place of AWS.", rich_help_panel=_WHERE
+        metavar="PORT",
+        help="Your `bellpull serve` on this port, in place of AWS.",
+        rich_help_panel=_STACK_PANEL,
     ),
 ]
 Repo = Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Only this repository.")]
@@ -37,21 +41,41 @@ ConfigFile = Annotated[Path | None, typer.Option(help="Use this file in place of
 
 @dataclass(frozen=True)
 class Target:
-    """Which stack, as given on the command line."""
+    """The stack that a command works on, as the command line names it. Each field is an option."""
 
-    stack_name: str | None = None
-    profile: str | None = None
-    region: str | None = None
-    serve: int | None = None
+    stack_name: StackName = None
+    profile: Profile = None
+    region: Region = None
+    serve: Serve = None
 
     @property
     def name(self) -> str:
         return self.stack_name or os.environ.get("BELLPULL_STACK") or "bellpull"
 
 
+def with_stack_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replaces a command's parameter `target` with one option for each field of `Target`.
+
+    Typer reads a command's options from its signature, and has no way to share a group of them.
+    """
+    stack_options = inspect.signature(Target).parameters
+    own_options = dict(inspect.signature(command).parameters)
+    del own_options["target"]
+    signature = inspect.Signature([*own_options.values(), *stack_options.values()])
+
+    @wraps(command)
+    def with_options(*args: object, **kwargs: object) -> None:
+        given = signature.bind(*args, **kwargs).arguments
+        target = Target(**{name: given.pop(name) for name in stack_options if name in given})
+        command(**given, target=target)
+
+    with_options.__signature__ = signature  # type: ignore[attr-defined]
+    return with_options
+
+
 @contextmanager
 def explained() -> Iterator[None]:
-    """Shows a `CannotRun` as a plain message."""
+    """Prints a `CannotRun` as a plain message, and exits with status 1."""
     try:
         yield
     except CannotRun as error:
@@ -61,6 +85,7 @@ def explained() -> Iterator[None]:
 
 @contextmanager
 def opened(target: Target) -> Iterator["Stack"]:
+    """Yields the stack. An error, whether in connecting or in the block, ends the command with a message."""
     from . import connection
 
     with explained(), connection.aws_errors():

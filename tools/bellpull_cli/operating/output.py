@@ -1,10 +1,9 @@
-"""Tables and JSON. Every cell is text: no markup is read and no escape is passed on."""
+"""Prints tables and JSON. Every cell is plain text: no markup is read and no escape is passed on."""
 
 import json
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -12,20 +11,24 @@ from rich.text import Text
 
 from .text import inert
 
-Row = dict[str, Any]
-#: In a pipe, a row stays on one line, for `grep`.
-_UNWRAPPED = 1_000_000
+#: The width of a table in a pipe, where each row must stay on one line for `grep`.
+_PIPE_WIDTH = 1_000_000
 
 
 def stamp(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def minute(stamped: str) -> str:
-    return stamped[:16].replace("T", " ")
+def to_the_minute(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M}"
+
+
+def short_sha(sha: str | None) -> str | None:
+    return sha[:7] if sha else None
 
 
 def duration(seconds: float) -> str:
+    """Returns a length of time in words, such as `3 min 20 s`."""
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
@@ -33,6 +36,7 @@ def duration(seconds: float) -> str:
 
 
 def say(line: str = "") -> None:
+    """Prints one line, with its control characters escaped."""
     _write(inert(line))
 
 
@@ -41,13 +45,13 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """With no headings, the columns are only aligned."""
+    """Prints aligned columns, with a dash for None. If all headings are empty, their row is left out."""
     table = Table(box=None, pad_edge=False, show_header=any(headings))
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text("-" if cell is None else inert(str(cell))) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     with console.capture() as captured:
         console.print(table)
     for line in captured.get().splitlines():
@@ -55,7 +59,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def print_listing(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[object]]]) -> None:
-    """Each row comes with its repository, which is a column only if there are several."""
+    """Prints a table of `(repository, cells)` rows, of which there must be at least one.
+
+    A single repository is named above the table. Several get a column.
+    """
     if len({repo for repo, _ in rows}) > 1:
         print_table(["Repository", *headings], ([repo, *cells] for repo, cells in rows))
     else:
@@ -64,5 +71,6 @@ def print_listing(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[ob
 
 
 def _write(line: str) -> None:
+    """Prints a line, and escapes any character that the terminal's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"
     print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)

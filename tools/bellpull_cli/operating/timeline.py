@@ -1,87 +1,53 @@
-"""`bellpull show N`: everything on record about one command."""
+"""Finds and prints the run that `bellpull show N` names."""
+
+from collections.abc import Iterator, Sequence
 
 from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
-from bellpull.records.request import Request
-from bellpull.records.run import Run
-from bellpull.replies.faults import explained_for
+from bellpull.views.run_detail import RunDetail, find_run
 
 from ..errors import CannotRun
-from .output import Row, duration, print_table, say, stamp
-from .runs import summary
+from .output import duration, print_table, say
 
 
-def find(store: Store, repos: list[RepoRef], number: int) -> Request:
-    found = [
-        request
-        for repo in repos
-        if (request := next(store.history(repo.id, lambda given, _: given == number), None))
-    ]
-    if not found:
+def find_only_run(store: Store, repos: Sequence[RepoRef], number: int) -> RunDetail:
+    """Returns the run with this number. Raises `CannotRun` unless exactly one repository has it."""
+    matches = [run for repo in repos if (run := find_run(store, repo, number))]
+    if not matches:
         names = ", ".join(repo.name for repo in repos)
         raise CannotRun(f"There is no run {number} in {names}. `bellpull runs` lists those on record.")
-    if len(found) > 1:
-        names = ", ".join(request.repo.name for request in found)
+    if len(matches) > 1:
+        names = ", ".join(run.repo for run in matches)
         raise CannotRun(f"Several repositories have a run {number}. Choose one with --repo: {names}.")
-    return found[0]
+    return matches[0]
 
 
-def story(request: Request) -> Row:
-    row, asked = summary(request), request.trigger.at
-    for pipeline, run in zip(row["pipelines"], request.runs, strict=True):
-        pipeline["notes"] = _notes(run)
-    events = [(asked, f"asked for, by {request.trigger.kind}")]
-    return row | {
-        "correlation_id": request.id,
-        "answer": request.answer,
-        "owed": request.pending_posts,
-        "timeline": [
-            {"at": stamp(at), "seconds": round(max(at - asked, 0), 3), "event": event}
-            for at, event in (*events, *request.timeline)
-        ],
-    }
-
-
-def _notes(run: Run) -> list[str]:
-    notes = [f"Retried after {build.url}" for build in run.retried]
-    if run.wait_reason and not run.build and not run.outcome:
-        notes.append(f"Waiting: {run.wait_reason}")
-    if run.reuse:
-        more = [f"{run.reuse.more_stages} more"] if run.reuse.more_stages else []
-        stages = ", ".join([*run.reuse.stages, *more]) or "none"
-        notes.append(f"Reuses build {run.reuse.build}. Passed stages: {stages}")
-    if cancel := run.cancel:
-        number, by = f" #{cancel.number}" if cancel.number else "", f" ({cancel.by})" if cancel.by else ""
-        notes.append(f"Cancelled by {cancel.cause}{number}{by}")
-    if run.outcome and run.outcome.reused:
-        notes.append(f"Stands on run {run.outcome.reused.number}, of {run.outcome.reused.sha}")
-    if run.outcome and run.outcome.fault:
-        notes.append(explained_for(run, run.outcome.fault))
-    return notes
-
-
-def show(row: Row) -> None:
-    facts = [
-        ("Run", f"{row['repo']} #{row['number']}: {row['state']}" + (" (partial)" if row["partial"] else "")),
-        ("Command", row["text"]),
-        ("By", row["by"]),
-        ("Pull request", row["pull"]),
-        ("Commit", row["commit"] and f"{row['commit']}, for {row['base']}"),
-        ("Correlation id", row["correlation_id"]),
-    ]
-    for one in row["pipelines"]:
-        facts.append((f"Pipeline {one['name']}", f"{one['state']}: {one['job']} on {one['server']}"))
-        facts += [("", f"{one['url']} {one['result'] or ''}")] if one["url"] else []
-        facts += [("", note) for note in one["notes"]]
-    answer = filter(None, (row["answer"] or "").split("\n"))
-    facts += [("" if index else "Answer", line) for index, line in enumerate(answer)]
-    facts += [("Still to post", ", ".join(row["owed"]))] if row["owed"] else []
-    print_table(("", ""), facts)
+def print_run(run: RunDetail) -> None:
+    print_table(("", ""), _facts(run))
     say()
     print_table(
         ("When (UTC)", "After", "Event"),
-        (
-            (one["at"][:-1].replace("T", " "), duration(one["seconds"]), one["event"])
-            for one in row["timeline"]
-        ),
+        ((f"{event.at:%Y-%m-%d %H:%M:%S}", duration(event.seconds), event.event) for event in run.timeline),
     )
+
+
+def _facts(run: RunDetail) -> Iterator[tuple[str, object]]:
+    """Yields a caption and a value for each line. A line that continues the one above has no caption."""
+    partial = " (partial)" if run.partial else ""
+    yield "Run", f"{run.repo} #{run.number}: {run.state}{partial}"
+    yield "Command", run.text
+    yield "By", run.by
+    yield "Pull request", run.pull
+    yield "Commit", f"{run.commit}, for {run.base}" if run.commit else None
+    yield "Correlation id", run.correlation_id
+    for pipeline in run.pipelines:
+        yield f"Pipeline {pipeline.name}", f"{pipeline.state}: {pipeline.job} on {pipeline.server}"
+        if pipeline.url:
+            yield "", f"{pipeline.url} {pipeline.result or ''}"
+        for note in pipeline.notes:
+            yield "", note
+    answer_lines = [line for line in (run.answer or "").split("\n") if line]
+    for index, line in enumerate(answer_lines):
+        yield "Answer" if index == 0 else "", line
+    if run.pending_posts:
+        yield "Still to post", ", ".join(run.pending_posts)

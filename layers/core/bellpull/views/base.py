@@ -1,0 +1,54 @@
+"""What the read models have in common."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import ConfigDict
+
+from bellpull.records.request import Request
+from bellpull.value import Value
+
+
+class View(Value):
+    """A read model. Scripts read its JSON, so the names and the order of its fields must not change."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns plain values for `json.dumps`. A field that has an alias goes by that name."""
+        return self.model_dump(mode="json", by_alias=True)
+
+
+def utc_time(epoch_seconds: float) -> datetime:
+    """Returns the time in whole seconds, which is how every view gives it."""
+    return datetime.fromtimestamp(epoch_seconds, UTC).replace(microsecond=0)
+
+
+class RequestView(View):
+    """Who asked for what, when, and on which commit."""
+
+    repo: str
+    #: The number in the bot's replies. `allow` and `revoke` have none.
+    number: int | None
+    at: datetime
+    #: The command's verb, such as `run`.
+    command: str
+    by: str | None
+    pull: int | None
+    commit: str | None
+    base: str | None
+    url: str
+
+
+def request_view(request: Request) -> RequestView:
+    return RequestView(
+        repo=request.repo.name,
+        number=request.number,
+        at=utc_time(request.trigger.at),
+        command=request.verb,
+        by=request.trigger.actor,
+        pull=request.pull,
+        commit=request.sha or None,
+        base=request.base or None,
+        url=request.link,
+    )

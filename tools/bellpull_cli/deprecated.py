@@ -1,0 +1,85 @@
+"""Adapters for functions of the first release that nothing here calls. `bellpull.aliases` leads to them.
+
+The read models of that release were dictionaries. Each is the JSON of a model in `bellpull.views`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from bellpull.aws.store import Store
+from bellpull.messages import RepoRef
+from bellpull.records.request import Request
+from bellpull.views.audit import AuditEntry, list_audit_entries
+from bellpull.views.base import request_view
+from bellpull.views.flaky import FlakyEntry, list_flaky
+from bellpull.views.paging import Page
+from bellpull.views.run_detail import RunDetail, run_detail
+from bellpull.views.runs import RunSummary, list_runs, run_summary
+
+from .operating.audit import print_audit
+from .operating.flaky import print_flaky
+from .operating.output import to_the_minute
+from .operating.runs import print_runs
+from .operating.timeline import find_only_run, print_run
+
+Row = dict[str, Any]
+
+
+def request_row(request: Request) -> Row:
+    return request_view(request).to_json()
+
+
+def run_row(request: Request) -> Row:
+    return run_summary(request).to_json()
+
+
+def run_detail_row(request: Request) -> Row:
+    return run_detail(request).to_json()
+
+
+def run_rows(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
+    return _lazy_rows(partial(list_runs, store, list(repos), pull=pull))
+
+
+def audit_rows(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
+    return _lazy_rows(partial(list_audit_entries, store, list(repos), pull=pull))
+
+
+def flaky_rows(store: Store, repos: Iterable[RepoRef], since: float, failures_too: bool) -> list[Row]:
+    return [entry.to_json() for entry in list_flaky(store, repos, since=since, failures_too=failures_too)]
+
+
+def find_request(store: Store, repos: list[RepoRef], number: int) -> Request:
+    find_only_run(store, repos, number)  # Raises unless exactly one repository has the number.
+    return next(request for repo in repos if (request := store.request_by_number(repo.id, number)))
+
+
+def print_run_rows(rows: list[Row]) -> None:
+    print_runs([RunSummary.model_validate(row) for row in rows])
+
+
+def print_run_detail_row(row: Row) -> None:
+    print_run(RunDetail.model_validate(row))
+
+
+def print_audit_rows(rows: list[Row]) -> None:
+    print_audit([AuditEntry.model_validate(row) for row in rows])
+
+
+def print_flaky_rows(rows: list[Row], days: int) -> None:
+    print_flaky([FlakyEntry.model_validate(row) for row in rows], days)
+
+
+def timestamp_to_the_minute(stamped: str) -> str:
+    return to_the_minute(datetime.fromisoformat(stamped))
+
+
+def _lazy_rows(read_page: Callable[..., Page[Any]]) -> Iterator[Row]:
+    cursor = None
+    while True:
+        page = read_page(limit=20, cursor=cursor)
+        yield from (view.to_json() for view in page.rows)
+        if not (cursor := page.next_cursor):
+            return
