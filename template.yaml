@@ -158,7 +158,7 @@ Resources:
       CodeUri: layers/placeholder/
       Handler: parser.handler.handle
       Timeout: 10 # GitHub waits no longer.
-      # No VpcConfig: it is the one function that strangers can reach, and it needs nothing in there.
+      # The parser has no VpcConfig: strangers can reach it, and it needs nothing in the private network.
       Environment:
         Variables:
           BELLPULL_COMMANDS_QUEUE: !Ref CommandsQueue
@@ -254,7 +254,8 @@ Resources:
           BELLPULL_DETAILS_QUEUE: !Ref DetailsQueue
           BELLPULL_GITHUB_SECRET_ID: !Ref GitHubSecret
           BELLPULL_JENKINS_SECRET_ID: !Ref JenkinsSecret
-          # Only to keep it out of log excerpts. The poller can write to the commands queue anyway.
+          # The poller reads this secret only to redact it from log excerpts. That gives it no new power,
+          # since it can write to the commands queue anyway.
           BELLPULL_WEBHOOK_SECRET_ID: !Ref WebhookSecret
           BELLPULL_CA_FILE: !Ref CaFile
           BELLPULL_PROXY: !Ref Proxy
@@ -575,18 +576,20 @@ Resources:
       KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       Description: '{"SERVER": {"user": "...", "token": "..."}}, for each server in bellpull.toml'
 
-  # Watching
+  # Logs, alarms and the dashboard
   #
   # Each alarm reads one metric. Adding metrics up would cost the same, and hide which one it was.
+  # The similar alarms are written out, because `sam build` crashes on `Fn::ForEach` unless it is given
+  # `--language-extensions`.
 
-  # One group for all four functions, so that one query follows a request through them.
+  # All four functions log to one group, so that one query follows a request through them.
   Logs:
     Type: AWS::Logs::LogGroup
     Properties:
       RetentionInDays: !Ref LogRetentionDays
       KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
-  # Not encrypted: CloudWatch cannot publish under AWS's key for SNS, and an alarm holds no secret.
+  # The topic is not encrypted: CloudWatch cannot publish under AWS's key for SNS, and an alarm holds no secret.
   AlarmTopic:
     Type: AWS::SNS::Topic
     Properties:
@@ -719,7 +722,7 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
-  # Handlers contain most exceptions, which Lambda then cannot count. One or two are retried unnoticed.
+  # The handlers catch most exceptions, so Lambda cannot count them. One or two are retried with no alarm.
   FaultsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -917,7 +920,7 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
-  # A restart should wake nobody.
+  # This alarm waits five minutes, so that a restart of Jenkins wakes nobody.
   JenkinsUnreachableAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -953,7 +956,7 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
-  # One burst can use up a minute's writes, and that passes by itself.
+  # This alarm needs two bad periods, since one burst can use up a minute's writes and then pass by itself.
   GitHubQuotaLowAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

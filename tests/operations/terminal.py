@@ -35,7 +35,7 @@ class Operator:
             "StackStatus": "CREATE_COMPLETE",
             "Outputs": [{"OutputKey": "WebhookUrl", "OutputValue": WEBHOOK_URL}],
         }
-        self.resources = {name: Resource("", id) for name, id in ids.items()}
+        self.resources = {name: Resource("", physical_id) for name, physical_id in ids.items()}
         self.stack = Stack(self.client, self.description, self.resources)
         self._clients = dict(world.network.backstage)
         monkeypatch.setattr(connection, "connect", lambda target: self.stack)
@@ -52,7 +52,7 @@ class Operator:
         return json.loads(bellpull(*arguments, "--json", **options).stdout)
 
     def config(self, repo="", job=JOB, more="", api_path=""):
-        """The option that names a file with these settings."""
+        """Writes a configuration with these settings, and returns the option that names it."""
         path = self.folder / "bellpull.toml"
         path.write_text(f"""
             [github]

@@ -6,7 +6,7 @@ import signal
 from bellpull_cli.demo.conversation import Conversation
 from bellpull_cli.demo.pipeline import Ending
 from bellpull_cli.demo.world import MAINTAINER
-from bellpull_cli.operating import local, private
+from bellpull_cli.operating import private_files, serve_discovery
 from bellpull_cli.setup import rotation
 from bellpull_cli.standins.github import Delivery
 from tests.operations.terminal import bellpull
@@ -33,14 +33,16 @@ def test_a_day_on_call(tmp_path, monkeypatch):
         ask("pause", "--message", "Back at noon")
         talk.say("/bot run")
         eventually(lambda: any("Back at noon" in comment.body for comment in world.pull.comments))
-        findings = {(one["check"], one["level"]): one["detail"] for one in ask("doctor")["findings"]}
+        findings = {
+            (finding["check"], finding["level"]): finding["detail"] for finding in ask("doctor")["findings"]
+        }
         assert findings["file", "ok"] == "the deployed bellpull.toml is valid."
         assert {("pause", "warning"), ("parameters", "ok"), ("dead letters", "ok")} <= findings.keys()
         assert ask("resume")["was_paused"]
         assert [row["moved"] for row in ask("redrive")] == [0, 0, 0]
 
         # The same stack by the AWS conventions, with the parser's real cache in the way.
-        monkeypatch.setenv("AWS_ENDPOINT_URL", local.endpoint(port))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", serve_discovery.endpoint(port))
         monkeypatch.setattr(rotation, "SETTLE_SECONDS", 1.1)
         assert "is kept" in bellpull("setup").output
         new = bellpull("rotate-webhook-secret").output.split("leads to the stack: ")[1].split()[0]
@@ -50,4 +52,4 @@ def test_a_day_on_call(tmp_path, monkeypatch):
         world.github.on_delivery = None
         served.command.process.send_signal(signal.SIGTERM)
         assert served.command.process.wait(60) == 0
-        assert list(private.folder().iterdir()) == []
+        assert list(private_files.folder().iterdir()) == []

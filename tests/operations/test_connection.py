@@ -11,7 +11,7 @@ import boto3
 import pytest
 
 from bellpull_cli.errors import CannotRun
-from bellpull_cli.operating import local, private
+from bellpull_cli.operating import private_files, serve_discovery
 from tests.operations.terminal import bellpull
 
 
@@ -28,7 +28,7 @@ def test_no_credentials(monkeypatch):
     assert os.environ["AWS_EC2_METADATA_DISABLED"] == "true"
     assert "No AWS credentials were found" in complaint()
     findings = json.loads(bellpull("doctor", "--json", status=1).stdout)["findings"]
-    assert [one["level"] for one in findings] == ["failed", "unchecked"]
+    assert [finding["level"] for finding in findings] == ["failed", "unchecked"]
 
 
 def test_no_region_and_no_such_profile(monkeypatch):
@@ -69,17 +69,17 @@ def test_someone_elses_stack():
 def test_a_serve_is_found_only_while_it_runs():
     assert "No `bellpull serve` of yours is running on port 8080" in complaint("--serve", 8080)
     assert "takes the place of AWS" in complaint("--serve", 8080, "--profile", "prod")
-    with local.announced(8080, 4566):
-        (file,) = private.folder().iterdir()
+    with serve_discovery.announced(8080, 4566):
+        (file,) = private_files.folder().iterdir()
         assert (file.stat().st_mode & 0o777, file.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-        assert local.endpoint(8080) == "http://127.0.0.1:4566"
+        assert serve_discovery.endpoint(8080) == "http://127.0.0.1:4566"
         assert "There is one on 8080" in complaint("--serve", 8081)
     assert not file.exists()
 
     file.write_text("4566")  # As a killed one leaves it.
     with pytest.raises(CannotRun):
-        local.endpoint(8080)
-    with local.announced(8081, 4567):
+        serve_discovery.endpoint(8080)
+    with serve_discovery.announced(8081, 4567):
         assert not file.exists()
 
 

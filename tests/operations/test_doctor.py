@@ -20,11 +20,11 @@ def found(operator, level, *arguments, status=None, **settings):
     status = int(level == "failed") if status is None else status
     report = operator.json("doctor", operator.config(**settings), *arguments, status=status)
     assert report["ok"] == (status == 0)
-    assert all(one["fix"] for one in report["findings"] if one["level"] in ("failed", "warning"))
+    assert all(finding["fix"] for finding in report["findings"] if finding["level"] in ("failed", "warning"))
     return "\n".join(
-        f"{one['subject']}: {one['check']}: {one['detail']} {one['fix'] or ''}"
-        for one in report["findings"]
-        if one["level"] == level
+        f"{finding['subject']}: {finding['check']}: {finding['detail']} {finding['fix'] or ''}"
+        for finding in report["findings"]
+        if finding["level"] == level
     )
 
 

@@ -56,12 +56,12 @@ def test_runs_and_the_timeline_of_one(operator, world):
     ]
     assert operator.json("runs", "--pr", 99) == []
 
-    story = operator.json("show", 1)
-    events = [one["event"] for one in story["timeline"]]
+    run = operator.json("show", 1)
+    events = [entry["event"] for entry in run["timeline"]]
     assert events[:3] == ["asked for, by comment", "received: comment from dana", "accepted"]
     assert {"ack: done", "default: ended (failed)", "closing: done"} <= set(events)
     shown = operator.run("show", 1)
-    assert all(text in shown for text in (*events, pr.head, "/3670/", story["correlation_id"]))
+    assert all(text in shown for text in (*events, pr.head, "/3670/", run["correlation_id"]))
     assert "There is no run 9 in acme/engine" in operator.run("show", 9, status=1)
 
 

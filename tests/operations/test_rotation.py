@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from bellpull_cli.operating.output import stamp
+from bellpull_cli.operating.output import iso_timestamp
 from bellpull_cli.standins.github import Delivery
 from tests.operations.terminal import WEBHOOK_URL
 from tests.support.world import WEBHOOK_SECRET
@@ -43,7 +43,7 @@ def test_as_an_app(operator, world, hook):
 
     assert "may be on their way" in operator.run(ROTATE, "--retire", status=1)
     world.store_secret(
-        "webhook", operator.stack.secret("webhook") | {"switched_at": stamp(time.time() - 601)}
+        "webhook", operator.stack.secret("webhook") | {"switched_at": iso_timestamp(time.time() - 601)}
     )
     operator.run(ROTATE, "--retire")
     world.clock.now += 300

@@ -11,7 +11,7 @@ import requests
 import typer
 from botocore.exceptions import ClientError
 
-from bellpull_cli.operating import private
+from bellpull_cli.operating import private_files
 from bellpull_cli.setup.manifest import web_url
 from bellpull_cli.standins.github.accounts import key_pair
 from tests.operations.terminal import WEBHOOK_URL
@@ -64,7 +64,7 @@ def test_from_nothing_to_a_run_with_just_the_manifests_permissions(operator, wor
     assert the_app(world).hook_config["secret"] == operator.stack.secret("webhook")["current"]
     assert all(text in said for text in ("(401)", "Use an API token", "/installations/new"))
     assert not any(text in said for text in ("PRIVATE", WEBHOOK_SECRET, world.jenkins.token, browser.code))
-    assert list(private.folder().iterdir()) == []
+    assert list(private_files.folder().iterdir()) == []
 
     world.github.install("acme")
     world.cold_start()
@@ -104,7 +104,7 @@ def test_the_key_survives_a_failure_to_store_it(operator, world, browser, monkey
     with monkeypatch.context() as patch:
         patch.setattr(operator.client("secretsmanager"), "put_secret_value", refuse)
         said = operator.run("setup", operator.config(), status=1)
-    (kept,) = private.folder().iterdir()
+    (kept,) = private_files.folder().iterdir()
     assert str(kept) in said
     assert "PRIVATE" not in said
     assert kept.stat().st_mode & 0o777 == 0o600
@@ -128,7 +128,7 @@ def test_a_working_token_stays_until_the_app_that_replaces_it_is_installed(opera
 
 def test_pasting_on_enterprise_server_for_a_personal_account(operator, world, browser, monkeypatch):
     def answers():
-        address = browser.accept((private.folder() / "create-app.html").read_text())
+        address = browser.accept((private_files.folder() / "create-app.html").read_text())
         yield address + "x"
         yield address
 

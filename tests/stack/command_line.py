@@ -22,16 +22,17 @@ UNHELPFUL = {
 }
 
 
-def eventually(look: Callable[[], object], seconds: float = 60):
+def eventually(probe: Callable[[], object], seconds: float = 60):
+    """Returns the first true result of `probe`."""
     deadline = time.monotonic() + seconds
-    while not (seen := look()):
+    while not (result := probe()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
-    return seen
+    return result
 
 
 def processes() -> dict[int, int]:
-    """Each live process's parent."""
+    """Returns the parent of each live process."""
     table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,stat="], text=True)
     rows = (line.split() for line in table.splitlines())
     return {int(pid): int(parent) for pid, parent, state in rows if not state.startswith("Z")}
@@ -47,13 +48,13 @@ class Running:
         return (self.folder / "output").read_text()
 
     def prints(self, pattern: str) -> re.Match:
-        def look():
+        def probe():
             ended = self.process.poll() is not None
             found = re.search(pattern, self.output)
             assert found or not ended, self.output
             return found
 
-        return eventually(look)
+        return eventually(probe)
 
     def descendants(self) -> set[int]:
         parents, family = processes(), {self.process.pid}

@@ -24,10 +24,10 @@ def test_each_function_takes_its_samples() -> None:
                 function = name.partition("-")[0]
                 found = find(StackName=STACK_NAME, LogicalResourceId=function.title())["StackResourceDetail"]
                 result = invoke(FunctionName=found["PhysicalResourceId"], Payload=json.dumps(sample(name)))
-                answer = result["Payload"].read()
-                assert "FunctionError" not in result, (name, answer)
+                payload = result["Payload"].read()
+                assert "FunctionError" not in result, (name, payload)
                 if function == "parser":
-                    assert json.loads(answer)["statusCode"] == 202
+                    assert json.loads(payload)["statusCode"] == 202
     assert [line for line in logs if '"level":"ERROR"' in line] == []
 
 

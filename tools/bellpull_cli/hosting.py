@@ -8,7 +8,7 @@ from wsgiref.types import WSGIApplication
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 
-class _Handler(WSGIRequestHandler):
+class _QuietHandler(WSGIRequestHandler):
     disable_nagle_algorithm = True
 
     def send_response(self, code: int, message: str | None = None) -> None:
@@ -16,13 +16,13 @@ class _Handler(WSGIRequestHandler):
         self.send_response_only(code, message)
 
     def log(self, type: str, message: str, *args: object) -> None:
-        """Stays quiet."""
+        """Logs nothing."""
 
 
 @contextmanager
 def hosted(app: WSGIApplication, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Yields the server's base URL. Port 0 takes a free one."""
-    server = make_server(host, port, app, threaded=True, request_handler=_Handler)
+    server = make_server(host, port, app, threaded=True, request_handler=_QuietHandler)
     thread = threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True)
     thread.start()
     try:

@@ -30,12 +30,12 @@ def demo(
     port: Port = 0,
 ) -> None:
     """Play a pull request on embedded AWS, with a stand-in GitHub and Jenkins."""
-    # An interrupted play has not gone right, but Ctrl-C is the way to end the page.
-    with _foreground(interrupted=0 if web else 130):
+    # Ctrl-C is the normal way to end the page, but it cuts the scripted demo short.
+    with _foreground(status_on_interrupt=0 if web else 130):
         if web:
-            from .demo.web import show
+            from .demo.web import serve_page
 
-            show(port)
+            serve_page(port)
         else:
             from .demo.play import play
 
@@ -54,7 +54,7 @@ def serve(
     BELLPULL_GITHUB_APP_KEY (PEM or a path); and BELLPULL_JENKINS_USER with BELLPULL_JENKINS_TOKEN,
     which BELLPULL_JENKINS_<NAME>_USER and _TOKEN override for one server.
     """
-    with _foreground(interrupted=0):
+    with _foreground(status_on_interrupt=0):
         from .serve import serve as run
 
         run(config, host, port)
@@ -66,22 +66,27 @@ app.command()(offline.check)
 for command in (setup, doctor, rotate_webhook_secret):
     app.command(rich_help_panel="Set up a stack")(command)
 for operation in (
-    *(operating.runs, operating.show, operating.audit, operating.flaky),
-    *(operating.pause, operating.resume, operating.redrive),
+    operating.runs,
+    operating.show,
+    operating.audit,
+    operating.flaky,
+    operating.pause,
+    operating.resume,
+    operating.redrive,
 ):
     app.command(rich_help_panel="Operate a stack")(operation)
 
 
 @contextmanager
-def _foreground(interrupted: int) -> Iterator[None]:
+def _foreground(status_on_interrupt: int) -> Iterator[None]:
     """Unwinds on Ctrl-C and SIGTERM alike, and shows a `CannotRun` as a plain message."""
-    # SIGINT too, since a shell starts its background jobs with it ignored.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    # SIGINT needs a handler too, since a shell starts its background jobs with it ignored.
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        raise typer.Exit(interrupted) from None
+        raise typer.Exit(status_on_interrupt) from None
     except CannotRun as error:
         typer.echo(error, err=True)
         raise typer.Exit(1) from None

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
@@ -26,8 +26,8 @@ def parse(
     if repo and not config:
         _fail("--repo picks a repository from a configuration. Add --config.")
     try:
-        grammar, uncarried_flags = _grammar(load(config), repo) if config else (Grammar(), ())
-        body = decode(file.read_bytes() if file and str(file) != "-" else sys.stdin.buffer.read())
+        grammar, uncarried_flags = _repo_grammar(load(config), repo) if config else _RepoGrammar(Grammar())
+        body = _read_comment(file)
         command = None if is_marked(body) else parse_comment(body, grammar)
     except (CommandError, ConfigError) as error:
         _fail(str(error))
@@ -41,7 +41,8 @@ def parse(
             if flag.name in uncarried_flags:
                 _fail(f"No Jenkins parameter carries `--{flag.name}`, so it is refused. {uncarried.FIX}")
         result |= {"options": command.options, "partial": command.partial}
-        result |= {"pipelines": command.pipelines} if command.pipelines else {}
+        if command.pipelines:
+            result["pipelines"] = command.pipelines
     print(json.dumps(result))
 
 
@@ -62,10 +63,22 @@ def check(config: Annotated[Path, typer.Option(help="The configuration file.")])
             print(f'{config}: warning: repos."{name}": {warning} {uncarried.FIX}', file=sys.stderr)
 
 
-def _grammar(config: Config, name: str | None) -> tuple[Grammar, tuple[str, ...]]:
-    """The repository's grammar, and the names of the flags that it would refuse."""
+def _read_comment(file: Path | None) -> str:
+    if file is None or str(file) == "-":
+        return decode(sys.stdin.buffer.read())
+    return decode(file.read_bytes())
+
+
+class _RepoGrammar(NamedTuple):
+    grammar: Grammar
+    #: The flags that are refused because no Jenkins parameter carries them.
+    uncarried_flags: tuple[str, ...] = ()
+
+
+def _repo_grammar(config: Config, name: str | None) -> _RepoGrammar:
+    """Returns the named repository's grammar. With no name, all repositories must have the same one."""
     repos = (repo for key, repo in config.repos.items() if not name or key == name.lower())
-    grammars = [(repo.grammar, repo.uncarried_flags) for repo in repos]
+    grammars = [_RepoGrammar(repo.grammar, repo.uncarried_flags) for repo in repos]
     if not grammars or any(grammar != grammars[0] for grammar in grammars):
         raise ConfigError(f"Choose a repository with --repo: {', '.join(config.repos)}.")
     return grammars[0]

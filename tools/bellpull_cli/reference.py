@@ -5,6 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+from pydantic.fields import FieldInfo
+
 from bellpull.commands.grammar import Grammar
 from bellpull.config import model
 from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES
@@ -15,12 +17,13 @@ _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DO
 
 
 def refreshed(page: str) -> str:
+    """Returns the page with each of its generated tables written afresh."""
     tables = {
         "commands": commands_table(Grammar()),
         "flags": flags_table(Grammar()),
-        "variables": _variables(),
+        "variables": _variables_table(),
         **{
-            kind.__name__: _settings(kind)
+            kind.__name__: _settings_table(kind)
             for kind in Setting.__subclasses__()
             if kind.__module__ == model.__name__
         },
@@ -28,19 +31,23 @@ def refreshed(page: str) -> str:
     return _GENERATED.sub(lambda match: f"{match[1]}{tables[match[2]]}\n{match[3]}", page)
 
 
-def _settings(kind: type[Setting]) -> str:
+def _settings_table(kind: type[Setting]) -> str:
     rows = ["| Key | Default | Meaning |", "|---|---|---|"]
     for name, field in kind.model_fields.items():
         if field.description:
-            simple = isinstance(field.default, bool | int | float | str) and field.default != ""
-            default = (
-                "required" if field.is_required() else f"`{json.dumps(field.default)}`" if simple else ""
-            )
-            rows.append(f"| `{name}` | {default} | {field.description} |")
+            rows.append(f"| `{name}` | {_default_cell(field)} | {field.description} |")
     return "\n".join(rows)
 
 
-def _variables() -> str:
+def _default_cell(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if isinstance(field.default, bool | int | float | str) and field.default != "":
+        return f"`{json.dumps(field.default)}`"
+    return ""
+
+
+def _variables_table() -> str:
     rows = (
         f"| `{{{name}}}` | {meaning} | {'yes' if name in NAME_VARIABLES else ''} |"
         for name, meaning in PARAMETER_VARIABLES.items()

@@ -7,10 +7,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from bellpull.config import ConfigError, load
+from bellpull_cli.operating.serve_discovery import announced
 
 from .errors import CannotRun
 from .hosting import hosted
-from .operating.local import announced
 from .stack.credentials import secrets_from
 from .stack.deployment import deployed
 from .stack.emulator import is_metric

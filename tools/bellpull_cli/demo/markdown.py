@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-_EMPTY = {"br", "hr"}
-_ALLOWED = _EMPTY | {
+_VOID_TAGS = {"br", "hr"}
+_ALLOWED_TAGS = _VOID_TAGS | {
     *("a", "b", "code", "del", "em", "i", "kbd", "s", "strong", "sub", "sup"),
     *("blockquote", "details", "h1", "h2", "h3", "h4", "h5", "h6", "li", "ol", "p", "pre", "summary", "ul"),
     *("table", "tbody", "td", "th", "thead", "tr"),
@@ -15,7 +15,7 @@ _ALLOWED = _EMPTY | {
 
 
 def render(text: str, *, html: bool) -> Markup:
-    """Without `html`, tags in the text are shown as they were typed."""
+    """Returns the text as safe HTML. Without `html`, tags in the text are shown as they were typed."""
     parser = MarkdownIt("commonmark", {"html": html, "breaks": True}).enable(["table", "strikethrough"])
     sanitiser = _Sanitiser()
     sanitiser.feed(parser.disable("image").render(text))
@@ -32,10 +32,10 @@ class _Sanitiser(HTMLParser):
         self._open: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag not in _ALLOWED:
+        if tag not in _ALLOWED_TAGS:
             return
-        self.output.append(f"<{tag}{_attributes(tag, dict(attrs))}>")
-        if tag not in _EMPTY:
+        self.output.append(f"<{tag}{_safe_attributes(tag, dict(attrs))}>")
+        if tag not in _VOID_TAGS:
             self._open.append(tag)
 
     def handle_endtag(self, tag: str) -> None:
@@ -53,7 +53,7 @@ class _Sanitiser(HTMLParser):
         self.output.extend(f"</{tag}>" for tag in reversed(self._open))
 
 
-def _attributes(tag: str, given: dict[str, str | None]) -> str:
+def _safe_attributes(tag: str, given: dict[str, str | None]) -> str:
     href = given.get("href") or ""
     if tag == "a" and href.startswith(("http://", "https://")):
         return f' href="{escape(href)}" target="_blank" rel="noopener noreferrer"'

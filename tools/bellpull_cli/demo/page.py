@@ -31,11 +31,13 @@ class _NewComment(BaseModel):
     body: str = Field(pattern=r"\S", max_length=65536)  # GitHub's limit.
 
 
-class _Choice(BaseModel):
+class _EndingChoice(BaseModel):
     ending: Ending
 
 
 class Page:
+    """The Flask application that shows the demo's pull request, and ends its builds as the visitor chose."""
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._pull = world.pull
@@ -53,9 +55,9 @@ class Page:
         app.get("/fragments")(self._fragments)
         app.post("/comments")(self._comment)
         app.post("/pushes")(self._push)
-        app.post("/ending")(self._choose)
-        app.register_error_handler(ValidationError, _explain)
-        app.after_request(_confine)
+        app.post("/ending")(self._choose_ending)
+        app.register_error_handler(ValidationError, _bad_request)
+        app.after_request(_add_security_policy)
 
     def _run_build(self, build: Build) -> None:
         ending = self._ending
@@ -76,19 +78,14 @@ class Page:
         )
 
     def _fragments(self) -> Response:
-        """Pairs of an element's id and its content. New ids join the timeline, in this order."""
+        """Returns pairs of an element's id and its content. New ids join the timeline, in this order."""
         pull = self._pull
         with self._world.github.locked():
             events: list[Comment | str] = list(pull.comments)
             for position, sha in reversed(self._pushes):
                 events.insert(position, sha)
             head, status = pull.head, pull.repo.status(pull.head)
-        fragments = [
-            (f"issuecomment-{event.id}", _fragment("comment", event, event.author == BOT))
-            if isinstance(event, Comment)
-            else (f"commit-{event}", _fragment("push", AUTHOR, event))
-            for event in events
-        ]
+        fragments = [_timeline_fragment(event) for event in events]
         builds = self._world.jenkins.builds[::-1][:8]
         fragments += [("status", _fragment("status", status, head)), ("builds", _fragment("builds", builds))]
         return jsonify(fragments)
@@ -105,21 +102,28 @@ class Page:
             self._pushes.append((len(self._pull.comments), self._pull.push()))
         return "", 204
 
-    def _choose(self) -> tuple[str, int]:
-        self._ending = _Choice.model_validate(request.get_json()).ending
+    def _choose_ending(self) -> tuple[str, int]:
+        self._ending = _EndingChoice.model_validate(request.get_json()).ending
         return "", 204
+
+
+def _timeline_fragment(event: Comment | str) -> tuple[str, str]:
+    """Returns the element id and the HTML for a comment, or for the SHA of a push."""
+    if isinstance(event, Comment):
+        return f"issuecomment-{event.id}", _fragment("comment", event, event.author == BOT)
+    return f"commit-{event}", _fragment("push", AUTHOR, event)
 
 
 def _fragment(macro: str, *arguments: object) -> str:
     return str(get_template_attribute("fragments.html", macro)(*arguments))
 
 
-def _explain(error: ValidationError) -> tuple[str, int]:
+def _bad_request(error: ValidationError) -> tuple[str, int]:
     if error.errors()[0]["loc"] == ("body",):
         return "A comment needs some text, and at most 65,536 characters.", 400
     return "That is not one of the choices.", 400
 
 
-def _confine(response: Response) -> Response:
+def _add_security_policy(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = "default-src 'self'; img-src data:; frame-ancestors 'none'"
     return response

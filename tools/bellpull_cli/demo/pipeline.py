@@ -28,6 +28,8 @@ _FAILED_LOG = "\n".join(
 
 
 class Ending(Enum):
+    """How a pretend build ends. Each value is its label on the page."""
+
     PASS = "Passes"
     FAIL = "Fails two tests"
     RETRY = "Passes after a retried test"
@@ -50,8 +52,9 @@ def end(build: Build, ending: Ending) -> None:
 def _finish(build: Build, ending: Ending) -> None:
     chosen = _chosen_stages(json.loads(build.parameters["BOT_OPTIONS"]))
     # The visitor picked the ending, so some stage has to bring it about.
-    decisive = FRAGILE_STAGE if FRAGILE_STAGE in chosen else (chosen or _BUILD_STAGES)[-1]
-    stages = {name: Stage(name) for name in (*_BUILD_STAGES, *chosen)}
+    stage_names = [*_BUILD_STAGES, *chosen]
+    decisive = FRAGILE_STAGE if FRAGILE_STAGE in chosen else stage_names[-1]
+    stages = {name: Stage(name) for name in stage_names}
     tests = [Case(_SUITE, name, stage=decisive) for name in _PASSES]
     if ending is Ending.FAIL:
         stages[decisive] = Stage(decisive, "failure", _FAILED_LOG, "script returned exit code 1")
@@ -60,13 +63,17 @@ def _finish(build: Build, ending: Ending) -> None:
             for name, message in _FAILURES.items()
         ]
     else:
-        retries = int(ending is Ending.RETRY)
+        retries = 1 if ending is Ending.RETRY else 0
         tests += [Case(_SUITE, name, stage=decisive, retries=retries) for name in _FAILURES]
     result = "FAILURE" if ending is Ending.FAIL else "SUCCESS"
     build.finish(result, stages.values(), tests, revision=build.parameters["BOT_SHA"])
 
 
 def _chosen_stages(options: dict[str, str]) -> list[str]:
-    wanted = [] if options.get("skip_test") else options.get("stage_list", "*").split(",")
+    """Returns the test stages that the command's flags leave to run."""
+    if options.get("skip_test"):
+        return []
+    patterns = options.get("stage_list", "*").split(",")
     reused = options.get("reuse_stage_list", "").split(",")
-    return [name for name in _TEST_STAGES if name not in reused and any(fnmatchcase(name, w) for w in wanted)]
+    wanted = [name for name in _TEST_STAGES if any(fnmatchcase(name, pattern) for pattern in patterns)]
+    return [name for name in wanted if name not in reused]

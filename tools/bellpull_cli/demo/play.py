@@ -68,6 +68,7 @@ SCENES = {
 
 
 def play() -> None:
+    """Plays every scene in the terminal. Raises `CannotRun` if a reply or a status is wrong."""
     started = time.monotonic()
     terminal = Terminal()
     logs: deque[str] = deque(maxlen=60)

@@ -10,22 +10,26 @@ from rich.text import Text
 from ..standins.github import Comment, Status
 from ..standins.github.accounts import BOT
 
-_MARKS = {"success": ("✓", "green"), "pending": ("●", "yellow")}
+_STATUS_SYMBOLS = {"success": ("✓", "green"), "pending": ("●", "yellow")}
 
 
 class _PlainCode(CodeBlock):
+    """A code block without the padding and the dark box that Rich puts around it."""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         lines = str(self.text).rstrip().splitlines()
         yield Text("\n".join(f"    {line.rstrip()}" for line in lines), "cyan")
 
 
 class _Markdown(Markdown):
-    """Without the padding and the dark box that Rich puts around code."""
+    """Rich's Markdown, with plain code blocks."""
 
     elements = Markdown.elements | {"fence": _PlainCode, "code_block": _PlainCode}
 
 
 class Terminal:
+    """Prints the demo's steps, comments and statuses."""
+
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False)
         # A log file has no width, and the reply lines should not be broken.
@@ -45,8 +49,8 @@ class Terminal:
         if isinstance(event, str):
             self._console.print(f"  {event}", style="dim")
         elif isinstance(event, Status):
-            mark, colour = _MARKS.get(event.state, ("✗", "red"))
-            state = (f"{mark} {event.context}: {event.state}", f"bold {colour}")
+            symbol, colour = _STATUS_SYMBOLS.get(event.state, ("✗", "red"))
+            state = (f"{symbol} {event.context}: {event.state}", f"bold {colour}")
             self._console.print(Text.assemble("  ", state, f"  {event.description or ''}"))
         elif event.author == BOT:
             body = _Markdown(_unfolded(event.body))
@@ -56,7 +60,7 @@ class Terminal:
 
 
 def _unfolded(body: str) -> str:
-    """Rich leaves out HTML blocks, and joins lines that GitHub keeps apart."""
+    """Returns a comment as Markdown for Rich, which would drop its HTML blocks and join its lines."""
     body = re.sub(r"<summary>(.*?)</summary>", r"\n\n\1\n\n", body)
     body = re.sub(r"<!--.*?-->|</?(details|sub|b)\b[^>]*>", "", body, flags=re.DOTALL)
     return re.sub(r"</?code>", "`", body).replace("\n", "  \n")

@@ -10,7 +10,7 @@ from .terminal import Terminal
 from .world import connected
 
 
-def show(port: int) -> None:
+def serve_page(port: int) -> None:
     """Runs until it is interrupted."""
     check_free("127.0.0.1", port)
     terminal = Terminal()

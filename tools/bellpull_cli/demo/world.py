@@ -19,6 +19,8 @@ AUTHOR, MAINTAINER, OUTSIDER = "dana", "sam", "guest"
 
 @dataclass(frozen=True)
 class World:
+    """The two stand-ins, and the pull request that the demo plays on."""
+
     github: GitHub
     jenkins: Jenkins
     pull: Pull
@@ -26,6 +28,7 @@ class World:
 
     @property
     def config(self) -> str:
+        """Returns the text of a bellpull.toml that points at the stand-ins."""
         return (
             "poll_seconds = 1\n"
             f'[github]\napi_url = "{self.github.url}"\n'
@@ -36,7 +39,7 @@ class World:
 
 @contextmanager
 def standins() -> Iterator[World]:
-    """Both servers, listening. Nothing receives GitHub's webhooks yet."""
+    """Yields both stand-ins, listening. Nothing receives GitHub's webhooks yet."""
     github, jenkins = GitHub(), Jenkins()
     jenkins.add_job(JOB, next_build=3670).quiet_period = 0
     with hosted(github.app) as github.url, hosted(jenkins.app) as jenkins.root_url:
@@ -54,9 +57,9 @@ def standins() -> Iterator[World]:
 
 @contextmanager
 def connected(progress: Log, log: Log) -> Iterator[World]:
-    """The stand-ins, with the deployed stack between them."""
+    """Yields the stand-ins, with the deployed stack between them."""
 
-    def log_words(line: str) -> None:
+    def log_unless_metric(line: str) -> None:
         if not is_metric(line):
             log(line)
 
@@ -68,18 +71,19 @@ def connected(progress: Log, log: Log) -> Iterator[World]:
             jenkins={"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
         )
         with deployed(
-            world.config.encode(), credentials, log=log_words, progress=progress, environment={}
+            world.config.encode(), credentials, log=log_unless_metric, progress=progress, environment={}
         ) as deployment:
 
             def deliver(delivery: Delivery) -> None:
                 headers, body = delivery.request(world.webhook_secret)
                 # As on GitHub, a failed delivery does not fail what caused it.
                 try:
-                    status, answer = deployment.deliver(body, headers)
+                    status, response_body = deployment.deliver(body, headers)
                 except (OSError, HTTPException) as error:
-                    status, answer = 502, str(error).encode()
-                if status >= 300 and world.github.on_delivery:  # Or else the demo is ending.
-                    log(f"The stack answered a webhook with {status}: {answer.decode()}")
+                    status, response_body = 502, str(error).encode()
+                is_ending = world.github.on_delivery is None
+                if status >= 300 and not is_ending:
+                    log(f"The stack answered a webhook with {status}: {response_body.decode()}")
 
             world.github.on_delivery = deliver
             try:

@@ -1,8 +1,8 @@
-"""The command. It imports its work when it runs, so that `bellpull` starts fast."""
+"""The `doctor` command. It imports its work when it runs, so that `bellpull` starts fast."""
 
 import typer
 
-from ..operating.options import ConfigFile, Json, Repo, Target, explained, with_stack_options
+from ..operating.options import ConfigFile, Json, Repo, Target, exit_on_error, with_stack_options
 
 
 @with_stack_options
@@ -12,9 +12,9 @@ def doctor(config: ConfigFile = None, repo: Repo = None, as_json: Json = False, 
     With --config and the variables that `serve` reads, it needs no AWS.
     """
     from .examination import examine
-    from .findings import failed, show
+    from .findings import has_failure, print_findings
 
-    with explained():
+    with exit_on_error():
         findings = examine(target, config, repo)
-    show(findings, as_json)
-    raise typer.Exit(1 if failed(findings) else 0)
+    print_findings(findings, as_json)
+    raise typer.Exit(1 if has_failure(findings) else 0)

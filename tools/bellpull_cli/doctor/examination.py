@@ -1,7 +1,7 @@
 """Finds the configuration and the credentials, and runs every check that they allow."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -25,41 +25,47 @@ Credentials = Mapping[SecretName, Mapping[str, Any]]
 
 
 def examine(target: Target, file: Path | None, repo: str | None) -> list[Finding]:
+    """Returns the findings of every check. `file` and `repo` are the values of --config and --repo."""
     notes = Notes([])
     with without_metrics():
-        if file and target == Target() and has_credentials(os.environ):
-            _without_aws(notes, file, repo)
+        names_a_stack = target != Target()
+        if file and not names_a_stack and has_credentials(os.environ):
+            _check_without_aws(notes, file, repo)
         else:
-            _with_stack(notes, target, file, repo)
+            _check_with_stack(notes, target, file, repo)
     return notes.findings
 
 
-def _without_aws(notes: Notes, file: Path, repo: str | None) -> None:
+def _check_without_aws(notes: Notes, file: Path, repo: str | None) -> None:
     try:
-        found = from_file(file)
+        loaded = from_file(file)
     except CannotRun as error:
-        _no_configuration(notes, error)
+        _report_no_configuration(notes, error)
         return
-    own, credentials = notes.about("Environment"), dict[SecretName, Mapping[str, Any]]()
-    try:
-        secrets, missing = read_secrets(os.environ, found.config.jenkins)
-    except CannotRun as error:
-        own.fail("variables", str(error), "Correct it.")
-    else:
-        if missing:
-            own.fail("variables", "Some that `serve` needs are not set.", f"Set {'; '.join(missing)}.")
-        else:
-            own.ok("variables", "All that `serve` needs are set.")
-        credentials["jenkins"] = secrets.jenkins
-        if all(secrets.github.values()):
-            credentials["github"] = secrets.github
-    _services(notes, found, credentials, repo, None)
+    credentials = _check_variables(notes.about("Environment"), loaded.config.jenkins)
+    _check_services(notes, loaded, credentials, repo, None)
     notes.about("Stack").unchecked(
         "stack", "The credentials came from variables, so AWS was not asked.", "Add --stack-name or --serve."
     )
 
 
-def _with_stack(notes: Notes, target: Target, file: Path | None, repo: str | None) -> None:
+def _check_variables(notes: Notes, servers: Iterable[str]) -> Credentials:
+    """Checks the variables that `serve` reads, and returns the credentials in them that can be tried."""
+    try:
+        secrets, missing = read_secrets(os.environ, servers)
+    except CannotRun as error:
+        notes.fail("variables", str(error), "Correct it.")
+        return {}
+    if missing:
+        notes.fail("variables", "Some that `serve` needs are not set.", f"Set {'; '.join(missing)}.")
+    else:
+        notes.ok("variables", "All that `serve` needs are set.")
+    if all(secrets.github.values()):
+        return {"jenkins": secrets.jenkins, "github": secrets.github}
+    return {"jenkins": secrets.jenkins}
+
+
+def _check_with_stack(notes: Notes, target: Target, file: Path | None, repo: str | None) -> None:
     try:
         with connection.aws_errors():
             stack = connection.connect(target)
@@ -68,39 +74,43 @@ def _with_stack(notes: Notes, target: Target, file: Path | None, repo: str | Non
         notes.about("Stack").fail("access", str(error), fix)
         notes.about("GitHub and Jenkins").unchecked("everything", "Their credentials are in the stack.")
         return
-    own = notes.about(f"Stack {stack.name}")
-    check_stack(own, stack)
+    stack_notes = notes.about(f"Stack {stack.name}")
+    check_stack(stack_notes, stack)
     with ExitStack() as cleanup:
         try:
-            found = cleanup.enter_context(configuration(stack, file))
+            loaded = cleanup.enter_context(configuration(stack, file))
         except CannotRun as error:
-            check_secrets(own, stack, ())
-            _no_configuration(notes, error)
+            check_secrets(stack_notes, stack, ())
+            _report_no_configuration(notes, error)
             return
-        _services(notes, found, check_secrets(own, stack, found.config.jenkins), repo, stack.webhook_url)
+        credentials = check_secrets(stack_notes, stack, loaded.config.jenkins)
+        _check_services(notes, loaded, credentials, repo, stack.webhook_url)
 
 
-def _no_configuration(notes: Notes, error: CannotRun) -> None:
+def _report_no_configuration(notes: Notes, error: CannotRun) -> None:
     fix = "Give --config a file that `bellpull check` accepts."
     notes.about("Configuration").fail("file", str(error), fix)
     notes.about("GitHub and Jenkins").unchecked("everything", "There is no configuration to go by.")
 
 
-def _services(
-    notes: Notes, found: Configuration, credentials: Credentials, repo: str | None, webhook_url: str | None
+def _check_services(
+    notes: Notes, loaded: Configuration, credentials: Credentials, repo: str | None, webhook_url: str | None
 ) -> None:
-    repos = {name: one for name, one in found.config.repos.items() if not repo or name == repo.lower()}
+    """Checks the configuration, then GitHub, then Jenkins."""
+    repos = {
+        name: settings for name, settings in loaded.config.repos.items() if not repo or name == repo.lower()
+    }
     if not repos:
-        raise CannotRun(f"{repo} is not in {found.source}, which has {', '.join(found.config.repos)}.")
-    notes.about("Configuration").ok("file", f"{found.source} is valid.")
+        raise CannotRun(f"{repo} is not in {loaded.source}, which has {', '.join(loaded.config.repos)}.")
+    notes.about("Configuration").ok("file", f"{loaded.source} is valid.")
     for name, settings in repos.items():
         if warning := uncarried.warning(settings):
             notes.about("Configuration").warn(f"flags of {name}", warning, uncarried.FIX)
     try:
-        clients = Clients(found)
+        clients = Clients(loaded)
     except CannotRun as error:
         notes.about("Configuration").fail("certificate authority", str(error), "Correct it, or unset it.")
         notes.about("GitHub and Jenkins").unchecked("everything", "No connection could be set up.")
         return
-    seen = check_github(notes, clients, credentials.get("github"), repos, webhook_url)
-    check_jenkins(notes, clients, credentials.get("jenkins", {}), repos, seen)
+    readable_repos = check_github(notes, clients, credentials.get("github"), repos, webhook_url)
+    check_jenkins(notes, clients, credentials.get("jenkins", {}), repos, readable_repos)

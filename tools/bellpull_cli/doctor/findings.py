@@ -13,11 +13,19 @@ from ..operating.connection import aws_errors
 from ..operating.output import print_json, say
 
 Level = Literal["ok", "warning", "failed", "unchecked"]
-_MARKS: dict[Level, str] = {"ok": "ok", "warning": "warning", "failed": "FAILED", "unchecked": "not checked"}
+_LEVEL_LABELS: dict[Level, str] = {
+    "ok": "ok",
+    "warning": "warning",
+    "failed": "FAILED",
+    "unchecked": "not checked",
+}
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
+    #: What was checked, such as a repository or a job. Findings are printed under it.
     subject: str
     check: str
     level: Level
@@ -33,6 +41,7 @@ class Notes:
     subject: str = ""
 
     def about(self, subject: str) -> "Notes":
+        """Returns notes on another subject, which add to the same list of findings."""
         return Notes(self.findings, subject)
 
     def ok(self, check: str, detail: str) -> None:
@@ -49,7 +58,10 @@ class Notes:
 
     @contextmanager
     def attempt(self, check: str, advice: str | None = None) -> Iterator[None]:
-        """For a look that may be refused to the doctor although the bot works."""
+        """Records an error in the block as "not checked", and carries on.
+
+        It is for a call that may be refused to whoever runs `doctor`, although the bot itself works.
+        """
         try:
             with aws_errors():
                 yield
@@ -57,31 +69,36 @@ class Notes:
             self.unchecked(check, str(error), advice)
 
     def _add(self, check: str, level: Level, detail: str, fix: str | None) -> None:
-        # Pipelines may share a job or a context.
+        # Pipelines may share a job or a status context, and would then repeat a finding.
         if (finding := Finding(self.subject, check, level, detail, fix)) not in self.findings:
             self.findings.append(finding)
 
 
-def failed(findings: list[Finding]) -> bool:
+def has_failure(findings: list[Finding]) -> bool:
     return any(finding.level == "failed" for finding in findings)
 
 
-def show(findings: list[Finding], as_json: bool) -> None:
+def print_findings(findings: list[Finding], as_json: bool) -> None:
     if as_json:
-        print_json({"ok": not failed(findings), "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": not has_failure(findings), "findings": [asdict(finding) for finding in findings]})
         return
     for subject in dict.fromkeys(finding.subject for finding in findings):
         say(subject)
-        for finding in (one for one in findings if one.subject == subject):
-            first, *more = finding.detail.split("\n")
-            say(f"  {_MARKS[finding.level]:<11}  {finding.check}: {first}")
-            if finding.fix:
-                more.append(finding.fix if finding.level == "unchecked" else f"Fix: {finding.fix}")
-            for line in more:
-                say(f"{'':15}{line}")
+        for finding in findings:
+            if finding.subject == subject:
+                _print_finding(finding)
         say()
     count = Counter(finding.level for finding in findings)
     say(
         f"{count['failed']} failed, {count['warning']} with a warning,"
         f" {count['unchecked']} not checked, {count['ok']} ok."
     )
+
+
+def _print_finding(finding: Finding) -> None:
+    first_line, *more_lines = finding.detail.split("\n")
+    say(f"  {_LEVEL_LABELS[finding.level]:<11}  {finding.check}: {first_line}")
+    if finding.fix:
+        more_lines.append(finding.fix if finding.level == "unchecked" else f"Fix: {finding.fix}")
+    for line in more_lines:
+        say(f"{'':15}{line}")

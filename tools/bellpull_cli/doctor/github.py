@@ -14,7 +14,7 @@ from .permissions import check_installation, check_token
 from .protection import check_protection
 from .webhooks import check_app_webhook, check_repository_webhook
 
-NETWORK = "Behind a proxy or a private certificate authority, set BELLPULL_PROXY or BELLPULL_CA_FILE."
+NETWORK_ADVICE = "Behind a proxy or a private certificate authority, set BELLPULL_PROXY or BELLPULL_CA_FILE."
 
 
 class _Account(NamedTuple):
@@ -32,45 +32,52 @@ def check_github(
     repos: Mapping[str, Repo],
     webhook_url: str | None,
 ) -> dict[str, models.Repository]:
-    """Returns the repositories that it could read, by their configured names."""
-    own = notes.about("GitHub")
+    """Runs the checks of GitHub, and returns the repositories that it could read, by configured name."""
+    github_notes = notes.about("GitHub")
     github = clients.github(secret) if secret else None
-    account = _sign_in(own, github) if github else None
+    account = _sign_in(github_notes, github) if github else None
     if not github or not account:
-        own.unchecked("repositories", "Permissions, events and branch protection need working credentials.")
+        why = "Permissions, events and branch protection need working credentials."
+        github_notes.unchecked("repositories", why)
         return {}
     if github.is_app:
-        check_app_webhook(own, github, webhook_url)
-    seen = {}
+        check_app_webhook(github_notes, github, webhook_url)
+    readable_repos = {}
     for name, settings in repos.items():
-        about, repository = notes.about(f"Repository {name}"), Repository(github, name)
-        found = _read(about, github, repository, settings)
-        if not found:
-            about.unchecked("permissions, events and branch protection", "The repository could not be read.")
+        repo_notes = notes.about(f"Repository {name}")
+        repository = Repository(github, name)
+        repo = _check_access(repo_notes, github, repository, settings)
+        if not repo:
+            repo_notes.unchecked(
+                "permissions, events and branch protection", "The repository could not be read."
+            )
             continue
-        seen[name] = found
-        merge_queue = check_protection(about, repository, found, settings, account.app_id)
+        readable_repos[name] = repo
+        has_merge_queue = check_protection(repo_notes, repository, repo, settings, account.app_id)
         if github.is_app:
-            check_installation(about, github, name, settings, merge_queue)
+            check_installation(repo_notes, github, name, settings, has_merge_queue)
         else:
-            check_token(about, github, found, settings)
-            check_repository_webhook(about, github, found, webhook_url, merge_queue)
-    return seen
+            check_token(repo_notes, github, repo, settings)
+            check_repository_webhook(repo_notes, github, repo, webhook_url, has_merge_queue)
+    return readable_repos
 
 
 def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
-    replace = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
+    """Tries the credentials. Returns None if they do not work."""
+    replace_advice = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
     try:
         account = _read_account(github)
     except UnicodeError:
-        notes.fail("credentials", "The token has characters that no token has.", replace)
+        notes.fail("credentials", "The token has characters that no token has.", replace_advice)
     except RateLimited as error:
         notes.fail("credentials", str(error), "Wait for the limit to lift. Give Bellpull its own account.")
     except Rejected as error:
-        fix = replace if error.status in (401, 403) else f"Check `api_url` ({github.api_url}). {replace}"
+        fix = replace_advice
+        if error.status not in (401, 403):
+            fix = f"Check `api_url` ({github.api_url}). {fix}"
         notes.fail("credentials", f"GitHub refused them. {error}", fix)
     except ServiceError as error:
-        notes.fail("connection", str(error), f"Check `api_url` and the network. {NETWORK}")
+        notes.fail("connection", str(error), f"Check `api_url` and the network. {NETWORK_ADVICE}")
     else:
         notes.ok("credentials", f"Signed in as {account.login}.")
         return account
@@ -85,9 +92,12 @@ def _read_account(github: GitHub) -> _Account:
     return _Account(f"{app.slug}[bot]", app.id)
 
 
-def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) -> models.Repository | None:
+def _check_access(
+    notes: Notes, github: GitHub, repository: Repository, settings: Repo
+) -> models.Repository | None:
+    """Checks that the repository is the one that was configured. Returns None if it cannot be read."""
     try:
-        found = repository.call("GET", "").parsed(models.Repository)
+        repo = repository.call("GET", "").parsed(models.Repository)
     except Rejected as error:
         grant = "install the App on it" if github.is_app else "give the token and its account access to it"
         notes.fail("access", str(error), f"Correct the repository's name, or {grant}.")
@@ -95,16 +105,14 @@ def _read(notes: Notes, github: GitHub, repository: Repository, settings: Repo) 
     except ServiceError as error:
         notes.fail("access", str(error), "GitHub did not answer. Try again.")
         return None
-    if settings.id not in (None, found.id):
-        notes.fail(
-            "access", f"Its id is {found.id}, not {settings.id}.", "Correct `id` in the configuration."
-        )
-    elif found.archived:
+    if settings.id not in (None, repo.id):
+        notes.fail("access", f"Its id is {repo.id}, not {settings.id}.", "Correct `id` in the configuration.")
+    elif repo.archived:
         notes.fail("access", "It is archived, so nothing can be posted.", "Unarchive it, or remove it.")
-    elif found.full_name.lower() != repository.name:
+    elif repo.full_name.lower() != repository.name:
         # The parser admits a webhook by the configured name or id alone.
         report = notes.warn if settings.id else notes.fail
-        report("access", f"It is now {found.full_name}.", f"Use that name, and set `id = {found.id}`.")
+        report("access", f"It is now {repo.full_name}.", f"Use that name, and set `id = {repo.id}`.")
     else:
-        notes.ok("access", f"Readable. Its default branch is {found.default_branch}.")
-    return found
+        notes.ok("access", f"Readable. Its default branch is {repo.default_branch}.")
+    return repo

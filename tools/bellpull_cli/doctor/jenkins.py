@@ -14,7 +14,7 @@ from ..operating.clients import Clients
 from ..operating.jenkins_login import BadLogin, has_user_and_token, sign_in
 from . import models
 from .findings import Notes
-from .github import NETWORK
+from .github import NETWORK_ADVICE
 from .jobs import check_jobs
 from .plans import Plan, plans
 
@@ -35,48 +35,58 @@ def check_jenkins(
     repos: Mapping[str, Repo],
     seen: Mapping[str, models.Repository],
 ) -> None:
-    planned: list[Plan] = []
-    for name, settings in repos.items():
-        repo, branch = (seen[name].full_name, seen[name].default_branch) if name in seen else (name, None)
-        for key, pipeline in settings.pipelines.items():
-            planned += plans(repo, key, pipeline, branch)
+    """Checks each server that a pipeline uses. `seen` holds the repositories that GitHub showed, by name."""
+    planned = _all_plans(repos, seen)
     for server in dict.fromkeys(plan.pipeline.server for plan in planned):
-        own, jenkins = notes.about(f"Jenkins {server}"), clients.jenkins(server, secret.get(server))
-        if not has_user_and_token(secret.get(server)) or not _signs_in(own, jenkins, server):
-            own.unchecked("plugins and jobs", "They need a connection and working credentials.")
+        server_notes = notes.about(f"Jenkins {server}")
+        jenkins = clients.jenkins(server, secret.get(server))
+        if not has_user_and_token(secret.get(server)) or not _check_login(server_notes, jenkins, server):
+            server_notes.unchecked("plugins and jobs", "They need a connection and working credentials.")
             continue
-        its_plans = [plan for plan in planned if plan.pipeline.server == server]
-        with own.attempt("plugins"):
-            _plugins(own, jenkins, any(plan.pipeline.verify_commit for plan in its_plans))
-        own.unchecked(
+        server_plans = [plan for plan in planned if plan.pipeline.server == server]
+        with server_notes.attempt("plugins"):
+            _check_plugins(server_notes, jenkins, any(plan.pipeline.verify_commit for plan in server_plans))
+        server_notes.unchecked(
             "Build and Cancel permissions",
             "Jenkins tells only when a build is started or stopped.",
             "Try `run` and then `kill` on a pull request.",
         )
-        for plan in its_plans:
+        for plan in server_plans:
             check_jobs(notes, jenkins, plan)
 
 
-def _signs_in(notes: Notes, jenkins: Jenkins, server: str) -> bool:
+def _all_plans(repos: Mapping[str, Repo], readable_repos: Mapping[str, models.Repository]) -> list[Plan]:
+    planned: list[Plan] = []
+    for name, settings in repos.items():
+        on_github = readable_repos.get(name)
+        full_name = on_github.full_name if on_github else name
+        default_branch = on_github.default_branch if on_github else None
+        for pipeline_name, pipeline in settings.pipelines.items():
+            planned += plans(full_name, pipeline_name, pipeline, default_branch)
+    return planned
+
+
+def _check_login(notes: Notes, jenkins: Jenkins, server: str) -> bool:
+    """Tries the credentials, and returns whether they work."""
     try:
         notes.ok("credentials", f"Signed in to {jenkins.server.url} as {sign_in(jenkins)}.")
     except BadLogin as error:
         fix = f"Store a valid user and API token: `bellpull setup --replace-jenkins {server}`"
         notes.fail("credentials", str(error), f"{fix}, or the variables that `serve` reads.")
-    except JenkinsRejected as refusal:
+    except JenkinsRejected as rejection:
         fix = "Check that `url` is Jenkins's root, and grant the user Overall/Read."
-        if refusal.fault.cause == "redirected":
-            fix = explanation(refusal.fault, "", server)
-        notes.fail("connection", f"{jenkins.server.url} answered {refusal.status}.", fix)
+        if rejection.fault.cause == "redirected":
+            fix = explanation(rejection.fault, "", server)
+        notes.fail("connection", f"{jenkins.server.url} answered {rejection.status}.", fix)
     except ServiceError as error:
         fix = explanation(Fault(cause="unreachable"), "", server)
-        notes.fail("connection", str(error), f"{fix} This check calls from your machine. {NETWORK}")
+        notes.fail("connection", str(error), f"{fix} This check calls from your machine. {NETWORK_ADVICE}")
     else:
         return True
     return False
 
 
-def _plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
+def _check_plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
     try:
         listed = jenkins.get("/pluginManager/api/json", _Plugins, tree="plugins[shortName,active]")
     except JenkinsRejected:
@@ -88,7 +98,7 @@ def _plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
         )
         return
     active = {plugin.short_name for plugin in listed.plugins if plugin.active}
-    _stage_plugins(notes, active)
+    _check_stage_plugins(notes, active)
     if "junit" in active:
         notes.ok("plugins", "junit is active.")
     else:
@@ -97,7 +107,7 @@ def _plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
         notes.fail("plugins", "git is missing, and `verify_commit` reads its data.", "Install git.")
 
 
-def _stage_plugins(notes: Notes, active: set[str]) -> None:
+def _check_stage_plugins(notes: Notes, active: set[str]) -> None:
     if "pipeline-graph-view" in active:
         notes.ok("plugins", "pipeline-graph-view is active.")
         return

@@ -1,4 +1,4 @@
-"""The parts of GitHub's answers that only the doctor reads."""
+"""The parts of GitHub's responses that only `doctor` reads."""
 
 from pydantic import AliasChoices, Field
 
@@ -27,7 +27,7 @@ class Installation(Value):
 
 class HookConfig(Value):
     url: str | None = None
-    #: Asterisks, if one is set.
+    #: GitHub gives asterisks in place of a secret that is set.
     secret: str | None = Field(default=None, repr=False)
 
 
@@ -52,26 +52,30 @@ class App(Value):
 
 
 class RequiredCheck(Value):
+    """A status context that must pass before a merge, and the App that it must come from."""
+
     context: str
     #: Classic protection and rulesets name this field differently. -1 stands for any source.
     app_id: int | None = Field(default=None, validation_alias=AliasChoices("app_id", "integration_id"))
 
     def accepts(self, app_id: int | None) -> bool:
-        """Whether a status from this App counts. None stands for a user's token."""
+        """Returns whether a status from this App counts. None stands for a user's token."""
         return self.app_id in (None, -1, app_id)
 
 
-class _Required(Value):
+class _RequiredStatusChecks(Value):
     enforcement_level: str = ""
     contexts: tuple[str, ...] = ()
     checks: tuple[RequiredCheck, ...] = ()
 
 
 class _Protection(Value):
-    required_status_checks: _Required | None = None
+    required_status_checks: _RequiredStatusChecks | None = None
 
 
 class Branch(Value):
+    """A branch with its classic protection. Rulesets are not part of it."""
+
     protected: bool = False
     protection: _Protection | None = None
 
@@ -87,14 +91,16 @@ class Branch(Value):
         return [check.context for check in self.checks]
 
 
-class _Parameters(Value):
+class _RuleParameters(Value):
     required_status_checks: tuple[RequiredCheck, ...] = ()
     check_response_timeout_minutes: int | None = None
 
 
 class Rule(Value):
+    """One rule of a ruleset that applies to a branch."""
+
     type: str
-    parameters: _Parameters | None = None
+    parameters: _RuleParameters | None = None
 
     @property
     def checks(self) -> list[RequiredCheck]:
@@ -106,5 +112,5 @@ class Rule(Value):
 
     @property
     def timeout_minutes(self) -> int | None:
-        """How long a merge queue waits for a status."""
+        """Returns how long a merge queue waits for a status."""
         return self.parameters.check_response_timeout_minutes if self.parameters else None

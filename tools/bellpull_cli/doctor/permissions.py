@@ -6,7 +6,7 @@ from bellpull.config import Repo
 from bellpull.github import GitHub
 from bellpull.http import Rejected
 
-from ..operating import needs
+from ..operating import github_needs
 from . import models
 from .findings import Notes
 from .webhooks import check_events
@@ -16,17 +16,19 @@ _FINE_GRAINED = "Pull requests and Commit statuses: write; Contents and Issues: 
 
 
 def check_installation(notes: Notes, github: GitHub, name: str, settings: Repo, merge_queue: bool) -> None:
+    """Checks the App's permissions and events. `merge_queue` is whether the repository uses one."""
     with notes.attempt("permissions and events"):
-        found = github.call_as_app("GET", f"/repos/{name}/installation").parsed(models.Installation)
-        if found.suspended_at:
+        installation = github.call_as_app("GET", f"/repos/{name}/installation").parsed(models.Installation)
+        if installation.suspended_at:
             notes.fail("installation", "It is suspended.", "Unsuspend it in the owner's settings.")
         lacking = {
             permission: need
-            for permission, need in needs.permissions([settings]).items()
-            if found.permissions.get(permission) not in _LEVELS[_LEVELS.index(need.level) :]
+            for permission, need in github_needs.permissions([settings]).items()
+            if not _is_at_least(installation.permissions.get(permission), need.level)
         }
         for permission, need in lacking.items():
-            report = notes.warn if permission == "merge_queues" and not merge_queue else notes.fail
+            is_unused = permission == "merge_queues" and not merge_queue
+            report = notes.warn if is_unused else notes.fail
             report(
                 "permissions",
                 f"The App needs `{permission}: {need.level}` to {need.purpose}.",
@@ -34,10 +36,17 @@ def check_installation(notes: Notes, github: GitHub, name: str, settings: Repo, 
             )
         if not lacking:
             notes.ok("permissions", "The App has all that it needs.")
-        check_events(notes, found.events, needs.EVENTS, merge_queue, "the App's Permissions & events")
+        check_events(
+            notes, installation.events, github_needs.EVENTS, merge_queue, "the App's Permissions & events"
+        )
+
+
+def _is_at_least(granted: str | None, needed: str) -> bool:
+    return granted in _LEVELS and _LEVELS.index(granted) >= _LEVELS.index(needed)
 
 
 def check_token(notes: Notes, github: GitHub, repo: models.Repository, settings: Repo) -> None:
+    """Checks the role of the token's account, the token's permissions, and that it can see each team."""
     if repo.permissions is None:
         notes.unchecked("role", "GitHub did not tell the account's role.")
     elif repo.permissions.get("push"):
@@ -51,14 +60,14 @@ def check_token(notes: Notes, github: GitHub, repo: models.Repository, settings:
     with notes.attempt("permissions"):
         scopes = github.call("", "GET", "/user").headers.get("X-OAuth-Scopes")
         if scopes is None:
-            _fine_grained(notes, github, repo)
+            _check_fine_grained_token(notes, github, repo)
         else:
-            _classic(notes, {scope.strip() for scope in scopes.split(",")}, repo)
-    for team in needs.teams([settings]):
-        _team(notes, github, repo, team)
+            _check_classic_token(notes, {scope.strip() for scope in scopes.split(",")}, repo)
+    for team in github_needs.teams([settings]):
+        _check_team(notes, github, repo, team)
 
 
-def _classic(notes: Notes, scopes: set[str], repo: models.Repository) -> None:
+def _check_classic_token(notes: Notes, scopes: set[str], repo: models.Repository) -> None:
     if "repo" in scopes or ("public_repo" in scopes and not repo.private):
         notes.ok("permissions", "The token's scopes suffice.")
     else:
@@ -66,8 +75,8 @@ def _classic(notes: Notes, scopes: set[str], repo: models.Repository) -> None:
         notes.fail("permissions", f"The token lacks the scope `{scope}`.", "Add it in the token's settings.")
 
 
-def _fine_grained(notes: Notes, github: GitHub, repo: models.Repository) -> None:
-    """Such a token does not list its permissions, so the reads are tried."""
+def _check_fine_grained_token(notes: Notes, github: GitHub, repo: models.Repository) -> None:
+    """Tries each read that Bellpull needs, since such a token does not list its permissions."""
     branch = quote(repo.default_branch)
     reads = {
         "Pull requests": "/pulls",
@@ -86,13 +95,12 @@ def _fine_grained(notes: Notes, github: GitHub, repo: models.Repository) -> None
     )
 
 
-def _team(notes: Notes, github: GitHub, repo: models.Repository, team: str) -> None:
+def _check_team(notes: Notes, github: GitHub, repo: models.Repository, team: str) -> None:
     org, _, slug = team.lstrip("@").rpartition("/")
+    owner = repo.full_name.partition("/")[0]
     with notes.attempt("teams"):
         try:
-            github.call(
-                repo.full_name, "GET", f"/orgs/{org or repo.full_name.partition('/')[0]}/teams/{slug}"
-            )
+            github.call(repo.full_name, "GET", f"/orgs/{org or owner}/teams/{slug}")
         except Rejected:
             notes.warn(
                 "teams",

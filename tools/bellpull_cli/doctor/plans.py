@@ -7,12 +7,14 @@ from wcmatch import glob
 from bellpull.config import Pipeline
 from bellpull.config.templates import fill, name_variables, variables_in
 
-#: As the dispatcher matches branches.
-_GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
+#: The flags with which the dispatcher matches branches.
+_GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
 
 
 @dataclass(frozen=True)
 class Plan:
+    """One of a repository's pipelines, as it would run for one base branch."""
+
     repo: str
     name: str
     pipeline: Pipeline
@@ -20,19 +22,31 @@ class Plan:
     base: str | None
 
     def filled(self, template: str) -> str | None:
-        """None if it depends on something that is not known yet."""
+        """Returns the template filled in, or None if it needs a value that only a real run has."""
         values = name_variables(self.repo, self.base or "", self.name)
-        known = values.keys() - (set() if self.base else {"base", "base_slug"})
+        known = set(values)
+        if not self.base:
+            known -= {"base", "base_slug"}
         return fill(template, values) if known >= set(variables_in(template)) else None
 
 
 def plans(repo: str, name: str, pipeline: Pipeline, default_branch: str | None) -> list[Plan]:
-    """For the default branch, and for each that `branches` names outright."""
-    globs = [one + "**" if one.endswith("/") else one for one in pipeline.branches]
-    named = (one for one in globs if not glob.is_magic(one, flags=_GLOB & ~glob.NEGATE) and one[:1] != "!")
-    bases = [
-        base
-        for base in dict.fromkeys((default_branch, *named))
-        if base and (not globs or glob.globmatch(base, globs, flags=_GLOB))
-    ]
-    return [Plan(repo, name, pipeline, base) for base in bases] or [Plan(repo, name, pipeline, None)]
+    """Returns a plan for the default branch, and one for each branch that `branches` names outright.
+
+    If the pipeline applies to none of these, there is one plan with no base branch.
+    """
+    patterns = [pattern + "**" if pattern.endswith("/") else pattern for pattern in pipeline.branches]
+    candidates = dict.fromkeys([default_branch, *filter(_names_one_branch, patterns)])
+    bases = [base for base in candidates if base and _applies_to(base, patterns)]
+    if not bases:
+        return [Plan(repo, name, pipeline, None)]
+    return [Plan(repo, name, pipeline, base) for base in bases]
+
+
+def _names_one_branch(pattern: str) -> bool:
+    return not pattern.startswith("!") and not glob.is_magic(pattern, flags=_GLOB_FLAGS & ~glob.NEGATE)
+
+
+def _applies_to(branch: str, patterns: list[str]) -> bool:
+    """Returns whether the patterns take the branch. A pipeline with no patterns takes every branch."""
+    return not patterns or glob.globmatch(branch, patterns, flags=_GLOB_FLAGS)

@@ -1,1 +1,1 @@
-"""Looks at a deployed stack or a running `serve`, and acts on it."""
+"""The commands that read or change a deployed stack or a running `serve`, and how they reach it."""

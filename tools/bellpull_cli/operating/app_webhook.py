@@ -9,7 +9,7 @@ from ..errors import CannotRun
 
 
 class InactiveWebhook(CannotRun):
-    """Only the App's settings page can activate a webhook."""
+    """The App's webhook is switched off. Only the App's settings page can activate it."""
 
     cause = "The App's webhook is not active."
 
@@ -20,7 +20,10 @@ class InactiveWebhook(CannotRun):
 
 
 def call_hook_config(github: GitHub, method: str, stack_url: str | None, **arguments: Any) -> Response:
-    """`stack_url` is where the webhook should lead. It is used only in the advice of an error."""
+    """Calls the endpoint for the App's webhook settings. Raises `InactiveWebhook`.
+
+    `stack_url` is where the webhook should lead. It is used only in the error's advice.
+    """
     try:
         return github.call_as_app(method, "/app/hook/config", **arguments)
     except Rejected as error:

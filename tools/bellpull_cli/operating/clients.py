@@ -19,11 +19,13 @@ from ..errors import CannotRun
 from ..stack.template import ROOT
 from .configuration import Configuration
 
-_AUTHORITY = "BELLPULL_CA_FILE"
+_CA_FILE_VARIABLE = "BELLPULL_CA_FILE"
 
 
 @dataclass(frozen=True)
-class _Given:
+class _FixedSecret:
+    """Gives a client one secret that is already in hand, in place of Secrets Manager."""
+
     value: dict[str, Any] = field(repr=False)
 
     def get(self, name: SecretName, fresh: bool = False) -> dict[str, Any]:
@@ -31,30 +33,41 @@ class _Given:
 
 
 class Clients:
+    """Makes clients from a configuration and the credentials that the caller has."""
+
     def __init__(self, configuration: Configuration) -> None:
         self.config = configuration.config
-        # The functions look for a relative name in their layer, which does not exist here.
-        if authority := os.environ.get(_AUTHORITY):
-            folders = (configuration.folder, ROOT / "layers" / "config", Path())
-            paths = [folder / Path(authority).expanduser() for folder in folders]
-            os.environ[_AUTHORITY] = str(next(filter(Path.exists, paths), paths[-1]).absolute())
+        # `new_session` would look for a relative name in the functions' layer, which does not exist here.
+        if ca_file := os.environ.get(_CA_FILE_VARIABLE):
+            os.environ[_CA_FILE_VARIABLE] = str(_find_ca_file(ca_file, configuration.folder).absolute())
         try:
             self.http = Http(new_session())
         except ConfigError:
-            raise CannotRun(f"{_AUTHORITY} must name a file of PEM certificates, not {authority}.") from None
+            raise CannotRun(
+                f"{_CA_FILE_VARIABLE} must name a file of PEM certificates, not {ca_file}."
+            ) from None
         finally:
-            if authority:
-                os.environ[_AUTHORITY] = authority
+            if ca_file:
+                os.environ[_CA_FILE_VARIABLE] = ca_file
 
     def github(self, secret: Mapping[str, Any]) -> GitHub:
-        return GitHub(self.config.github.api_url, _Given(dict(secret)), self.http, time.time)
+        return GitHub(self.config.github.api_url, _FixedSecret(dict(secret)), self.http, time.time)
 
     def jenkins(self, server: str, credentials: object) -> Jenkins:
-        return Jenkins(server, self.config.jenkins[server], _Given({server: credentials}), self.http)
+        return Jenkins(server, self.config.jenkins[server], _FixedSecret({server: credentials}), self.http)
+
+
+def _find_ca_file(name: str, config_folder: Path) -> Path:
+    """Looks beside the configuration, then in the checkout, and falls back on the working directory."""
+    path = Path(name).expanduser()
+    for folder in (config_folder, ROOT / "layers" / "config"):
+        if (folder / path).exists():
+            return folder / path
+    return path
 
 
 @contextmanager
 def without_metrics() -> Iterator[None]:
-    """The clients print a metric for CloudWatch when they are refused, which here would spoil the output."""
+    """Discards standard output, where a refused client prints a metric that is meant for CloudWatch."""
     with redirect_stdout(io.StringIO()):
         yield

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Json, Limit, Repo, Target, opened, with_stack_options
+from .options import Json, Limit, Repo, Target, open_stack, with_stack_options
 
 Pull = Annotated[int | None, typer.Option("--pr", help="Only this pull request.")]
 
@@ -20,7 +20,7 @@ def runs(
     from .output import print_json
     from .runs import print_runs
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         page = list_runs(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
     if as_json:
         print_json([run.to_json() for run in page.rows])
@@ -40,7 +40,7 @@ def show(
     from .output import print_json
     from .timeline import find_only_run, print_run
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         run = find_only_run(stack.store, stack.repos(repo), number)
     if as_json:
         print_json(run.to_json())
@@ -58,7 +58,7 @@ def audit(
     from .audit import print_audit
     from .output import print_json
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         page = list_audit_entries(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
     if as_json:
         print_json([entry.to_json() for entry in page.rows])
@@ -82,7 +82,7 @@ def flaky(
     from .flaky import print_flaky
     from .output import print_json
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         since = time.time() - days * 86400
         entries = list_flaky(stack.store, stack.repos(repo), since=since, failures_too=failures_too)
     worst = entries[: limit or None]
@@ -103,7 +103,7 @@ def pause(
     from . import pausing
     from .output import print_json, say
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         pausing.pause(stack.store, message)
     if as_json:
         print_json({"paused": True, "message": message.strip()})
@@ -117,7 +117,7 @@ def resume(as_json: Json = False, *, target: Target) -> None:
     from . import pausing
     from .output import print_json, say
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         was_paused = pausing.resume(stack.store)
     if as_json:
         print_json({"paused": False, "was_paused": was_paused})
@@ -131,7 +131,7 @@ def redrive(as_json: Json = False, *, target: Target) -> None:
     from .output import print_json, print_table, say
     from .redrive import QUEUES, dead_letters, redrive
 
-    with opened(target) as stack:
+    with open_stack(target) as stack:
         # SQS's counts lag, so a later count would include the messages that this command has just held.
         held = {queue: dead_letters(stack, queue).held for queue in QUEUES}
         rows = [{"queue": queue, "moved": redrive(stack, queue), "held": held[queue]} for queue in QUEUES]

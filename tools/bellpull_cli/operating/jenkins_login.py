@@ -10,7 +10,7 @@ _WHO_AM_I = "/whoAmI/api/json"
 
 
 class BadLogin(Exception):
-    """Jenkins answered, and these credentials will not do."""
+    """Jenkins responded, and Bellpull cannot work with these credentials."""
 
 
 class _WhoAmI(JenkinsModel):
@@ -19,18 +19,19 @@ class _WhoAmI(JenkinsModel):
 
 
 def has_user_and_token(entry: object) -> bool:
+    """Returns whether one server's entry in the Jenkins secret is complete."""
     return isinstance(entry, Mapping) and bool(entry.get("user") and entry.get("token"))
 
 
 def sign_in(jenkins: Jenkins) -> str:
-    """Returns the user's name. Raises `BadLogin`, or a `ServiceError` if Jenkins gave no verdict."""
+    """Returns the user's name. Raises `BadLogin`, or a `ServiceError` if Jenkins did not judge the login."""
     try:
-        who = jenkins.get(_WHO_AM_I, _WhoAmI)
-    except JenkinsRejected as refusal:
-        if refusal.status == 401:
+        caller = jenkins.get(_WHO_AM_I, _WhoAmI)
+    except JenkinsRejected as rejection:
+        if rejection.status == 401:
             raise BadLogin("Jenkins refused the user and token (401).") from None
         raise
-    if who.anonymous:
+    if caller.anonymous:
         raise BadLogin("Jenkins saw an anonymous caller. Its security is off, or a proxy drops the token.")
     try:
         # A password passes every read, but lacks the crumb that a POST needs. This POST changes nothing.
@@ -42,4 +43,4 @@ def sign_in(jenkins: Jenkins) -> str:
                 "Jenkins refused a POST (403), as it does for a password. Use an API token."
             ) from None
         raise
-    return who.name
+    return caller.name

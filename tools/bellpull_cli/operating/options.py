@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import CannotRun
-from .text import inert
+from .escaping import escape_controls
 
 if TYPE_CHECKING:
     from .stack import Stack
@@ -74,19 +74,19 @@ def with_stack_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def exit_on_error() -> Iterator[None]:
     """Prints a `CannotRun` as a plain message, and exits with status 1."""
     try:
         yield
     except CannotRun as error:
-        typer.echo("\n".join(map(inert, str(error).split("\n"))), err=True)
+        typer.echo("\n".join(map(escape_controls, str(error).split("\n"))), err=True)
         raise typer.Exit(1) from None
 
 
 @contextmanager
-def opened(target: Target) -> Iterator["Stack"]:
+def open_stack(target: Target) -> Iterator["Stack"]:
     """Yields the stack. An error, whether in connecting or in the block, ends the command with a message."""
     from . import connection
 
-    with explained(), connection.aws_errors():
+    with exit_on_error(), connection.aws_errors():
         yield connection.connect(target)

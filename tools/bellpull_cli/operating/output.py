@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .text import inert
+from .escaping import escape_controls
 
 #: The width of a table in a pipe, where each row must stay on one line for `grep`.
 _PIPE_WIDTH = 1_000_000
 
 
-def stamp(at: float) -> str:
+def iso_timestamp(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -37,7 +37,7 @@ def duration(seconds: float) -> str:
 
 def say(line: str = "") -> None:
     """Prints one line, with its control characters escaped."""
-    _write(inert(line))
+    _write(escape_controls(line))
 
 
 def print_json(value: object) -> None:
@@ -50,7 +50,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(Text("-" if cell is None else inert(str(cell))) for cell in row))
+        table.add_row(*(Text("-" if cell is None else escape_controls(str(cell))) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     with console.capture() as captured:
         console.print(table)

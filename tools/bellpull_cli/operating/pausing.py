@@ -5,19 +5,21 @@ from bellpull.records.pause import Pause
 
 from ..errors import CannotRun
 
-#: It is repeated in a comment for every run that is turned away.
-_MAX_MESSAGE = 1000
+#: The message is repeated in a comment for every run that is turned away.
+_MAX_MESSAGE_LENGTH = 1000
 
 
 def pause(store: Store, message: str) -> None:
     # An empty message would read as no pause at all.
-    if not 0 < len(message.strip()) <= _MAX_MESSAGE:
-        raise CannotRun(f"--message must tell people why CI is paused, in 1 to {_MAX_MESSAGE} characters.")
+    if not 0 < len(message.strip()) <= _MAX_MESSAGE_LENGTH:
+        raise CannotRun(
+            f"--message must tell people why CI is paused, in 1 to {_MAX_MESSAGE_LENGTH} characters."
+        )
     store.update(store.load(Pause()), lambda record: record.replace(message=message.strip()))
 
 
 def resume(store: Store) -> bool:
-    """Whether it was paused."""
+    """Lifts the pause, and returns whether there was one."""
     record = store.load(Pause())
     store.update(record, lambda latest: latest.replace(message=None))
     return bool(record.message)

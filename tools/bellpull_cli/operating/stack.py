@@ -14,7 +14,7 @@ from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 
 from ..errors import CannotRun
 
-_SECRETS: dict[SecretName, str] = {
+_SECRET_LOGICAL_IDS: dict[SecretName, str] = {
     "webhook": "WebhookSecret",
     "github": "GitHubSecret",
     "jenkins": "JenkinsSecret",
@@ -22,17 +22,22 @@ _SECRETS: dict[SecretName, str] = {
 
 
 class Resource(NamedTuple):
+    """A deployed resource's CloudFormation type and physical id."""
+
     kind: str
     id: str
 
 
 @dataclass
 class Stack:
+    """A deployed stack, reached with the operator's own credentials."""
+
+    #: Returns the boto3 client for a service.
     client: Callable[[str], Any]
-    #: As CloudFormation's `DescribeStacks` gives it.
+    #: The stack's entry in the response to CloudFormation's `DescribeStacks`.
     description: Mapping[str, Any]
     resources: Mapping[str, Resource]
-    #: It is a running `serve`.
+    #: Whether it runs on the emulator of a `serve`, and not on AWS.
     embedded: bool = False
 
     @property
@@ -51,11 +56,12 @@ class Stack:
 
     @property
     def webhook_url(self) -> str | None:
-        """Only its operator knows at which address GitHub reaches a `serve`."""
+        """Returns None for a `serve`, since only its operator knows at which address GitHub reaches it."""
         outputs = {each["OutputKey"]: each["OutputValue"] for each in self.description.get("Outputs", ())}
         return None if self.embedded else outputs.get("WebhookUrl")
 
     def resource(self, logical_id: str) -> str:
+        """Returns the resource's physical id."""
         if logical_id not in self.resources:
             raise CannotRun(
                 f"The stack {self.name} ({self.status}) has no {logical_id}."
@@ -68,17 +74,14 @@ class Stack:
         return Store(self.client("dynamodb"), self.resource("Table"), time.time)
 
     def repos(self, name: str | None) -> list[RepoRef]:
-        """All of them, or the one that has this name in the configuration or on GitHub."""
-        watches = list(self.store.partition(RecoveryCursor, RECOVERY_CURSORS))
-        wanted = [
-            watch
-            for watch in watches
-            if not name or name.lower() in (watch.configured_name, watch.repo and watch.repo.name.lower())
-        ]
-        if watches and not wanted:
-            known = ", ".join(watch.configured_name for watch in watches)
+        """Returns all repositories, or the one that has this name in the configuration or on GitHub."""
+        # The poller keeps one recovery cursor for each configured repository, with its id on GitHub.
+        cursors = list(self.store.partition(RecoveryCursor, RECOVERY_CURSORS))
+        wanted = [cursor for cursor in cursors if not name or _is_named(cursor, name)]
+        if cursors and not wanted:
+            known = ", ".join(cursor.configured_name for cursor in cursors)
             raise CannotRun(f"The stack knows no repository {name}. It knows {known}.")
-        if repos := {watch.repo.id: watch.repo for watch in wanted if watch.repo}:
+        if repos := {cursor.repo.id: cursor.repo for cursor in wanted if cursor.repo}:
             return list(repos.values())
         raise CannotRun(
             f"The stack has not yet found {name or 'any repository'} on GitHub. It looks once a minute;"
@@ -86,8 +89,12 @@ class Stack:
         )
 
     def secret(self, name: SecretName) -> dict[str, Any]:
-        """Empty if it is not set. One that cannot be read is an error, so that nothing overwrites it."""
-        client, secret_id = self.client("secretsmanager"), self.resource(_SECRETS[name])
+        """Returns the secret's value, which is empty if it was never set.
+
+        A value that cannot be read raises `CannotRun`, so that nothing overwrites it.
+        """
+        client = self.client("secretsmanager")
+        secret_id = self.resource(_SECRET_LOGICAL_IDS[name])
         try:
             value = json.loads(client.get_secret_value(SecretId=secret_id).get("SecretString") or "{}")
         except client.exceptions.ResourceNotFoundException:
@@ -103,5 +110,11 @@ class Stack:
 
     def store_secret(self, name: SecretName, value: Mapping[str, Any]) -> None:
         self.client("secretsmanager").put_secret_value(
-            SecretId=self.resource(_SECRETS[name]), SecretString=json.dumps(value)
+            SecretId=self.resource(_SECRET_LOGICAL_IDS[name]), SecretString=json.dumps(value)
         )
+
+
+def _is_named(cursor: RecoveryCursor, name: str) -> bool:
+    if name.lower() == cursor.configured_name:
+        return True
+    return cursor.repo is not None and name.lower() == cursor.repo.name.lower()

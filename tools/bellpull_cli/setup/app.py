@@ -1,4 +1,4 @@
-"""Creates a GitHub App, and makes one the stack's."""
+"""Creates a GitHub App, and connects a new or an existing App to the stack."""
 
 from pydantic import Field
 
@@ -12,13 +12,13 @@ from ..operating.clients import Clients, without_metrics
 from ..operating.connection import aws_errors
 from ..operating.output import say
 from ..operating.stack import Stack
-from .choices import Choices
+from .choices import SetupOptions
 from .handshake import obtain_code
 from .manifest import Registration, owners, web_url
 from .pending_key import PendingAppKey
 
 
-class _Created(Value):
+class _CreatedApp(Value):
     id: int
     pem: str = Field(repr=False)
 
@@ -31,14 +31,19 @@ class _Hook(Value):
     url: str | None = None
 
 
-def create_app(stack: Stack, clients: Clients, choices: Choices, keepsake: PendingAppKey) -> dict[str, str]:
-    """Returns the value for the GitHub secret."""
+def create_app(
+    stack: Stack, clients: Clients, choices: SetupOptions, keepsake: PendingAppKey
+) -> dict[str, str]:
+    """Has the operator create an App on GitHub, and returns the value for the GitHub secret.
+
+    GitHub hands out the key only once, so it is written to `keepsake` before this returns.
+    """
     keepsake.check_writable()
     org = None if choices.personal else choices.org or owners(clients.config)[0]
     whose = f"the organisation {org} (if that is a user, use --personal)" if org else "your account"
     say(f"GitHub: creating an App for {whose}.")
     registration = Registration(clients.config, stack.name, stack.webhook_url or "", org)
-    created = _exchange(clients, obtain_code(registration, choices.browser))
+    created = _exchange_code(clients, obtain_code(registration, choices.browser))
     secret = {"app_id": str(created.id), "private_key": created.pem}
     try:
         keepsake.write(secret)
@@ -60,13 +65,16 @@ def _store_at_once(stack: Stack, secret: dict[str, str]) -> None:
         ) from None
 
 
-def _exchange(clients: Clients, code: str) -> _Created:
+def _exchange_code(clients: Clients, code: str) -> _CreatedApp:
+    """Trades the code from the operator's browser for the new App's id and key."""
     api_url = clients.config.github.api_url
     try:
-        answer = clients.http.call("POST", f"{api_url}/app-manifests/{code}/conversions", 30)
-        if answer.status == 201:
-            return answer.parsed(_Created)
-        cause = "the code is wrong, used or over an hour old" if answer.status == 404 else str(answer.status)
+        response = clients.http.call("POST", f"{api_url}/app-manifests/{code}/conversions", 30)
+        if response.status == 201:
+            return response.parsed(_CreatedApp)
+        cause = (
+            "the code is wrong, used or over an hour old" if response.status == 404 else str(response.status)
+        )
     except ServiceError as error:
         cause = str(error).replace(code, "CODE")
     raise CannotRun(
@@ -79,7 +87,10 @@ def _exchange(clients: Clients, code: str) -> _Created:
 def adopt_app(
     stack: Stack, clients: Clients, secret: dict[str, str], keepsake: PendingAppKey | None = None
 ) -> None:
-    """Safe to repeat. `keepsake` holds the key until this has succeeded."""
+    """Stores the App's key in the stack, and gives its webhook the stack's secret. It is safe to repeat.
+
+    `keepsake` keeps the key on disk until this has succeeded.
+    """
     try:
         with aws_errors(), without_metrics():
             lines = _adopt(stack, clients, secret)
@@ -96,13 +107,18 @@ def adopt_app(
 
 
 def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
+    """Returns the lines to print, since its own standard output is discarded."""
     github = clients.github(secret)
     app = github.call_as_app("GET", "/app").parsed(_App)
-    absent = [name for name in clients.config.repos if not _is_installed(github, name)]
-    install = f"Install the App on {', '.join(absent)}: {app.html_url}/installations/new"
+    not_installed_on = [name for name in clients.config.repos if not _is_installed(github, name)]
+    install_advice = f"Install the App on {', '.join(not_installed_on)}: {app.html_url}/installations/new"
     stored = stack.secret("github")
-    if absent and stored.get("app_id") != secret["app_id"] and (stored.get("token") or stored.get("app_id")):
-        raise CannotRun(f"{install}\nUntil then it could do nothing, so the stored credentials stay in use.")
+    has_credentials = bool(stored.get("token") or stored.get("app_id"))
+    replaces_credentials = has_credentials and stored.get("app_id") != secret["app_id"]
+    if not_installed_on and replaces_credentials:
+        raise CannotRun(
+            f"{install_advice}\nUntil then it could do nothing, so the stored credentials stay in use."
+        )
 
     hook = call_hook_config(github, "GET", stack.webhook_url).parsed(_Hook)
     stack.store_secret("github", secret)
@@ -119,7 +135,7 @@ def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
             f"Its webhook goes to {hook.url}, and is left alone. To use it for this stack, make it lead to"
             f" {stack.webhook_url} and run `bellpull rotate-webhook-secret`."
         )
-    return [*lines, install] if absent else lines
+    return [*lines, install_advice] if not_installed_on else lines
 
 
 def _is_installed(github: GitHub, repo: str) -> bool:

@@ -7,7 +7,9 @@ from ..errors import CannotRun
 
 
 @dataclass(frozen=True)
-class Choices:
+class SetupOptions:
+    """The options of `bellpull setup`. Each field is named after its option."""
+
     org: str | None
     personal: bool
     browser: bool
@@ -18,9 +20,11 @@ class Choices:
     replace_jenkins: tuple[str, ...]
 
     def check(self, servers: Collection[str]) -> None:
+        """Raises `CannotRun` if the options contradict each other, or name an unknown Jenkins server."""
         if (self.app_id is None) != (self.app_key is None):
             raise CannotRun("--app-id and --app-key go together.")
-        if sum(map(bool, (self.org, self.personal, self.token, self.app_key))) > 1:
+        ways_to_sign_in = [option for option in (self.org, self.personal, self.token, self.app_key) if option]
+        if len(ways_to_sign_in) > 1:
             raise CannotRun("Choose one of --org, --personal, --token and --app-id.")
         if unknown := [name for name in self.replace_jenkins if name not in servers]:
             raise CannotRun(f"There is no Jenkins server {unknown[0]}. Choose from {', '.join(servers)}.")

@@ -1,11 +1,11 @@
-"""The commands. Each imports its work when it runs, so that `bellpull` starts fast."""
+"""The commands that write secrets. Each imports its work when it runs, so that `bellpull` starts fast."""
 
 from typing import Annotated
 
 import typer
 
-from ..operating.options import ConfigFile, Profile, Region, StackName, Target, opened
-from .choices import Choices
+from ..operating.options import ConfigFile, Profile, Region, StackName, Target, open_stack
+from .choices import SetupOptions
 
 
 def setup(
@@ -33,11 +33,11 @@ def setup(
     from ..operating.configuration import configuration
     from .steps import set_up
 
-    choices = Choices(
+    choices = SetupOptions(
         org, personal, browser, token, app_id, app_key, replace_github, tuple(replace_jenkins or ())
     )
-    with opened(Target(stack_name, profile, region)) as stack, configuration(stack, config) as found:
-        set_up(stack, Clients(found), choices)
+    with open_stack(Target(stack_name, profile, region)) as stack, configuration(stack, config) as loaded:
+        set_up(stack, Clients(loaded), choices)
 
 
 def rotate_webhook_secret(
@@ -53,9 +53,9 @@ def rotate_webhook_secret(
     from ..operating.configuration import configuration
     from . import rotation
 
-    with opened(Target(stack_name, profile, region)) as stack:
+    with open_stack(Target(stack_name, profile, region)) as stack:
         if retire:
             rotation.retire(stack, force)
             return
-        with configuration(stack, config) as found:
-            rotation.rotate(stack, Clients(found))
+        with configuration(stack, config) as loaded:
+            rotation.rotate(stack, Clients(loaded))

@@ -16,18 +16,19 @@ _TRIES = 3
 
 
 def connect_jenkins(stack: Stack, clients: Clients, replace: Collection[str]) -> None:
+    """Stores credentials for each server that has none, and for each that `replace` names."""
     for name, server in clients.config.jenkins.items():
         if has_user_and_token(stack.secret("jenkins").get(name)) and name not in replace:
             say(f"Jenkins {name}: its credentials are kept. To replace them, add --replace-jenkins {name}.")
             continue
         say(f"Jenkins {name}: sign in to {server.url} as Bellpull's user, and add an API token to it.")
-        credentials = _ask(clients, name)
-        # Read again, since the prompt may have been open for a long time.
+        credentials = _ask_for_credentials(clients, name)
+        # The secret is read again, since the prompt may have been open for a long time.
         stack.store_secret("jenkins", stack.secret("jenkins") | {name: credentials})
         say(f"Jenkins {name}: stored.")
 
 
-def _ask(clients: Clients, name: str) -> dict[str, str]:
+def _ask_for_credentials(clients: Clients, name: str) -> dict[str, str]:
     for _ in range(_TRIES):
         credentials = {
             "user": str(typer.prompt("User")).strip(),

@@ -7,14 +7,17 @@ from urllib.parse import quote, urlsplit
 
 from bellpull.config import Config
 
-from ..operating import needs
+from ..operating import github_needs
 
-#: GitHub's limit.
-_MAX_NAME = 34
+#: GitHub's limit for an App's name.
+_MAX_NAME_LENGTH = 34
 
 
 def web_url(api_url: str) -> str:
-    """Enterprise Server has its API under a path; github.com and ghe.com have it on a host of its own."""
+    """Returns the address of GitHub's web pages.
+
+    Enterprise Server has its API under a path, while github.com and ghe.com have it on a host of its own.
+    """
     parts = urlsplit(api_url)
     if parts.path:
         return api_url.removesuffix("/api/v3")
@@ -22,11 +25,14 @@ def web_url(api_url: str) -> str:
 
 
 def owners(config: Config) -> list[str]:
+    """Returns each account that owns a configured repository."""
     return list(dict.fromkeys(name.partition("/")[0] for name in config.repos))
 
 
 @dataclass(frozen=True)
 class Registration:
+    """The App that `setup` asks GitHub to create."""
+
     config: Config
     stack_name: str
     webhook_url: str
@@ -34,30 +40,32 @@ class Registration:
     org: str | None
 
     def manifest(self, redirect_url: str) -> dict[str, object]:
-        repos, accounts = self.config.repos, owners(self.config)
-        permissions = needs.permissions(repos.values())
+        repos = self.config.repos
+        accounts = owners(self.config)
+        app_owner = self.org or accounts[0]
+        permissions = github_needs.permissions(repos.values())
         return {
             # Names are unique across GitHub. The operator can change this one there.
-            "name": f"{self.org or accounts[0]}-{self.stack_name}"[:_MAX_NAME],
+            "name": f"{app_owner}-{self.stack_name}"[:_MAX_NAME_LENGTH],
             "description": "Starts Jenkins from a comment on a pull request, and reports the result.",
             "url": f"{web_url(self.config.github.api_url)}/{next(iter(repos))}",
             "hook_attributes": {"url": self.webhook_url, "active": True},
             "redirect_url": redirect_url,
             # A private App can be installed only by its owner.
-            "public": len({*accounts, (self.org or accounts[0]).lower()}) > 1,
+            "public": len({*accounts, app_owner.lower()}) > 1,
             "default_permissions": {name: need.level for name, need in permissions.items()},
-            "default_events": list(needs.EVENTS),
+            "default_events": list(github_needs.EVENTS),
         }
 
     def page(self, redirect_url: str, state: str) -> str:
-        """GitHub takes a manifest only as a form that the operator's browser posts."""
+        """Returns a page with the manifest in a form, since GitHub takes it only as a browser's POST."""
         owner = f"/organizations/{quote(self.org, safe='')}" if self.org else ""
         action = f"{web_url(self.config.github.api_url)}{owner}/settings/apps/new?state={state}"
         permissions = "".join(
             f"<li><code>{name}: {need.level}</code>, to {need.purpose}</li>"
-            for name, need in needs.permissions(self.config.repos.values()).items()
+            for name, need in github_needs.permissions(self.config.repos.values()).items()
         )
-        return document(
+        return html_page(
             f"<p>This creates a GitHub App for {escape(self.org or 'your account')}. It asks for:</p>"
             f"<ul>{permissions}</ul>"
             f'<form method="post" action="{escape(action)}">'
@@ -66,7 +74,8 @@ class Registration:
         )
 
 
-def document(body: str) -> str:
+def html_page(body: str) -> str:
+    """Returns a whole HTML page around `body`, which must be escaped already."""
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Set up Bellpull</title>'
         '<body style="font: 1rem/1.5 system-ui; max-width: 40rem; margin: 3rem auto">'

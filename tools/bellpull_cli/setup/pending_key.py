@@ -5,15 +5,20 @@ import os
 from hashlib import sha256
 
 from ..errors import CannotRun
-from ..operating import private
+from ..operating import private_files
 from ..operating.stack import Stack
 
 
 class PendingAppKey:
+    """The private file that holds one stack's new App key."""
+
     def __init__(self, stack: Stack) -> None:
         # The id without its last part is the account, region and name, which outlast a redeployment.
-        place = str(stack.description["StackId"]).rpartition("/")[0]
-        self.path = private.folder() / f"app-{stack.name}-{sha256(place.encode()).hexdigest()[:8]}.json"
+        stack_identity = str(stack.description["StackId"]).rpartition("/")[0]
+        self.path = (
+            private_files.folder()
+            / f"app-{stack.name}-{sha256(stack_identity.encode()).hexdigest()[:8]}.json"
+        )
 
     def check_writable(self) -> None:
         try:
@@ -26,12 +31,13 @@ class PendingAppKey:
         self.discard()
 
     def write(self, secret: dict[str, str]) -> None:
-        with private.create(self.path) as file:
+        with private_files.create(self.path) as file:
             json.dump(secret, file)
             file.flush()
             os.fsync(file.fileno())
 
     def read(self) -> dict[str, str] | None:
+        """Returns the GitHub secret that an interrupted `setup` left behind, or None."""
         try:
             return dict(json.loads(self.path.read_text(encoding="utf-8"))) or None
         except (FileNotFoundError, NotADirectoryError):

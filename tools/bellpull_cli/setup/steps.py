@@ -6,14 +6,14 @@ from ..operating.output import say
 from ..operating.stack import Stack
 from ..stack.credentials import read_key
 from .app import adopt_app, create_app
-from .choices import Choices
+from .choices import SetupOptions
 from .jenkins import connect_jenkins
 from .pending_key import PendingAppKey
 from .rotation import ensure_secret
 from .token import store_token
 
 
-def set_up(stack: Stack, clients: Clients, choices: Choices) -> None:
+def set_up(stack: Stack, clients: Clients, choices: SetupOptions) -> None:
     choices.check(clients.config.jenkins)
     if not stack.webhook_url:
         raise CannotRun(f"The stack {stack.name} ({stack.status}) has no webhook address. Deploy it first.")
@@ -23,13 +23,15 @@ def set_up(stack: Stack, clients: Clients, choices: Choices) -> None:
     say("Done. Check it all with `bellpull doctor`.")
 
 
-def _connect_github(stack: Stack, clients: Clients, choices: Choices) -> None:
-    stored, keepsake = stack.secret("github"), PendingAppKey(stack)
-    given = choices.token or choices.app_key
-    if not given and (kept := keepsake.read()):
-        say(f"GitHub: going on with the App {kept['app_id']}, whose key was kept in {keepsake.path}.")
-        adopt_app(stack, clients, kept, keepsake)
-    elif (stored.get("token") or stored.get("private_key")) and not choices.replace_github:
+def _connect_github(stack: Stack, clients: Clients, choices: SetupOptions) -> None:
+    stored = stack.secret("github")
+    pending_key = PendingAppKey(stack)
+    has_credentials = bool(stored.get("token") or stored.get("private_key"))
+    brings_credentials = bool(choices.token or choices.app_key)
+    if not brings_credentials and (kept := pending_key.read()):
+        say(f"GitHub: going on with the App {kept['app_id']}, whose key was kept in {pending_key.path}.")
+        adopt_app(stack, clients, kept, pending_key)
+    elif has_credentials and not choices.replace_github:
         what = f"the App {stored['app_id']}" if "app_id" in stored else "a token"
         say(f"GitHub: {what} is stored, and is kept. To replace it, add --replace-github.")
     elif choices.token:
@@ -38,4 +40,4 @@ def _connect_github(stack: Stack, clients: Clients, choices: Choices) -> None:
         key = read_key(choices.app_key, "--app-key")
         adopt_app(stack, clients, {"app_id": str(choices.app_id), "private_key": key})
     else:
-        adopt_app(stack, clients, create_app(stack, clients, choices, keepsake), keepsake)
+        adopt_app(stack, clients, create_app(stack, clients, choices, pending_key), pending_key)

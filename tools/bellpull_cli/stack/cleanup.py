@@ -9,13 +9,14 @@ from contextlib import suppress
 
 
 def main(scratch: str) -> None:
+    """Ends the workers, removes the folder `scratch`, and kills the process group with itself in it."""
     _end_workers()
     shutil.rmtree(scratch, ignore_errors=True)
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def _end_workers() -> None:
-    """Collects them too: in a container, nothing else may reap an orphan."""
+    """Ends the workers and reaps them, since in a container nothing else may reap an orphaned process."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     deadline = time.monotonic() + 2
     with suppress(ChildProcessError):

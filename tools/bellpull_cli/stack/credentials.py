@@ -9,11 +9,13 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from ..errors import CannotRun
 from .deployment import Secrets
 
-_TOKEN, _APP_ID, _APP_KEY = "BELLPULL_GITHUB_TOKEN", "BELLPULL_GITHUB_APP_ID", "BELLPULL_GITHUB_APP_KEY"
+_TOKEN = "BELLPULL_GITHUB_TOKEN"
+_APP_ID = "BELLPULL_GITHUB_APP_ID"
+_APP_KEY = "BELLPULL_GITHUB_APP_KEY"
 
 
 def secrets_from(environment: Mapping[str, str], servers: Iterable[str]) -> Secrets:
-    """Names every missing variable at once."""
+    """Returns the secrets, or raises a `CannotRun` that names every missing variable at once."""
     secrets, missing = read_secrets(environment, servers)
     if missing:
         raise CannotRun("\n  ".join(["Set these environment variables:", *missing]))
@@ -21,29 +23,32 @@ def secrets_from(environment: Mapping[str, str], servers: Iterable[str]) -> Secr
 
 
 def has_credentials(environment: Mapping[str, str]) -> bool:
-    """Whether any of the variables is set."""
+    """Returns whether any of the variables is set."""
     pattern = rf"BELLPULL_(WEBHOOK_SECRET|JENKINS_(\w+_)?(USER|TOKEN))|{_TOKEN}|{_APP_ID}|{_APP_KEY}"
     return any(value and re.fullmatch(pattern, name) for name, value in environment.items())
 
 
 def read_secrets(environment: Mapping[str, str], servers: Iterable[str]) -> tuple[Secrets, list[str]]:
-    """What is set, with empty values for the rest, and the variables that are missing."""
+    """Returns the secrets, with empty values for what is not set, and the variables that are missing."""
     missing: list[str] = []
 
-    def need(*names: str, hint: str = "") -> str:
+    def require(*names: str, hint: str = "") -> str:
+        """Returns the value of the first of these variables that is set, or notes them as missing."""
         value = next((environment[name] for name in names if environment.get(name)), "")
         if not value:
             missing.append(f"{' or '.join(reversed(names))}{hint}")
         return value
 
-    webhook = {"current": need("BELLPULL_WEBHOOK_SECRET")}
+    webhook = {"current": require("BELLPULL_WEBHOOK_SECRET")}
     if environment.get(_APP_ID) or environment.get(_APP_KEY):
-        github = {"app_id": need(_APP_ID), "private_key": need(_APP_KEY)}
+        github = {"app_id": require(_APP_ID), "private_key": require(_APP_KEY)}
     else:
-        github = {"token": need(_TOKEN, hint=f", or {_APP_ID} and {_APP_KEY}")}
+        github = {"token": require(_TOKEN, hint=f", or {_APP_ID} and {_APP_KEY}")}
     jenkins = {
         server: {
-            part.lower(): need(f"BELLPULL_JENKINS_{_spelt(server)}_{part}", f"BELLPULL_JENKINS_{part}")
+            part.lower(): require(
+                f"BELLPULL_JENKINS_{_in_variable_name(server)}_{part}", f"BELLPULL_JENKINS_{part}"
+            )
             for part in ("USER", "TOKEN")
         }
         for server in servers
@@ -53,12 +58,13 @@ def read_secrets(environment: Mapping[str, str], servers: Iterable[str]) -> tupl
     return Secrets(webhook, github, jenkins), missing
 
 
-def _spelt(server: str) -> str:
+def _in_variable_name(server: str) -> str:
+    """Returns a server's name as variables spell it: `gpu-farm` is `GPU_FARM`."""
     return re.sub(r"[^A-Z0-9]", "_", server.upper())
 
 
 def read_key(value: str, source: str) -> str:
-    """`source` is the variable or option that gave the value."""
+    """Returns the PEM key that `value` holds or names. `source` is the variable or option that gave it."""
     try:
         # Environment files often hold a key on one line.
         pem = value.replace("\\n", "\n") if "-----BEGIN" in value else Path(value).expanduser().read_text()

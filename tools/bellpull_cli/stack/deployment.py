@@ -29,11 +29,13 @@ class Secrets:
 
 @dataclass(frozen=True)
 class Deployment:
+    """The stack, running on the emulator."""
+
     aws: Emulator
     webhook_path: str
 
     def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
-        """Posts a webhook to API Gateway."""
+        """Posts a webhook to API Gateway, and returns the response's status and body."""
         return self.aws.request("POST", self.webhook_path, body, headers)
 
 
@@ -41,9 +43,10 @@ class Deployment:
 def deployed(
     config: bytes, secrets: Secrets, *, log: Log, progress: Log, environment: Mapping[str, str] = os.environ
 ) -> Iterator[Deployment]:
-    """The whole stack, warm and ticking. `config` is the content of bellpull.toml.
+    """Yields the whole stack, with its functions started and its schedule running.
 
-    Of `environment`, only the variables for a proxy, a certificate authority and links are read.
+    `config` is the content of bellpull.toml. Of `environment`, only the variables for a proxy, a
+    certificate authority and links are read.
     """
     network = network_from(environment)
     progress("Starting embedded AWS")
@@ -51,10 +54,10 @@ def deployed(
         progress("Deploying template.yaml, with IAM enforced")
         document = package(aws.client("s3"), config, network.authorities)
         outputs = create_stack(aws.client("cloudformation"), document, network.parameters)
-        store = aws.client("secretsmanager").put_secret_value
-        store(SecretId=outputs["WebhookSecretId"], SecretString=json.dumps(secrets.webhook))
-        store(SecretId=outputs["GitHubSecretId"], SecretString=json.dumps(secrets.github))
-        store(SecretId=outputs["JenkinsSecretId"], SecretString=json.dumps(secrets.jenkins))
+        put_secret = aws.client("secretsmanager").put_secret_value
+        put_secret(SecretId=outputs["WebhookSecretId"], SecretString=json.dumps(secrets.webhook))
+        put_secret(SecretId=outputs["GitHubSecretId"], SecretString=json.dumps(secrets.github))
+        put_secret(SecretId=outputs["JenkinsSecretId"], SecretString=json.dumps(secrets.jenkins))
 
         progress("Starting the parser, dispatcher, poller and reporter")
         status, problem = aws.request("POST", "/_bellpull/warm")
@@ -68,7 +71,7 @@ def deployed(
 def create_stack(
     cloudformation: Any, document: dict[str, Any], parameters: Mapping[str, str]
 ) -> dict[str, str]:
-    """Returns its outputs."""
+    """Deploys the template, waits until it is up, and returns its outputs."""
     cloudformation.create_stack(
         StackName=STACK_NAME,
         TemplateBody=json.dumps(document),

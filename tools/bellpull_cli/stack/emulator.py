@@ -20,11 +20,11 @@ from botocore.config import Config
 from ..errors import CannotRun
 
 REGION = "us-east-1"
-# The emulator's root user, even when IAM is enforced.
-_DUMMY = "test"
+# With this as its key and secret, a client is the emulator's root user, even when IAM is enforced.
+_DUMMY_CREDENTIAL = "test"
 # All that the emulator and the functions get from the user's environment: how to run this Python,
 # which certificates to trust, and how much to log.
-_INHERITED = (
+_INHERITED_VARIABLES = (
     *("PATH", "LANG", "LC_ALL", "TZ", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "POWERTOOLS_LOG_LEVEL"),
 )
@@ -48,11 +48,11 @@ class Emulator:
 
     @property
     def environment(self) -> dict[str, str]:
-        """The variables that point a default boto3 client here."""
+        """Returns the variables that point a default boto3 client here."""
         return _aws_environment(self.port)
 
     def client(self, service: str) -> Any:
-        """A boto3 client that never retries, and may do anything."""
+        """Returns a boto3 client that never retries, and may do anything."""
         config = Config(
             proxies={}, retries={"total_max_attempts": 1}, read_timeout=90, max_pool_connections=32
         )
@@ -61,15 +61,15 @@ class Emulator:
                 service,
                 region_name=REGION,
                 endpoint_url=self.url,
-                aws_access_key_id=_DUMMY,
-                aws_secret_access_key=_DUMMY,
+                aws_access_key_id=_DUMMY_CREDENTIAL,
+                aws_secret_access_key=_DUMMY_CREDENTIAL,
                 config=config,
             )
 
     def request(
         self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] | None = None
     ) -> tuple[int, bytes]:
-        """Plain HTTP, which consults no proxy setting. Returns the status and the body."""
+        """Sends plain HTTP, ignoring any proxy setting, and returns the response's status and body."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
             connection.request(method, path, body, dict(headers or {}))
             response = connection.getresponse()
@@ -77,7 +77,7 @@ class Emulator:
 
 
 def is_metric(line: str) -> bool:
-    """Each tick writes one, and they would drown what a person wants to read."""
+    """Returns whether a log line is a metric. Each tick writes one, and they would drown the other lines."""
     return '"_aws"' in line
 
 
@@ -87,17 +87,17 @@ def _to_stderr(line: str) -> None:
 
 @contextmanager
 def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Emulator]:
-    """An empty AWS on a free loopback port. `log` gets each line that it or a function writes."""
-    with ExitStack() as stack:
+    """Yields an empty AWS on a free loopback port. `log` gets each line that it or a function writes."""
+    with ExitStack() as cleanup:
         scratch = tempfile.mkdtemp(prefix="bellpull-")
-        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
         # Binding here leaves no moment in which another process could take the port.
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
             process = subprocess.Popen(
                 [sys.executable, "-m", f"{__package__}.launcher", str(listener.fileno()), scratch],
                 cwd=scratch,
-                env=_environment(port, scratch, enforce_iam),
+                env=_emulator_environment(port, scratch, enforce_iam),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -108,7 +108,7 @@ def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Em
             )
             relay = threading.Thread(target=_relay, args=(process.stdout, log), daemon=True)
             relay.start()
-            stack.callback(_stop, process, relay)
+            cleanup.callback(_stop, process, relay)
         aws = Emulator(port, process)
         try:
             aws.request("GET", "/_ministack/health")
@@ -123,6 +123,7 @@ def _relay(lines: Iterable[str], log: Log) -> None:
 
 
 def _stop(process: subprocess.Popen[str], relay: threading.Thread) -> None:
+    """Closes the launcher's input, which tells it to end, and kills its process group if it does not."""
     assert process.stdin
     assert process.stdout
     process.stdin.close()
@@ -138,8 +139,8 @@ def _stop(process: subprocess.Popen[str], relay: threading.Thread) -> None:
 
 def _aws_environment(port: int) -> dict[str, str]:
     return {
-        "AWS_ACCESS_KEY_ID": _DUMMY,
-        "AWS_SECRET_ACCESS_KEY": _DUMMY,
+        "AWS_ACCESS_KEY_ID": _DUMMY_CREDENTIAL,
+        "AWS_SECRET_ACCESS_KEY": _DUMMY_CREDENTIAL,
         "AWS_DEFAULT_REGION": REGION,
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
         "AWS_EC2_METADATA_DISABLED": "true",
@@ -149,9 +150,9 @@ def _aws_environment(port: int) -> dict[str, str]:
     }
 
 
-def _environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
+def _emulator_environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
     return {
-        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ},
         **_aws_environment(port),
         "HOME": scratch,  # Lambda has no ~/.netrc either.
         "TMPDIR": scratch,
@@ -165,13 +166,17 @@ def _environment(port: int, scratch: str, enforce_iam: bool) -> dict[str, str]:
         "SFTP_ENABLED": "0",
         "DOCKER_HOST": f"unix://{scratch}/no-docker",
         "LAMBDA_WARM_TTL_SECONDS": "86400",  # Keeps the spare workers through a quiet night.
-        "LOG_LEVEL": "ERROR",  # ministack's. The functions would obey it too, but for the next line.
+        # This level is meant for ministack. The functions would obey it too, but for the next line.
+        "LOG_LEVEL": "ERROR",
         "POWERTOOLS_LOG_LEVEL": os.environ.get("POWERTOOLS_LOG_LEVEL", "INFO"),
     }
 
 
 def sealed_session() -> botocore.session.Session:
-    """Reads no AWS_* variable and no file. Even a stale AWS_PROFILE would break an ordinary session."""
+    """Returns a session that reads no AWS_* variable and no file.
+
+    Even a stale AWS_PROFILE would break an ordinary session.
+    """
     settings: dict[str, Any] = {
         name: (None, None, os.devnull if name in ("config_file", "credentials_file") else default, convert)
         for name, (_, _, default, convert) in botocore.session.Session.SESSION_VARIABLES.items()

@@ -1,4 +1,4 @@
-"""The stack's front door. It admits webhooks and health checks, and nothing else of the emulator."""
+"""The port that `serve` listens on. It admits webhooks and health checks, and hides the emulator."""
 
 import socket
 from http.client import HTTPException
@@ -10,12 +10,12 @@ from .deployment import Deployment
 
 # API Gateway's own limit, which the emulator lacks.
 _MAX_BYTES = 10 * 1024 * 1024
-# The emulator routes by other headers, such as Host, Authorization and X-Amz-Target.
-_FORWARDED = ("content-type", "user-agent", "x-github-", "x-hub-")
+# No other header is passed on, since the emulator routes by some: Host, Authorization and X-Amz-Target.
+_FORWARDED_HEADERS = ("content-type", "user-agent", "x-github-", "x-hub-")
 
 
 class Gateway:
-    """Answers 503 until it is given a deployment."""
+    """Passes webhooks on to a deployment. It responds with 503 until it is given one."""
 
     def __init__(self) -> None:
         self.deployment: Deployment | None = None
@@ -25,27 +25,29 @@ class Gateway:
 
     def _health(self) -> Response:
         if self.deployment and self.deployment.aws.running:
-            return _answer(200, "Ready")
-        return _answer(503, "Not ready")
+            return _json_response(200, "Ready")
+        return _json_response(503, "Not ready")
 
     def _webhook(self) -> Response:
         if not self.deployment:
-            return _answer(503, "Not ready")
+            return _json_response(503, "Not ready")
         # A chunked body declares no length, so the only way to know is to read it.
         body = bytearray()
         while chunk := request.stream.read(1 << 16):
             body += chunk
             if len(body) > _MAX_BYTES:
-                return _answer(413, "Request Too Long")
-        headers = {name: value for name, value in request.headers if name.lower().startswith(_FORWARDED)}
+                return _json_response(413, "Request Too Long")
+        headers = {
+            name: value for name, value in request.headers if name.lower().startswith(_FORWARDED_HEADERS)
+        }
         try:
-            status, answer = self.deployment.deliver(bytes(body), headers)
+            status, response_body = self.deployment.deliver(bytes(body), headers)
         except (OSError, HTTPException):
-            return _answer(502, "Embedded AWS did not answer")
-        return Response(answer, status, mimetype="application/json")
+            return _json_response(502, "Embedded AWS did not answer")
+        return Response(response_body, status, mimetype="application/json")
 
 
-def _answer(status: int, message: str) -> Response:
+def _json_response(status: int, message: str) -> Response:
     response = jsonify(message=message)
     response.status_code = status
     return response

@@ -12,6 +12,7 @@ import traceback
 
 
 def main(listener: int, scratch: str) -> None:
+    """Serves on the file descriptor `listener` until standard input closes, and then cleans up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         threading.Thread(target=_serve, args=(listener,), daemon=True).start()

@@ -19,6 +19,8 @@ _CONFIG_FOLDER = ROOT / "layers" / "config"
 
 @dataclass(frozen=True)
 class Network:
+    """The template's parameters and the files that let the functions reach GitHub and Jenkins."""
+
     #: A proxy's address may hold a password.
     parameters: dict[str, str] = field(repr=False)
     #: PEM files for the configuration layer, by name.
@@ -38,11 +40,11 @@ def network_from(environment: Mapping[str, str]) -> Network:
         # A file from elsewhere is packed too, so that functions find it just as they do on AWS.
         path = _CONFIG_FOLDER / given if given in authorities else Path(given).expanduser()
         parameters["CaFile"] = f"{path.stem}.pem"
-        authorities[parameters["CaFile"]] = _certificates(path)
+        authorities[parameters["CaFile"]] = _read_certificates(path)
     return Network(parameters, authorities)
 
 
-def _certificates(path: Path) -> bytes:
+def _read_certificates(path: Path) -> bytes:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
     except OSError:

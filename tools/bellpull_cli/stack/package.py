@@ -33,11 +33,12 @@ def package(s3: Any, config: bytes, authorities: Mapping[str, bytes]) -> dict[st
             properties[key] = f"s3://{_BUCKET}/{properties[key]}artifact.zip"
     # CloudFormation reads `~1` as a slash; the emulator does not.
     api = document["Globals"]["Api"]
-    api["BinaryMediaTypes"] = [each.replace("~1", "/") for each in api["BinaryMediaTypes"]]
+    api["BinaryMediaTypes"] = [media_type.replace("~1", "/") for media_type in api["BinaryMediaTypes"]]
     return document
 
 
 def _sources(folder: Path, prefix: str) -> dict[str, bytes]:
+    """Returns the content of each Python file in the folder, by its path in the archive."""
     return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.py")}
 
 

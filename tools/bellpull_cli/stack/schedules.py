@@ -15,13 +15,13 @@ from .emulator import Emulator
 
 @contextmanager
 def schedules_running(aws: Emulator) -> Iterator[None]:
-    """On entry, each schedule's function has run once."""
+    """Keeps the schedules firing. When the block begins, each schedule's function has run once."""
     scheduler, functions = aws.client("scheduler"), aws.client("lambda")
     stopped = threading.Event()
     try:
         for listed in scheduler.list_schedules()["Schedules"]:
             schedule = scheduler.get_schedule(Name=listed["Name"])
-            target, period = schedule["Target"], _period(schedule["ScheduleExpression"])
+            target, period = schedule["Target"], _period_seconds(schedule["ScheduleExpression"])
             threading.Thread(target=_repeat, args=(functions, target, period, stopped), daemon=True).start()
             _fire(functions, target)
         yield
@@ -29,7 +29,7 @@ def schedules_running(aws: Emulator) -> Iterator[None]:
         stopped.set()
 
 
-def _period(expression: str) -> int:
+def _period_seconds(expression: str) -> int:
     rate = re.fullmatch(r"rate\((\d+) minutes?\)", expression)
     if not rate:
         raise CannotRun(f"Embedded AWS runs only schedules in minutes, not {expression}.")

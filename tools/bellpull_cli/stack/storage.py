@@ -8,7 +8,7 @@ from .template import resources, template
 
 
 def create_storage(dynamodb: Any, sqs: Any, prefix: str | None = None) -> dict[str, str]:
-    """Creates them under a fresh prefix. Returns the variables that name them, as functions get them."""
+    """Creates the table and the queues under a fresh prefix, and returns the variables that name them."""
     prefix = prefix or f"bellpull-{uuid.uuid4().hex[:12]}"
     created = _create_tables(dynamodb, prefix) | _create_queues(sqs, prefix)
     return {
@@ -23,8 +23,8 @@ def _create_tables(dynamodb: Any, prefix: str) -> dict[str, str]:
     names = {}
     for logical_id, table in resources(template(), "AWS::DynamoDB::Table").items():
         names[logical_id] = f"{prefix}-{logical_id}"
-        shape = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
-        dynamodb.create_table(TableName=names[logical_id], **{key: table[key] for key in shape})
+        kept_properties = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
+        dynamodb.create_table(TableName=names[logical_id], **{key: table[key] for key in kept_properties})
     return names
 
 
@@ -37,8 +37,8 @@ def _create_queues(sqs: Any, prefix: str) -> dict[str, str]:
         name = attributes.pop("QueueName")["Fn::Sub"].replace("${AWS::StackName}", prefix)
         if policy := attributes.get("RedrivePolicy"):
             target, _ = policy["deadLetterTargetArn"]["Fn::GetAtt"]
-            found = sqs.get_queue_attributes(QueueUrl=urls[target], AttributeNames=["QueueArn"])
-            attributes["RedrivePolicy"] = policy | {"deadLetterTargetArn": found["Attributes"]["QueueArn"]}
+            response = sqs.get_queue_attributes(QueueUrl=urls[target], AttributeNames=["QueueArn"])
+            attributes["RedrivePolicy"] = policy | {"deadLetterTargetArn": response["Attributes"]["QueueArn"]}
         as_text = {key: json.dumps(value) for key, value in attributes.items()}
         urls[logical_id] = sqs.create_queue(QueueName=name, Attributes=as_text)["QueueUrl"]
     return urls

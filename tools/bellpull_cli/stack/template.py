@@ -16,6 +16,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _intrinsic(loader: yaml.SafeLoader, name: str, node: yaml.Node) -> dict[str, Any]:
+    """Returns the long form of one short-form function: `!Sub x` is `{"Fn::Sub": x}`."""
     value: Any
     if isinstance(node, yaml.ScalarNode):
         value = node.value.split(".", 1) if name == "GetAtt" else node.value
@@ -32,11 +33,15 @@ _Loader.add_multi_constructor("!", _intrinsic)
 
 @cache
 def template() -> dict[str, Any]:
-    """Shared between callers: copy it before changing it."""
+    """Returns the parsed template. All callers share it, so copy it before changing it."""
     document: dict[str, Any] = yaml.load((ROOT / "template.yaml").read_bytes(), _Loader)
     return document
 
 
 def resources(document: dict[str, Any], kind: str) -> dict[str, dict[str, Any]]:
-    """The properties of each resource of one type, by logical id."""
-    return {name: each["Properties"] for name, each in document["Resources"].items() if each["Type"] == kind}
+    """Returns the properties of each resource of one type, by logical id."""
+    return {
+        name: resource["Properties"]
+        for name, resource in document["Resources"].items()
+        if resource["Type"] == kind
+    }

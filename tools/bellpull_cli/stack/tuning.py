@@ -2,14 +2,14 @@
 
 Each change replaces a private name, which is why ministack is pinned to one version.
 
-1. An idle ministack looks at its queues once a second, so a delayed tick came up to a second late.
-   It now looks every 50 ms.
-2. It handled a FIFO queue's messages one at a time, so one slow pull request held up all the others.
-   Single messages of different groups now run side by side, as on AWS.
-3. It waited up to 50 ms for logs after each invocation, and then kept them all in memory.
-   They now go to standard output as they are written.
+1. An idle ministack polls its queues once a second, which makes a delayed tick up to a second late.
+   Here it polls every 50 ms.
+2. It handles a FIFO queue's messages one at a time, so one slow pull request holds up all the others.
+   Here single messages of different groups run side by side, as on AWS.
+3. It waits up to 50 ms for logs after each invocation, and then keeps them all in memory.
+   Here they go to standard output as they are written.
 4. Its scheduler starts a minute late and drifts by seconds, leaving gaps between minutes of ticks.
-   It is off; `schedules.py` fires the schedules instead.
+   Here it is off, and `schedules.py` fires the schedules instead.
 5. `POST /_bellpull/warm` starts the functions' workers ahead of their first event.
 6. Its CloudFormation refuses an alarm on metric math. Such an alarm is created on the first metric that it
    reads, which loses nothing, since no alarm fires here.
@@ -51,11 +51,11 @@ def _poll_queues() -> None:
     while True:
         lambda_svc._esm_wake.clear()
         try:
-            found = lambda_svc._poll_sqs()
+            had_messages = lambda_svc._poll_sqs()
         except Exception:
             lambda_svc.logger.exception("Could not poll the queues")
-            found = False
-        if not found:
+            had_messages = False
+        if not had_messages:
             lambda_svc._esm_wake.wait(_IDLE_SECONDS)
 
 
@@ -94,7 +94,7 @@ async def _app(scope: dict[str, Any], receive: Any, send: Any) -> None:
         await gateway.app(scope, receive, send)
         return
     try:
-        await asyncio.to_thread(_warm)
+        await asyncio.to_thread(_start_workers)
         status, body = 200, ""
     except RuntimeError as error:
         status, body = 500, str(error)
@@ -102,8 +102,8 @@ async def _app(scope: dict[str, Any], receive: Any, send: Any) -> None:
     await send({"type": "http.response.body", "body": body.encode()})
 
 
-def _warm() -> None:
-    """One worker per queue and one to spare, so that a slow message costs the next no cold start."""
+def _start_workers() -> None:
+    """Starts a worker for each queue and a spare, so that a slow message costs the next no cold start."""
     consumers = [mapping["FunctionName"] for mapping in lambda_svc._esms.values()]
     workers = [
         lambda_runtime.acquire_worker(name, function["config"], function["code_zip"])[0]

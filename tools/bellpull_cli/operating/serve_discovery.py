@@ -12,17 +12,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import CannotRun
-from . import private
+from . import private_files
 
 
 @contextmanager
 def announced(port: int, emulator_port: int) -> Iterator[None]:
-    path = private.folder() / f"serve-{port}"
-    # Locked before it gets its name, or another `serve` could clear it away as stale.
+    """Lets `--serve PORT` find this process while the block runs, and deletes stale files."""
+    path = private_files.folder() / f"serve-{port}"
+    # The file is locked before it gets its name, or another `serve` could delete it as stale.
     draft = path.with_name(f"starting-{os.getpid()}")
-    with private.create(draft) as file:
-        for other in _files():
-            if _emulator_of(other) is None:
+    with private_files.create(draft) as file:
+        for other in _port_files():
+            if _live_emulator_port(other) is None:
                 other.unlink(missing_ok=True)
         fcntl.flock(file, fcntl.LOCK_EX)
         file.write(str(emulator_port))
@@ -35,18 +36,20 @@ def announced(port: int, emulator_port: int) -> Iterator[None]:
 
 
 def endpoint(port: int) -> str:
-    if emulator_port := _emulator_of(private.folder() / f"serve-{port}"):
+    """Returns the address of the emulator behind the `serve` that takes webhooks on this port."""
+    if emulator_port := _live_emulator_port(private_files.folder() / f"serve-{port}"):
         return f"http://127.0.0.1:{emulator_port}"
-    ports = [path.name.removeprefix("serve-") for path in _files() if _emulator_of(path)]
+    ports = [path.name.removeprefix("serve-") for path in _port_files() if _live_emulator_port(path)]
     advice = f"There is one on {', '.join(ports)}." if ports else "Start one, and wait until it is ready."
     raise CannotRun(f"No `bellpull serve` of yours is running on port {port}. {advice}")
 
 
-def _files() -> list[Path]:
-    return sorted(private.folder().glob("serve-*"))
+def _port_files() -> list[Path]:
+    return sorted(private_files.folder().glob("serve-*"))
 
 
-def _emulator_of(path: Path) -> int | None:
+def _live_emulator_port(path: Path) -> int | None:
+    """Returns the port that the file names, or None if no running `serve` holds its lock."""
     with suppress(OSError, ValueError), path.open() as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
