@@ -7,99 +7,134 @@ from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, OptionValue
 from bellpull.commands.grammar import Command, Grammar, Verb
 from bellpull.commands.printing import usage
-from bellpull.commands.reader import MAX_LIST_CHARACTERS, Reader, list_too_long, spelling
-from bellpull.commands.validation import checked
+from bellpull.commands.reader import MAX_LIST_CHARACTERS, Reader, list_too_long
+from bellpull.commands.syntax import normalize_name
+from bellpull.commands.validation import validate_command
 
 MAX_ARGUMENTS = 200
 _HELP = Command(verb="help")
 
 
 def read_command(reader: Reader, grammar: Grammar) -> Command:
-    reader.word()
+    """Returns the valid command whose prefix is at the reader's cursor, or raises `CommandError`."""
+    reader.read_word()  # This is the prefix, which the caller has matched.
     verb = _read_verb(reader, grammar)
     if verb.name == "help":
         return _HELP
-    known = {name.lower(): name for name in grammar.pipelines if verb.takes_pipelines}
-    every_flag = {flag.name for any_verb in grammar.verbs.values() for flag in any_verb.flags}
+    known_pipelines = {name.lower(): name for name in grammar.pipelines} if verb.takes_pipelines else {}
+    all_flag_names = {flag.name for any_verb in grammar.verbs.values() for flag in any_verb.flags}
     options: dict[str, OptionValue] = {}
     pipelines: list[str] = []
-    flag = None
+    previous_flag = None
     for _ in range(MAX_ARGUMENTS + 1):
-        if reader.at_end() and not reader.enter_flag_line(every_flag):
+        if reader.at_end() and not reader.enter_flag_line(all_flag_names):
             command = Command(verb=verb.name, options=options, pipelines=tuple(dict.fromkeys(pipelines)))
-            return checked(command, grammar)
-        if named := reader.flag():
-            name, equals = named
-            if name == "help":
+            return validate_command(command, grammar)
+
+        if typed := reader.read_flag():
+            if typed.name == "help":
                 return _HELP
-            if not (flag := verb.flag(name)):
-                raise suggestions.unknown_flag(name, equals, reader, verb, grammar)
-            options[flag.key] = _joined(flag, options.get(flag.key), _read_value(reader, verb, flag, equals))
+            flag = verb.flag(typed.name)
+            if not flag:
+                raise suggestions.unknown_flag(typed.name, typed.has_equals, reader, verb, grammar)
+            value = _read_value(reader, verb, flag, typed.has_equals)
+            options[flag.key] = _merge_values(flag, options.get(flag.key), value)
+            previous_flag = flag
             continue
-        word = reader.word()
+
+        # A word that is neither a flag nor a flag's value can only name pipelines.
+        word = reader.read_word()
         if word.lower() == "-h":
             return _HELP
         names = word.lower().strip(",").split(",")
-        if not all(name in known for name in names):
-            raise suggestions.stray_word(word, reader, verb, flag, grammar)
-        pipelines += (known[name] for name in names)
-        flag = None
+        if not all(name in known_pipelines for name in names):
+            raise suggestions.stray_word(word, reader, verb, previous_flag, grammar)
+        pipelines += (known_pipelines[name] for name in names)
+        previous_flag = None
     raise CommandError(f"A command may have at most {MAX_ARGUMENTS} arguments.")
 
 
 def _read_verb(reader: Reader, grammar: Grammar) -> Verb:
     if reader.at_end():
         return grammar.verbs["help"]
-    if named := reader.flag():
-        name, equals = named
-        if name == "help":
+    if typed := reader.read_flag():
+        if typed.name == "help":
             return grammar.verbs["help"]
-        if name in grammar.verbs:
-            raise CommandError("Write {} without dashes.", name, fix=reader.corrected(name))
-        typed = f"--{name}" + "=" * equals
-        raise CommandError("A command must come before {}.", typed, fix=reader.corrected(f"run {typed}"))
-    word = reader.word()
-    if verb := grammar.verbs.get("help" if word.lower() == "-h" else spelling(word)):
+        if typed.name in grammar.verbs:
+            raise CommandError("Write {} without dashes.", typed.name, fix=reader.corrected(typed.name))
+        flag = f"--{typed.name}=" if typed.has_equals else f"--{typed.name}"
+        raise CommandError("A command must come before {}.", flag, fix=reader.corrected(f"run {flag}"))
+    word = reader.read_word()
+    if word.lower() == "-h":
+        return grammar.verbs["help"]
+    if verb := grammar.verbs.get(normalize_name(word)):
         return verb
     raise suggestions.unknown_verb(word, reader, grammar)
 
 
-def _joined(flag: Flag, earlier: OptionValue | None, value: OptionValue) -> OptionValue:
+def _merge_values(flag: Flag, earlier: OptionValue | None, value: OptionValue) -> OptionValue:
+    """Returns the value of a flag that may have been given before. Lists add up; other values must agree."""
     if isinstance(value, tuple):
-        value = tuple(dict.fromkeys((earlier if isinstance(earlier, tuple) else ()) + value))
-        # Measured as it is printed, so that what is accepted can be pasted back.
-        if len(", ".join(value)) + len('""') > MAX_LIST_CHARACTERS:
+        earlier_items = earlier if isinstance(earlier, tuple) else ()
+        items = tuple(dict.fromkeys(earlier_items + value))
+        # The list is measured as it is printed, so that what is accepted can be pasted back.
+        if len(", ".join(items)) + len('""') > MAX_LIST_CHARACTERS:
             raise list_too_long()
-    elif earlier is not None and repr(earlier) != repr(value):  # `True == 1`.
+        return items
+    # A bare flag must differ from the number 1, but `True == 1`, so the values are compared as text.
+    if earlier is not None and repr(earlier) != repr(value):
         raise CommandError("{} is given twice, with different values.", f"--{flag.name}")
     return value
 
 
-def _read_value(reader: Reader, verb: Verb, flag: Flag, equals: bool) -> OptionValue:
-    name = f"--{flag.name}"
-    if flag.value == "switch" and equals:
-        fix = reader.corrected(name, to_line_end=True) if reader.rest().lower() == f"{name}=true" else None
-        raise CommandError("{} takes no value. Give it bare, or leave it out.", name, fix=fix)
-    if flag.value == "switch" or (flag.value == "optional-number" and not equals and not reader.at_number()):
+def _read_value(reader: Reader, verb: Verb, flag: Flag, has_equals: bool) -> OptionValue:
+    """Returns the value that follows a flag, or True if the flag stands alone."""
+    if flag.value == "switch":
+        if has_equals:
+            raise _switch_with_value(reader, flag)
         return True
-    if reader.at_value():
-        if flag.value not in ("list", "text"):
-            return _read_token(reader, flag)
-        if flag.value == "text" and (text := reader.text_value({flag.name for flag in verb.flags})):
-            return text
-        if flag.value == "list" and (items := reader.list_value()) is not None:
-            return tuple(items)
-    raise CommandError("{} needs a value: {}.", name, usage(flag))
+    if flag.value == "optional-number" and not has_equals and not reader.at_number():
+        return True
+    if not reader.at_value():
+        raise _missing_value(flag)
 
-
-def _read_token(reader: Reader, flag: Flag) -> int | str:
-    word = reader.single_value()
+    if flag.value == "text":
+        text = reader.read_text({other.name for other in verb.flags})
+        if not text:
+            raise _missing_value(flag)
+        return text
+    if flag.value == "list":
+        items = reader.read_list()
+        if items is None:
+            raise _missing_value(flag)
+        return tuple(items)
     if flag.value == "commit":
-        if re.fullmatch("[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", word):
-            return word.lower()
-        raise CommandError("{} needs the full 40-character SHA, not {}.", f"--{flag.name}", word)
+        return _read_sha(reader, flag)
+    return _read_number(reader, flag)
+
+
+def _read_sha(reader: Reader, flag: Flag) -> str:
+    word = reader.read_single_value()
+    if re.fullmatch("[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", word):
+        return word.lower()
+    raise CommandError("{} needs the full 40-character SHA, not {}.", f"--{flag.name}", word)
+
+
+def _read_number(reader: Reader, flag: Flag) -> int:
+    word = reader.read_single_value()
     if re.fullmatch("[0-9]{1,9}", word):
         return int(word)
-    dressed = re.fullmatch("#?([0-9]{1,9})[.,]?", word)
-    fix = reader.corrected(dressed[1]) if dressed else None
+    punctuated = re.fullmatch("#?(?P<digits>[0-9]{1,9})[.,]?", word)
+    fix = reader.corrected(punctuated["digits"]) if punctuated else None
     raise CommandError("{} needs a number, not {}.", f"--{flag.name}", word, fix=fix)
+
+
+def _switch_with_value(reader: Reader, flag: Flag) -> CommandError:
+    name = f"--{flag.name}"
+    is_set_to_true = reader.rest_of_line().lower() == f"{name}=true"
+    fix = reader.corrected(name, to_line_end=True) if is_set_to_true else None
+    return CommandError("{} takes no value. Give it bare, or leave it out.", name, fix=fix)
+
+
+def _missing_value(flag: Flag) -> CommandError:
+    return CommandError("{} needs a value: {}.", f"--{flag.name}", usage(flag))

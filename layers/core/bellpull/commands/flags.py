@@ -1,4 +1,8 @@
-"""The flags of `run`. One definition yields a flag's parsing, help, Jenkins value and partial rule."""
+"""Defines the built-in flags of `run`. To add one, add it to `_BASIC` or `_GPU`.
+
+A flag's parsing, its line in the help, the value that Jenkins receives and whether it makes a run partial all
+follow from its definition.
+"""
 
 from typing import Literal
 
@@ -7,14 +11,18 @@ from bellpull.value import Setting
 OptionValue = bool | int | str | tuple[str, ...]
 Role = Literal["read", "triage", "write", "maintain", "admin"]
 
-#: The flags that Bellpull acts on itself, by key.
+#: Bellpull acts on the flags with these keys itself, and leaves them out of the options that Jenkins gets.
 BELLPULLS_OWN = ("commit", "reuse_test", "disable_reuse_test")
-#: The built-in flags that change neither what a stage does nor which stages there are.
-_SAME_STAGES = ("disable-fail-fast", "detailed-log")
+#: These built-in flags change neither what a stage does nor which stages there are.
+_FLAGS_THAT_LEAVE_STAGES_ALONE = ("disable-fail-fast", "detailed-log")
 
 
 class Rule(Setting):
-    """Who may: anyone who meets one of `role`, `teams` and `users`. `label` is needed as well."""
+    """Says who may use a command or a flag.
+
+    A person must match any one of `role`, `teams` and `users`. If `label` is set, the pull request must have
+    that label as well.
+    """
 
     role: Role | None = None
     teams: tuple[str, ...] = ()
@@ -23,22 +31,28 @@ class Rule(Setting):
 
     @property
     def names_people(self) -> bool:
+        """Returns whether the rule limits who may act, as opposed to only asking for a label."""
         return bool(self.role or self.teams or self.users)
 
 
 class Flag(Setting):
+    """The definition of a flag, either built in or from a repository's settings."""
+
     name: str
     help: str = ""
+    #: This is the kind of value that follows the flag. A switch takes none.
     value: Literal["switch", "list", "text", "number", "optional-number", "commit"] = "switch"
+    #: If there are choices, any other value is refused.
     choices: tuple[str, ...] = ()
-    #: True, or the values that make a run partial.
+    #: A partial run tests too little to pass the commit. This is True, or the values that make a run partial.
     partial: bool | tuple[str, ...] = False
     #: The flag changes nothing inside a stage, so runs with it and without it share their passes.
     whole_stages: bool = False
-    #: Values are checked against the repository's `stages`.
+    #: The flag's values are checked against the repository's `stages`.
     names_stages: bool = False
+    #: The flags with these names cannot be given together with this one.
     conflicts: tuple[str, ...] = ()
-    #: A list flag that must hold exactly one name, with no wildcard.
+    #: This names a list flag that must be given too, with exactly one name and no wildcard.
     needs_one: str | None = None
     required: bool = False
     #: The run goes ahead of others that wait for a capped pipeline.
@@ -47,29 +61,33 @@ class Flag(Setting):
 
     @property
     def key(self) -> str:
+        """Returns the name with underscores, as `Command.options` and Jenkins have it."""
         return self.name.replace("-", "_")
 
     @property
     def changes_stages(self) -> bool:
-        """Whether a stage may do something else under this flag."""
+        """Returns whether this flag may change what happens inside a stage."""
         return not (self.whole_stages or self.priority or self.key in BELLPULLS_OWN)
 
     @property
     def picks_stages(self) -> bool:
-        """Whether this flag may add whole stages, or leave them out."""
-        return self.whole_stages and self.name not in _SAME_STAGES
+        """Returns whether this flag may add whole stages, or leave them out."""
+        return self.whole_stages and self.name not in _FLAGS_THAT_LEAVE_STAGES_ALONE
 
     def makes_partial(self, given: OptionValue) -> bool:
+        """Returns whether a run is partial when this flag has the value `given`."""
         if isinstance(self.partial, bool):
             return self.partial
         values = given if isinstance(given, tuple) else (str(given),)
         return any(value in self.partial for value in values)
 
 
-def _selector(name: str, help: str, **rest: object) -> Flag:
+def _stage_filter(name: str, help: str, **rest: object) -> Flag:
+    """Returns a flag that leaves whole stages out, and so makes a run partial."""
     return Flag.model_validate({"name": name, "help": help, "partial": True, "whole_stages": True, **rest})
 
 
+#: These flags suit any pipeline.
 _BASIC = (
     Flag(
         name="disable-fail-fast",
@@ -81,7 +99,7 @@ _BASIC = (
         help="Leave out test stages. Build, package and sanity stages still run.",
         partial=True,
     ),
-    _selector(
+    _stage_filter(
         "stage-list",
         'Run only these stages. `*` is a wildcard, brackets are literal, `""` means none.',
         value="list",
@@ -111,16 +129,17 @@ _BASIC = (
     ),
 )
 
+#: These flags suit a pipeline that tests on GPUs.
 _GPU = (
-    _selector("gpu-type", "Run only the stages on these GPU types.", value="list"),
-    _selector(
+    _stage_filter("gpu-type", "Run only the stages on these GPU types.", value="list"),
+    _stage_filter(
         "test-backend",
         "Leave out the stages of other back ends.",
         value="list",
         choices=("pytorch", "cpp", "tensorrt", "triton"),
     ),
-    _selector("only-multi-gpu-test", "Run the multi-GPU tests alone."),
-    _selector(
+    _stage_filter("only-multi-gpu-test", "Run the multi-GPU tests alone."),
+    _stage_filter(
         "disable-multi-gpu-test",
         "Leave the multi-GPU tests out.",
         conflicts=("only-multi-gpu-test", "add-multi-gpu-test"),
@@ -128,5 +147,6 @@ _GPU = (
     Flag(name="add-multi-gpu-test", help="Run the multi-GPU tests as well.", whole_stages=True),
 )
 
+#: A repository picks one of these with its `flag_set` setting.
 FLAG_SETS = {"gpu": _BASIC + _GPU, "basic": _BASIC, "none": ()}
 BUILT_IN_FLAGS = {flag.name: flag for flag in _BASIC + _GPU}

@@ -1,98 +1,138 @@
-"""Finds the one command in a comment."""
+"""Finds the one command in a comment. `parse` is the entry point of this package."""
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 from bellpull.commands.arguments import read_command
 from bellpull.commands.errors import CommandError, two_commands
 from bellpull.commands.grammar import Command, Grammar
 from bellpull.commands.prose import prose_lines
-from bellpull.commands.reader import DASHES, SPACE, Reader
+from bellpull.commands.reader import Reader
+from bellpull.commands.syntax import DASHES, SPACE
 
-_ZERO_WIDTH = re.compile("[\u00ad\u200b\u2060\ufeff]++")
-_BEFORE_FLAG = re.compile(rf"\u200b(?={DASHES}[A-Za-z])")
+_ZERO_WIDTH_SPACE = "\u200b"
+_INVISIBLE_CHARACTERS = re.compile("[\u00ad\u200b\u2060\ufeff]++")
+_ZERO_WIDTH_SPACE_BEFORE_FLAG = re.compile(rf"\u200b(?={DASHES}[A-Za-z])")
 _MAX_CORRECTIONS = 4
 _MAX_FIX_CHARACTERS = 10_000
 
+#: This is `prose_lines` for one comment: it takes the number of the last line that matters.
+_ProseLines = Callable[[int], set[int] | None]
+
 
 def parse(body: str, grammar: Grammar) -> Command | None:
-    """The command, or None if the comment has none. Raises `CommandError`, and nothing else."""
-    raw = re.sub("[\ud800-\udfff]", "\ufffd", body.replace("\r\n", "\n").replace("\r", "\n"))
-    if raw.lstrip().lower().startswith(grammar.prefix.lower()):
-        raw = raw.lstrip()  # Four spaces before a command would make a code block of it.
+    """Returns the comment's command, or None if it has none. Raises `CommandError`, and nothing else."""
+    text = _normalize(body, grammar.prefix)
     # Markdown is judged as GitHub shows it, where a zero-width space keeps a fence from closing.
-    prose = cache(lambda last: prose_lines(raw, last))
-    text = _ZERO_WIDTH.sub("\u200b", raw)
-    # A zero-width space is usually a stray, but it may be all that parts two words.
-    joined, spaced = _BEFORE_FLAG.sub(" ", text).replace("\u200b", ""), text.replace("\u200b", " ")
-    mistake = None
-    for reading in dict.fromkeys((joined, spaced)):
+    prose_up_to = cache(lambda last_line: prose_lines(text, last_line))
+    first_error = None
+    for variant in _without_invisible_characters(text):
         try:
-            if command := _parse(reading, grammar, prose):
+            if command := _find_command(variant, grammar, prose_up_to):
                 return command
         except CommandError as error:
-            mistake = mistake or error
-    if not mistake:
+            first_error = first_error or error
+    if not first_error:
         return None
-    mistake.fix = _working(mistake.fix, grammar)
-    raise mistake
+    first_error.fix = _verified_fix(first_error.fix, grammar)
+    raise first_error
 
 
-def _parse(text: str, grammar: Grammar, prose: Callable[[int], set[int] | None]) -> Command | None:
-    starts = _openings(text, grammar.prefix)
-    if not starts:
-        _refuse_near_miss(text.strip(), grammar)
+def _normalize(body: str, prefix: str) -> str:
+    """Returns the comment with plain line ends, no half of a surrogate pair, and no indent to a command."""
+    text = re.sub("[\ud800-\udfff]", "\ufffd", body.replace("\r\n", "\n").replace("\r", "\n"))
+    if text.lstrip().lower().startswith(prefix.lower()):
+        return text.lstrip()  # Four spaces before a command would make a code block of it.
+    return text
+
+
+def _without_invisible_characters(text: str) -> list[str]:
+    """Returns the text with its invisible characters removed and, if that differs, with spaces for them.
+
+    Such a character is usually a stray, but it may be all that parts two words.
+    """
+    text = _INVISIBLE_CHARACTERS.sub(_ZERO_WIDTH_SPACE, text)
+    removed = _ZERO_WIDTH_SPACE_BEFORE_FLAG.sub(" ", text).replace(_ZERO_WIDTH_SPACE, "")
+    spaced = text.replace(_ZERO_WIDTH_SPACE, " ")
+    return [removed] if removed == spaced else [removed, spaced]
+
+
+def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Command | None:
+    offsets = _prefix_offsets(text, grammar.prefix)
+    if not offsets:
+        _reject_mistyped_prefix(text.strip(), grammar)
         return None
-    first, last = min(starts), max(starts)
-    # Nothing can hide a comment's first word.
-    lines = {first} if re.fullmatch(rf"(?:{SPACE}|\n)*+", text[: starts[first]]) else set()
-    if last not in lines:
-        if (visible := prose(last)) is None:
-            raise CommandError("This comment is too intricate to read. Post the command on its own.")
-        lines |= starts.keys() & visible
+    lines = _command_lines(text, offsets, prose_up_to)
     if not lines:
         return None
 
-    reader = Reader(text, starts[min(lines)])
+    reader = Reader(text, offsets[min(lines)])
     try:
         command = read_command(reader, grammar)
     except CommandError:
         if len(lines) == 1:
             raise
         raise two_commands() from None
-    if starts[max(lines)] > reader.position:
+    # A later prefix starts a second command, unless it was read as part of a quoted value.
+    if offsets[max(lines)] > reader.position:
         raise two_commands()
     return command
 
 
-def _openings(text: str, prefix: str) -> dict[int, int]:
-    """Where the prefix starts a line, by line number."""
-    opening = re.compile(rf"^{SPACE}*+({re.escape(prefix)})(?={SPACE}|$)", re.IGNORECASE | re.MULTILINE)
-    starts, line, counted = {}, 0, 0
-    for match in opening.finditer(text):
-        line += text.count("\n", counted, match.start())
-        starts[line] = counted = match.start(1)
-    return starts
+def _prefix_offsets(text: str, prefix: str) -> dict[int, int]:
+    """Returns the prefix's offset in the text for each line that starts with it, by line number."""
+    pattern = re.compile(rf"^{SPACE}*+({re.escape(prefix)})(?={SPACE}|$)", re.IGNORECASE | re.MULTILINE)
+    offsets = {}
+    line = counted_up_to = 0
+    for match in pattern.finditer(text):
+        line += text.count("\n", counted_up_to, match.start())
+        offsets[line] = counted_up_to = match.start(1)
+    return offsets
 
 
-def _refuse_near_miss(text: str, grammar: Grammar) -> None:
-    word = re.escape(grammar.prefix.lstrip("/!@"))
-    match = re.fullmatch(rf"[/\\／]{{0,3}} ?{word}[:,]?{SPACE}*+([\w-]++)(.*)", text, re.IGNORECASE)
-    if not match or match[1].lower() not in grammar.verbs:
+def _command_lines(text: str, offsets: dict[int, int], prose_up_to: _ProseLines) -> set[int]:
+    """Returns those lines of `offsets` that are not in code, in a quote or in hidden HTML."""
+    first, last = min(offsets), max(offsets)
+    # Nothing can hide a comment's first word, so the usual comment needs no Markdown parser.
+    opens_the_comment = re.fullmatch(rf"(?:{SPACE}|\n)*+", text[: offsets[first]])
+    lines = {first} if opens_the_comment else set()
+    if last in lines:
+        return lines
+    prose = prose_up_to(last)
+    if prose is None:
+        raise CommandError("This comment is too intricate to read. Post the command on its own.")
+    return lines | (offsets.keys() & prose)
+
+
+def _reject_mistyped_prefix(text: str, grammar: Grammar) -> None:
+    """Raises if the whole comment is a command with a slip in its prefix, as in `bot run` or `/botrun`."""
+    bot_name = re.escape(grammar.prefix.lstrip("/!@"))
+    loose_prefix = rf"[/\\／]{{0,3}} ?{bot_name}[:,]?{SPACE}*+"
+    match = re.fullmatch(rf"{loose_prefix}(?P<verb>[\w-]++)(?P<rest>.*)", text, re.IGNORECASE)
+    if not match or match["verb"].lower() not in grammar.verbs:
         return
-    fix = f"{grammar.prefix} {match[1]}{match[2]}"
-    # "bot run failed again" is a remark.
-    meant = text.startswith("//") or not Reader(match[2], 0).at_value()
-    with suppress(CommandError):
-        meant = meant or read_command(Reader(fix, 0), grammar).verb != "help"
-    if meant:
-        raise CommandError("A command starts with {} and a space.", grammar.prefix, fix=fix)
+    fix = f"{grammar.prefix} {match['verb']}{match['rest']}"
+    # Words after the verb may make it a remark, as in "bot run failed again".
+    may_be_a_remark = not text.startswith("//") and Reader(match["rest"], 0).at_value()
+    if may_be_a_remark and not _is_command_other_than_help(fix, grammar):
+        return
+    raise CommandError("A command starts with {} and a space.", grammar.prefix, fix=fix)
 
 
-def _working(fix: str | None, grammar: Grammar) -> str | None:
-    """A correction is offered only if it would itself be accepted, and without the prose below it."""
+def _is_command_other_than_help(text: str, grammar: Grammar) -> bool:
+    """Returns whether the text reads as a command. `help` proves nothing, since any words may follow it."""
+    try:
+        return read_command(Reader(text, 0), grammar).verb != "help"
+    except CommandError:
+        return False
+
+
+def _verified_fix(fix: str | None, grammar: Grammar) -> str | None:
+    """Returns a correction that would itself be accepted, without the prose below it, or else None.
+
+    A correction mends one mistake, so one that still fails is corrected in its turn, a few times.
+    """
     for _ in range(_MAX_CORRECTIONS):
         if fix is None:
             break
@@ -102,5 +142,5 @@ def _working(fix: str | None, grammar: Grammar) -> str | None:
         except CommandError as error:
             fix = error.fix
         else:
-            return reader.read_so_far() if reader.position <= _MAX_FIX_CHARACTERS else None
+            return reader.text_so_far() if reader.position <= _MAX_FIX_CHARACTERS else None
     return None

@@ -1,4 +1,4 @@
-"""Writes a command so that it reads back as itself."""
+"""Writes a command as text that parses back to the same command."""
 
 from contextlib import suppress
 
@@ -18,31 +18,36 @@ _PLACEHOLDERS = {
 
 
 def usage(flag: Flag) -> str:
+    """Returns the flag with a placeholder for its value, such as `--reuse-test [N]`."""
     return f"--{flag.name}{_PLACEHOLDERS[flag.value]}"
 
 
 def printed(command: Command, prefix: str) -> str:
-    options = (_option(key, value) for key, value in command.options.items())
+    """Returns the command in its standard form, ready to paste into a comment."""
+    options = (_format_option(key, value) for key, value in command.options.items())
     return " ".join([prefix, command.verb, *command.pipelines, *options])
 
 
-def _option(key: str, value: OptionValue) -> str:
+def _format_option(key: str, value: OptionValue) -> str:
     flag = "--" + key.replace("_", "-")
     if value is True:
         return flag
     if isinstance(value, int) or key == "commit":
         return f"{flag} {value}"
     if isinstance(value, str):
-        written = _quoted(value)
+        written = _quote(value)
         # Bare text that starts with `=` would lose it to the flag.
         return flag + ("=" if written.startswith("=") else " ") + written
     return f'{flag} "{", ".join(value)}"'
 
 
-def _quoted(text: str) -> str:
-    """There are no escapes, so that backslashes survive. Instead, find quotes that suit the text."""
+def _quote(text: str) -> str:
+    """Returns the text in whichever quotes let it be read back unchanged, or bare if none do.
+
+    Commands have no escapes, so that backslashes survive.
+    """
     for written in (f'"{text}"', f"'{text}'"):
         with suppress(CommandError):
-            if Reader(written, 0).text_value(()) == text:
+            if Reader(written, 0).read_text(()) == text:
                 return written
     return text

@@ -2,30 +2,30 @@
 
 from functools import lru_cache
 
-from bellpull.commands.errors import CommandError, unknown
+from bellpull.commands.errors import CommandError, unknown_name
 from bellpull.commands.flags import Flag, OptionValue
 from bellpull.commands.grammar import Command, Grammar
 from bellpull.commands.printing import printed, usage
 from bellpull.commands.similarity import likeliest, nearest
 
-#: In one list. Each costs a search of every stage that the repository lists.
+#: One list may hold this many wildcards. Each costs a search of every stage that the repository lists.
 MAX_WILDCARDS = 200
-_MAX_MENDED = 5
+_MAX_CORRECTED_NAMES = 5
 
 
-def checked(command: Command, grammar: Grammar) -> Command:
-    """Also decides whether it is partial."""
+def validate_command(command: Command, grammar: Grammar) -> Command:
+    """Returns the command with `partial` decided, or raises `CommandError` if it is not valid."""
     verb = grammar.verbs[command.verb]
     for flag in verb.flags:
         if flag.required and flag.key not in command.options:
             fix = None if flag.choices else f"{printed(command, grammar.prefix)} {usage(flag)}"
             raise CommandError("{} needs {}.", verb.name, f"--{flag.name}", fix=fix)
     given = grammar.flags_of(command)
-    by_name = {flag.name: value for flag, value in given}
+    values_by_name = {flag.name: value for flag, value in given}
     for flag, _ in given:
-        if clash := next((name for name in flag.conflicts if name in by_name), None):
-            raise CommandError("{} contradicts {}. Leave one out.", f"--{flag.name}", f"--{clash}")
-        if flag.needs_one and not _is_one_name(by_name.get(flag.needs_one)):
+        if conflict := next((name for name in flag.conflicts if name in values_by_name), None):
+            raise CommandError("{} contradicts {}. Leave one out.", f"--{flag.name}", f"--{conflict}")
+        if flag.needs_one and not _is_one_name(values_by_name.get(flag.needs_one)):
             problem = "{} needs exactly one name, without a wildcard, in {}."
             raise CommandError(problem, f"--{flag.name}", f"--{flag.needs_one}")
     for flag, value in given:
@@ -39,6 +39,7 @@ def _is_one_name(value: OptionValue | None) -> bool:
 
 
 def _check_values(command: Command, flag: Flag, value: OptionValue, grammar: Grammar) -> None:
+    """Raises if the flag's value is not among its choices, or not among the repository's stages."""
     known = grammar.stages if flag.names_stages else flag.choices
     if not known:
         return
@@ -51,41 +52,47 @@ def _check_values(command: Command, flag: Flag, value: OptionValue, grammar: Gra
     if not wrong:
         return
     fix = None
-    if mended := _mended(items, wrong, known, flag.names_stages):
-        options = {flag.key: mended if isinstance(value, tuple) else mended[0]}
+    if corrected := _corrected_items(items, wrong, known, flag.names_stages):
+        options = {flag.key: corrected if isinstance(value, tuple) else corrected[0]}
         fix = printed(command.with_options(**options), grammar.prefix)
     if flag.names_stages:
-        raise unknown("stage", wrong[0], nearest(wrong[0], known, most=3), fix=fix)
+        raise unknown_name("stage", wrong[0], nearest(wrong[0], known, most=3), fix=fix)
     raise CommandError("{} takes {}, not {}.", f"--{flag.name}", ", ".join(known), wrong[0], fix=fix)
 
 
-def _mended(
-    items: tuple[str, ...], wrong: list[str], known: tuple[str, ...], stages: bool
+def _corrected_items(
+    items: tuple[str, ...], wrong: list[str], known: tuple[str, ...], allow_wildcards: bool
 ) -> tuple[str, ...] | None:
-    """None unless each wrong name has one clear replacement, and the list selects no less for it."""
-    if len(wrong) > _MAX_MENDED:
+    """Returns the list with each wrong name replaced, or None unless each has one clear replacement."""
+    if len(wrong) > _MAX_CORRECTED_NAMES:
         return None
-    meant = {}
+    replacements = {}
     for item in wrong:
-        close = [] if "*" in item else likeliest(item, known)
-        if len(close) == 1:
-            meant[item] = close[0]
-        elif stages and close and all(name.startswith(item) for name in close):
-            meant[item] = f"{item}*"
+        if "*" in item:
+            return None
+        similar = likeliest(item, known)
+        if len(similar) == 1:
+            replacements[item] = similar[0]
+        elif allow_wildcards and similar and all(name.startswith(item) for name in similar):
+            replacements[item] = f"{item}*"
         else:
             return None
-    mended = tuple(meant.get(item, item) for item in items)
-    return mended if len(set(mended)) == len(mended) else None
+    corrected = tuple(replacements.get(item, item) for item in items)
+    # If two names became one, the corrected list would select less than was meant.
+    return corrected if len(set(corrected)) == len(corrected) else None
 
 
 @lru_cache(maxsize=2 * MAX_WILDCARDS)  # Each correction reads the same list again.
 def _matches_any(pattern: str, names: tuple[str, ...]) -> bool:
-    """Only `*` is special. No regular expression, because a comment chooses the pattern."""
-    first, *middle, last = pattern.split("*")
+    """Returns whether the pattern, in which only `*` is special, matches any of the names.
+
+    A comment chooses the pattern, so it is not made into a regular expression, which could take very long.
+    """
+    prefix, *middle, suffix = pattern.split("*")
     parts = list(filter(None, middle))
     for name in names:
-        if name.startswith(first) and name.endswith(last):
-            position, end = len(first), len(name) - len(last)
+        if name.startswith(prefix) and name.endswith(suffix):
+            position, end = len(prefix), len(name) - len(suffix)
             for part in parts:
                 if (position := name.find(part, position, end)) < 0:
                     break
