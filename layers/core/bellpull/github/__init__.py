@@ -1,8 +1,11 @@
-"""The GitHub client: typed values out, and the errors of `bellpull.http`."""
+"""The GitHub client. It returns typed values, and raises the errors of `bellpull.http` or their subclasses.
 
-from bellpull.github.api import (
+A call goes from `repository`, which knows the endpoints, through `api` and `auth` to `transport`.
+"""
+
+from bellpull.github.api import GitHub
+from bellpull.github.errors import (
     ContentLimited,
-    GitHub,
     NewTokenRefused,
     PermanentlyRejected,
     RateLimited,

@@ -1,7 +1,7 @@
-"""The parts of GitHub's answers that are read."""
+"""The parts of GitHub's responses that Bellpull reads."""
 
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict, Field, RootModel
 
@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class Page(RootModel[list[T]], Generic[T]):
+    """One page of a listing whose body is a JSON array."""
+
     model_config = ConfigDict(defer_build=True)
 
 
@@ -47,7 +49,7 @@ class _Branch(Value):
     repo: Repo | None = None
 
 
-class _Named(Value):
+class _Label(Value):
     name: str
 
 
@@ -56,6 +58,8 @@ class _StackBase(Value):
 
 
 class _Stack(Value):
+    """A chain of pull requests, each of which is based on the one before."""
+
     base: _StackBase
 
 
@@ -65,7 +69,7 @@ class PullRequest(Value):
     draft: bool = False
     title: str = ""
     user: User | None = None
-    labels: tuple[_Named, ...] | None = None
+    labels: tuple[_Label, ...] | None = None
     head: _Branch
     base: _Branch
     stack: _Stack | None = None
@@ -74,7 +78,9 @@ class PullRequest(Value):
     updated_at: datetime
 
     def to_observation(self, read_at: float) -> Pull:
-        home, fork = self.base.repo, self.head.repo
+        """Returns the pull request as the rules know it. `read_at` is when GitHub was read."""
+        base_repo, head_repo = self.base.repo, self.head.repo
+        clone_url = base_repo.clone_url if base_repo else ""
         return Pull(
             number=self.number,
             open=self.state == "open",
@@ -87,11 +93,11 @@ class PullRequest(Value):
             author=self.user.login if self.user else "ghost",
             title=self.title,
             labels=tuple(label.name for label in self.labels or ()),
-            in_fork=not (home and fork and home.id == fork.id),
-            head_owner=fork.full_name.partition("/")[0] if fork else None,
+            in_fork=not (base_repo and head_repo and base_repo.id == head_repo.id),
+            head_owner=head_repo.full_name.partition("/")[0] if head_repo else None,
             url=self.html_url,
-            clone_url=home.clone_url if home else "",
-            head_clone_url=next((repo.clone_url for repo in (fork, home) if repo), ""),
+            clone_url=clone_url,
+            head_clone_url=head_repo.clone_url if head_repo else clone_url,
             created_at=self.created_at.timestamp(),
             updated_at=self.updated_at.timestamp(),
             read_at=max(read_at, self.updated_at.timestamp()),
@@ -123,20 +129,30 @@ class Comment(Value):
     updated_at: datetime
 
 
+class GraphQLError(Value):
+    type: str = ""
+    message: str = ""
+
+
+class GraphQLResult(Value):
+    data: dict[str, Any] | None = None
+    errors: tuple[GraphQLError, ...] = ()
+
+
 class _CommentNode(Value):
     id: str
     last_edited_at: datetime | None = Field(alias="lastEditedAt")
 
 
 class CommentNodes(Value):
-    """From GraphQL. A deleted comment is None."""
+    """The comments that a GraphQL query asked for by id. A deleted comment is None."""
 
     nodes: tuple[_CommentNode | None, ...]
 
 
 class Status(Value):
     context: str
-    #: Gitea calls it `status`.
+    #: GitHub sends the state as `state`, and Gitea sends it as `status`.
     state: str | None = None
     status: str | None = None
     description: str | None = None
@@ -165,24 +181,24 @@ class ChangedFile(Value):
     patch: str | None = None
 
 
-class _Object(Value):
+class _GitObject(Value):
     sha: str
 
 
 class Comparison(Value):
-    merge_base_commit: _Object | None = None
+    merge_base_commit: _GitObject | None = None
     files: tuple[ChangedFile, ...] | None = None
 
     @property
     def complete(self) -> bool:
-        """GitHub stops at 300 files, and does not say that it has."""
+        """Returns whether every changed file is listed. GitHub stops at 300, without saying that it has."""
         return self.files is not None and len(self.files) < 300
 
     @property
     def paths(self) -> list[str]:
-        """A renamed file counts under both names."""
+        """Returns the paths of the changed files. A renamed file counts under both names."""
         return [name for file in self.files or () for name in (file.filename, file.previous_filename) if name]
 
 
 class GitCommit(Value):
-    tree: _Object | None = None
+    tree: _GitObject | None = None

@@ -10,14 +10,15 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from bellpull.http import Rejected
 
 
-def signed(app_id: str, pem: str, now: int) -> str:
-    # GitHub allows ten minutes, by its own clock.
-    return jwt.encode({"iss": app_id, "iat": now - 60, "exp": now + 540}, _key(pem), algorithm="RS256")
+def app_jwt(app_id: str, pem: str, now: int) -> str:
+    """Returns a token for the App, signed with its private key."""
+    # GitHub allows ten minutes by its own clock, so a minute is left on each side for a clock that differs.
+    return jwt.encode({"iss": app_id, "iat": now - 60, "exp": now + 540}, _load_key(pem), algorithm="RS256")
 
 
 @lru_cache(maxsize=1)
-def _key(pem: str) -> RSAPrivateKey:
-    """Loading a key checks it, which takes far longer than signing."""
+def _load_key(pem: str) -> RSAPrivateKey:
+    """Returns the key in `pem`. It is cached, because loading checks it, which is far slower than signing."""
     try:
         key = load_pem_private_key(pem.encode(), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
