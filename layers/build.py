@@ -12,13 +12,14 @@ from py_compile import PycInvalidationMode
 
 LAYERS = Path(__file__).resolve().parent
 PINS = str(LAYERS / "core" / "requirements.txt")
-#: What `bellpull.config` imports. The layer's own copies are for Lambda's processor, not for this one.
+#: `bellpull.config` imports these. The layer's own copies are for Lambda's processor, and may not run here.
 VALIDATOR_NEEDS = ("markdown-it-py", "pydantic", "regex", "wcmatch")
 #: pip does not infer older tags from a newer one. Amazon Linux 2023 has glibc 2.34.
 MANYLINUX = ("manylinux_2_34", "manylinux_2_28", "manylinux_2_26", "manylinux_2_24", "manylinux2014")
 
 
 def main(logical_id: str, artifacts: Path) -> None:
+    """Builds the template's resource `logical_id`. A function gets a placeholder; its code is in a layer."""
     if logical_id == "FunctionsLayer":
         build_functions(artifacts / "python")
     elif logical_id == "CoreLayer":
@@ -46,14 +47,18 @@ def build_core(target: Path) -> None:
 
 
 def chosen_config(artifacts: Path) -> Path:
-    """SAM tells a makefile nothing of `--config-env`, but each environment has its own build folder."""
+    """Returns the configuration file for the environment that is being built.
+
+    SAM tells a makefile nothing of `--config-env`, but each environment has a build folder of its own name.
+    """
     if given := os.environ.get("BELLPULL_BUILD_CONFIG"):
         return Path(given)
-    own = LAYERS / "config" / f"{artifacts.parent.name}.toml"
-    return own if own.exists() else LAYERS / "config" / "bellpull.toml"
+    environment_config = LAYERS / "config" / f"{artifacts.parent.name}.toml"
+    return environment_config if environment_config.exists() else LAYERS / "config" / "bellpull.toml"
 
 
 def build_config(config: Path, target: Path) -> None:
+    """Checks and packs the configuration file, and the certificate authorities' files beside it."""
     authorities = sorted(config.parent.glob("*.pem"))
     for authority in authorities:
         check_authority(authority)
@@ -66,6 +71,7 @@ def build_config(config: Path, target: Path) -> None:
 
 
 def check_authority(path: Path) -> None:
+    """Exits unless the file holds PEM certificates and no private key."""
     if b"PRIVATE KEY" in path.read_bytes():
         sys.exit(f"{path}: holds a private key, which must not be packed. Move it out of this folder.")
     try:
@@ -75,6 +81,7 @@ def check_authority(path: Path) -> None:
 
 
 def check_config(path: Path) -> None:
+    """Exits if the configuration is not valid, so that a mistake fails the build and is never deployed."""
     with tempfile.TemporaryDirectory() as folder:
         install(Path(folder), ["--constraint", PINS, *VALIDATOR_NEEDS])
         sys.path[:0] = [str(LAYERS / "core"), folder]
@@ -86,8 +93,11 @@ def check_config(path: Path) -> None:
             sys.exit(str(error))
 
 
-def install(target: Path, what: list[str], processor: str | None = None) -> None:
-    """Wheels only, so that no compiler and no Docker is needed for another platform."""
+def install(target: Path, requirements: list[str], processor: str | None = None) -> None:
+    """Installs packages into `target`, for Lambda's `processor` if one is given and else for this machine.
+
+    It takes only wheels, so that building for another platform needs no compiler and no Docker.
+    """
     if uv := shutil.which("uv"):
         command = [uv, "pip", "install", "--python", sys.executable, "--link-mode", "copy"]
         platform = ["--python-platform", f"{processor}-{MANYLINUX[0]}"]
@@ -95,7 +105,7 @@ def install(target: Path, what: list[str], processor: str | None = None) -> None
         command = [python_with_pip(), "-m", "pip", "--python", sys.executable, "install", "--no-compile"]
         command += ["--disable-pip-version-check", "--no-warn-conflicts"]
         platform = [f"--platform={tag}_{processor}" for tag in MANYLINUX]
-    command += ["--quiet", "--only-binary", ":all:", "--target", str(target), *what]
+    command += ["--quiet", "--only-binary", ":all:", "--target", str(target), *requirements]
     if subprocess.run(command + (platform if processor else [])).returncode:
         sys.exit(f"{'uv' if uv else 'pip'} could not install the dependencies; its reason is above.")
 
@@ -108,7 +118,7 @@ def python_with_pip() -> str:
 
 
 def copy_sources(package: Path, target: Path) -> None:
-    """Only modules, so that no stray key or editor's file is deployed."""
+    """Copies a package's `.py` files and nothing else, so that no stray key or editor's file is deployed."""
     for source in package.rglob("*.py"):
         copy = target / source.relative_to(package.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -116,7 +126,10 @@ def copy_sources(package: Path, target: Path) -> None:
 
 
 def precompile(folder: Path) -> None:
-    """Lambda cannot cache bytecode. It goes by hash, since zipping changes the files' times."""
+    """Compiles the modules, because Lambda cannot cache bytecode.
+
+    The bytecode is marked by hash and not by time, since zipping changes the files' times.
+    """
     mode = PycInvalidationMode.UNCHECKED_HASH
     if not compileall.compile_dir(
         folder, quiet=1, stripdir=str(folder), prependdir="/opt/python", invalidation_mode=mode

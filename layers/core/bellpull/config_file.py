@@ -1,4 +1,8 @@
-"""Reads the configuration file's text. Apart from `config`, so that the parser's cold start stays short."""
+"""Reads the configuration file as TOML, without validating it.
+
+This is kept out of `config` so that the parser function, whose cold start must be short, need not import
+that.
+"""
 
 import json
 import tomllib
@@ -8,20 +12,21 @@ from typing import Any
 
 
 class ConfigError(Exception):
-    """Its text names the file, the key and the fix."""
+    """A mistake in the configuration. Its text names the file, the key and the fix."""
 
 
 def deployed(name: str = "bellpull.toml") -> Path:
-    """A file of the configuration layer."""
+    """Returns the path of a file in the deployed configuration layer."""
     return Path(str(resources.files("bellpull_config").joinpath(name)))
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, or UTF-16 as Windows saves it. Raises `UnicodeDecodeError`."""
+    """Decodes UTF-8, or UTF-16 as Windows saves it. Raises `UnicodeDecodeError`."""
     return data.decode(json.detect_encoding(data))
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Returns the file's TOML document, or raises `ConfigError`."""
     try:
         text = decode(path.read_bytes()).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
@@ -32,10 +37,12 @@ def read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}. {_hint(str(error), text)}") from None
+        advice = _syntax_advice(str(error), text)
+        raise ConfigError(f"{path}: not valid TOML: {error}. {advice}") from None
 
 
-def _hint(error: str, text: str) -> str:
+def _syntax_advice(error: str, text: str) -> str:
+    """Returns the likeliest fix for a TOML error, judging by the line that it names or else the last line."""
     number = error.partition("at line ")[2].partition(",")[0]
     line = text.split("\n")[int(number) - 1] if number.isdigit() else text.rstrip().rpartition("\n")[2]
     if line.startswith(("```", "~~~")):

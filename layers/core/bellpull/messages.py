@@ -1,4 +1,7 @@
-"""What travels on the queues. A message is a hint; the table is the truth."""
+"""The messages that travel on the queues.
+
+A message only prompts work. The records in the table say what is to be done, so a message may arrive twice.
+"""
 
 from typing import Annotated, Literal
 
@@ -6,23 +9,25 @@ from pydantic import Field
 
 from bellpull.value import Value
 
-#: A record's partition and sort key.
+#: A record's key is its partition key followed by its sort key.
 Key = tuple[str, str]
 
 
 class RepoRef(Value):
-    """Records are keyed on the id, which survives a rename. GitHub is called by the name."""
+    """A repository. Records are keyed on its id, which survives a rename. GitHub is called by its name."""
 
     id: int
     name: str
 
 
 class Message(Value):
+    """The base of all messages. Their kinds and fields are a stored format, so they cannot be renamed."""
+
     format: Literal[1] = 1
 
     @property
     def group(self) -> str | None:
-        """Its FIFO group, if its queue has groups."""
+        """Returns the FIFO group within which messages keep their order, or None for a standard queue."""
         return None
 
 
@@ -30,17 +35,18 @@ class Event(Message):
     """Something that happened on GitHub."""
 
     repo: RepoRef
-    #: GitHub's time for it, where GitHub gives one.
+    #: This is when it happened, by GitHub's clock wherever GitHub gives a time.
     at: float
     actor: str | None = None
 
     @property
     def subject(self) -> str:
+        """Returns the name of what the event is about, such as `pull/12`."""
         raise NotImplementedError
 
     @property
     def trigger_id(self) -> str:
-        """The same however often, and by whichever way, the event arrives."""
+        """Returns an id that is the same however often, and by whichever route, the event arrives."""
         raise NotImplementedError
 
     @property
@@ -49,6 +55,8 @@ class Event(Message):
 
 
 class PullEvent(Event):
+    """Something that happened on a pull request."""
+
     pull: int
 
     @property
@@ -57,6 +65,8 @@ class PullEvent(Event):
 
 
 class Commented(PullEvent):
+    """Someone commented on a pull request."""
+
     kind: Literal["comment"] = "comment"
     comment_id: int
     by_bot: bool
@@ -69,14 +79,18 @@ class Commented(PullEvent):
 
 
 class PullChanged(PullEvent):
-    """Only prompts a fresh read. `noticed` is a change that the poller found, with no webhook."""
+    """A pull request was opened, pushed to, closed or otherwise changed.
+
+    This only prompts a fresh read of the pull request. The action `noticed` is a change that the poller found
+    without a webhook.
+    """
 
     kind: Literal["push"] = "push"
     action: Literal["opened", "synchronize", "reopened", "ready_for_review", "closed", "edited", "noticed"]
     head: str
-    #: For a stacked pull request, the base of its stack.
+    #: This is the base branch or, for a stacked pull request, the base of its stack.
     base: str
-    #: Tells apart like changes within one second.
+    #: This id tells apart changes of the same kind within one second.
     delivery: str
 
     @property
@@ -85,13 +99,14 @@ class PullChanged(PullEvent):
 
 
 class RerunRequested(Event):
-    """A check run's button, or GitHub's own re-run of one check or of them all."""
+    """Someone pressed a check run's button, or asked GitHub to re-run one check or all of them."""
 
     kind: Literal["button"] = "button"
     delivery: str
     sha: str
-    #: The check run's `external_id`. None stands for the whole suite.
+    #: This is the check run's `external_id`, which begins with the subject. None stands for the whole suite.
     check: str | None = None
+    #: Every stage is to run again, with nothing reused.
     everything: bool
 
     @property
@@ -104,6 +119,8 @@ class RerunRequested(Event):
 
 
 class MergeGroupChanged(Event):
+    """GitHub's merge queue asked for checks on a merge group, or destroyed the group."""
+
     kind: Literal["merge-queue"] = "merge-queue"
     sha: str
     base: str
@@ -124,26 +141,27 @@ class MergeGroupChanged(Event):
 
 
 class ResumeRequest(Message):
-    """A recorded request is still undecided."""
+    """Asks the dispatcher to decide a request that was recorded, but is still undecided."""
 
     kind: Literal["resume"] = "resume"
     key: Key
 
     @property
     def group(self) -> str:
-        return self.key[0]
+        partition_key, _ = self.key
+        return partition_key
 
 
 class SyncGitHub(Message):
-    """GitHub may not show what these records say."""
+    """Asks the reporter to make GitHub show what the records of these requests and commits say."""
 
     kind: Literal["tell"] = "tell"
     repo: RepoRef
     requests: tuple[Key, ...] = ()
     commits: tuple[str, ...] = ()
-    #: The reporter sheds a backlog by this, so that no green waits behind one.
+    #: The reporter tells a backlog by a message's age, and sheds it, so that no green status waits behind it.
     sent_at: float | None = None
-    #: If it arrives late it may be dropped unread, since a sweep will ask again.
+    #: If the message arrives late it may be dropped unread, since a sweep will send another.
     expendable: bool = False
 
     @property
@@ -152,12 +170,14 @@ class SyncGitHub(Message):
 
 
 class Tick(Message):
+    """Asks the poller to poll once. `due` is the time for which the tick was scheduled."""
+
     kind: Literal["tick"] = "tick"
     due: float
 
 
 class CollectBuild(Message):
-    """A build has finished; read its stages and tests."""
+    """Asks the poller to read the stages and tests of a build that has finished."""
 
     kind: Literal["collect"] = "collect"
     key: Key

@@ -1,4 +1,4 @@
-"""Structured logs and embedded-format metrics."""
+"""Structured logs, and metrics in CloudWatch's embedded format."""
 
 import json
 import os
@@ -29,18 +29,24 @@ logger = Logger(service="bellpull")
 
 @contextmanager
 def correlated(correlation_id: str) -> Iterator[None]:
-    """Tags this thread's log lines. A trigger's id is the same from the webhook to the last comment."""
-    outer = logger.thread_safe_get_current_keys().get("correlation_id")
+    """Tags this thread's log lines and metrics with an id.
+
+    Callers pass a trigger's id, which is the same from the webhook to the last comment.
+    """
+    outer_id = logger.thread_safe_get_current_keys().get("correlation_id")
     logger.thread_safe_append_keys(correlation_id=correlation_id)
     try:
         yield
     finally:
-        logger.thread_safe_append_keys(correlation_id=outer)
+        logger.thread_safe_append_keys(correlation_id=outer_id)
 
 
 @contextmanager
 def log_and_continue(what: str) -> Iterator[None]:
-    """Keeps one record's or one job's fault from the others. The sweep comes back to it."""
+    """Logs and counts any exception, and does not raise it.
+
+    That keeps a fault in one record or job from stopping work on the others. The sweep retries what failed.
+    """
     try:
         yield
     except Exception:
@@ -50,8 +56,11 @@ def log_and_continue(what: str) -> Iterator[None]:
 
 
 def emit_metric(metric: Metric, value: float = 1, **facts: str) -> None:
-    """Each set of dimensions is billed, so there is one. `facts` can be queried in the logs."""
-    # Imported here because the parser has no metrics, and its cold start is short.
+    """Writes a metric to the log, from which CloudWatch takes it.
+
+    CloudWatch bills each set of dimensions, so `facts` are not dimensions. They can be queried in the logs.
+    """
+    # The parser function emits no metrics, so importing this here keeps its cold start short.
     from aws_lambda_powertools.metrics import EphemeralMetrics
 
     metrics = EphemeralMetrics(namespace=NAMESPACE, service=os.environ.get("BELLPULL_STACK", "bellpull"))
@@ -60,5 +69,5 @@ def emit_metric(metric: Metric, value: float = 1, **facts: str) -> None:
         facts["correlation_id"] = correlation_id
     for key, fact in facts.items():
         metrics.add_metadata(key, fact)
-    # One write, so that lines from several threads cannot interleave.
+    # The line and its end go out in one write, so that lines from several threads cannot interleave.
     print(json.dumps(metrics.serialize_metric_set()) + "\n", end="", flush=True)

@@ -1,4 +1,4 @@
-"""The bases of every typed value."""
+"""The base classes of Bellpull's typed values."""
 
 from typing import Self
 
@@ -6,11 +6,15 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    """Immutable. Its validator is built on first use, so a function pays only for the types it touches."""
+    """An immutable model.
+
+    Its validator is built on first use, so a function's cold start pays only for the types that it touches.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def replace(self, **changes: object) -> Self:
+        """Returns a copy with these fields changed. The new values are not validated."""
         if unknown := changes.keys() - self.__dict__.keys():
             raise TypeError(f"{type(self).__name__} has no field {unknown.pop()!r}")
         return self.model_copy(update=changes)

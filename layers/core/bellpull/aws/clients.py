@@ -1,4 +1,4 @@
-"""AWS clients that give up in time for the function to act on it."""
+"""Makes AWS clients that give up early enough for a function to handle the failure in its own time."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from botocore.config import Config
 
 
 class AwsClients:
+    """Makes boto3 clients that wait `seconds` to connect or to read, and try a call at most twice."""
+
     def __init__(self, seconds: float = 5) -> None:
         self._session: Any = boto3.Session()
         self._config = Config(

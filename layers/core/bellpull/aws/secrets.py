@@ -1,25 +1,37 @@
-"""Credentials from Secrets Manager, cached."""
+"""Reads credentials from Secrets Manager, and caches them."""
 
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from mypy_boto3_secretsmanager import SecretsManagerClient
 
 SecretName = Literal["webhook", "github", "jenkins"]
 _CACHE_SECONDS = 300
-#: Anyone can send a wrong signature, so a refusal must not cost a call each time.
+#: Even a `fresh` secret may be this old. Anyone can send a wrong signature, and each must not cost a call.
 _FRESH_SECONDS = 1
 
 
 class Secrets(Protocol):
+    """A source of credentials."""
+
     def get(self, name: SecretName, fresh: bool = False) -> dict[str, Any]:
-        """Empty if it is not set. Ask for a `fresh` one after a refusal, in case it was just rotated."""
+        """Returns the secret's fields, or an empty dictionary if it is not set.
+
+        Ask for a `fresh` one after a refusal, in case the secret has just been rotated.
+        """
+
+
+class _CachedSecret(NamedTuple):
+    fetched_at: float
+    fields: dict[str, Any]
 
 
 class StoredSecrets:
+    """The stack's secrets in Secrets Manager, whose ids come from the environment."""
+
     def __init__(
         self,
         client: "SecretsManagerClient",
@@ -29,15 +41,15 @@ class StoredSecrets:
         self._client = client
         self._clock = clock
         self._environment = environment
-        self._cache: dict[SecretName, tuple[float, dict[str, Any]]] = {}
+        self._cache: dict[SecretName, _CachedSecret] = {}
 
     def get(self, name: SecretName, fresh: bool = False) -> dict[str, Any]:
         now = self._clock()
-        if name not in self._cache or now - self._cache[name][0] >= (
-            _FRESH_SECONDS if fresh else _CACHE_SECONDS
-        ):
-            self._cache[name] = now, self._fetch(name)
-        return self._cache[name][1]
+        max_age = _FRESH_SECONDS if fresh else _CACHE_SECONDS
+        cached = self._cache.get(name)
+        if cached is None or now - cached.fetched_at >= max_age:
+            cached = self._cache[name] = _CachedSecret(now, self._fetch(name))
+        return cached.fields
 
     def _fetch(self, name: SecretName) -> dict[str, Any]:
         try:

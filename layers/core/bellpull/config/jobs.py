@@ -1,56 +1,69 @@
-"""Reads a job's name in the forms that people copy out of Jenkins. Raises `ValueError`, with advice."""
+"""Reads a job's name in any of the forms that people copy out of Jenkins.
+
+A form that cannot be read raises `ValueError`, with advice.
+"""
 
 import re
 from urllib.parse import unquote, urlsplit
 
+from bellpull.config.field_types import plain_url
 from bellpull.config.mistakes import Table
-from bellpull.config.model import plain_url
 
-#: What may follow a job in its address.
-_PAGE = re.compile(
+#: Matches the pages that may follow a job's name in a URL, such as a build's number or `configure`.
+_JOB_PAGE = re.compile(
     r"\d+|(last|first)\w*Build|api|build(WithParameters|TimeTrend)?|changes|config(ure|\.xml)|console\w*"
     r"|multi-pipeline-graph|pipeline-\w+|stages|workflow-stage|ws"
 )
 
 
 def locate(job: str, server: object, servers: Table) -> tuple[object, str]:
-    """The server and the job's path. A URL tells the server, if `server` has not."""
+    """Returns the server's name and the job's path. If `server` is None, a job's URL decides the server."""
     job = job.strip()
     if "://" not in job:
-        return server, _from_name(job)
+        return server, _path_from_name(job)
     address = plain_url(re.split("[?#]", job)[0])
-    roots = {
+    name, root = _find_server(address, server, servers)
+    root_depth = len(urlsplit(root).path.split("/"))
+    segments = urlsplit(address).path.split("/")[root_depth:]
+    return name, _path_from_url_segments(list(filter(None, segments)))
+
+
+def _find_server(address: str, chosen: object, servers: Table) -> tuple[str, str]:
+    """Returns the name and root URL of the server that has the address. It must be `chosen`, if any is."""
+    candidates = {
         (name, root)
         for name, settings in servers.items()
-        for root in _roots(settings)
-        if server in (None, name) and f"{_comparable(address)}/".startswith(f"{root}/")
+        for root in _root_urls(settings)
+        if chosen in (None, name) and f"{_without_default_port(address)}/".startswith(f"{root}/")
     }
-    if not roots:
-        which = "the server that server names" if server else "any server under [jenkins]"
+    if not candidates:
+        which = "the server that server names" if chosen else "any server under [jenkins]"
         raise ValueError(f"is not on {which}. Correct the address, or give the job's path instead")
-    longest = max((root for _, root in roots), key=len)
-    names = sorted(name for name, root in roots if root == longest)
+    # One server's root may lie below another's, so the longest root that fits is the one meant.
+    longest_root = max((root for _, root in candidates), key=len)
+    names = sorted(name for name, root in candidates if root == longest_root)
     if len(names) > 1:
         raise ValueError(f"is on more than one server. Set server to one of: {', '.join(names)}")
-    segments = urlsplit(address).path.split("/")[len(urlsplit(longest).path.split("/")) :]
-    return names[0], _from_segments(list(filter(None, segments)))
+    return names[0], longest_root
 
 
-def _comparable(url: str) -> str:
+def _without_default_port(url: str) -> str:
     return re.sub(r"^(http://[^/]+):80(?=/|$)|^(https://[^/]+):443(?=/|$)", r"\1\2", url)
 
 
-def _roots(server: object) -> list[str]:
+def _root_urls(server: object) -> list[str]:
+    """Returns the addresses at which a server's jobs may have been seen: its `url` and its `public_url`."""
     urls = [server.get(key) for key in ("url", "public_url")] if isinstance(server, dict) else []
-    return [_comparable(plain_url(url)) for url in urls if isinstance(url, str)]
+    return [_without_default_port(plain_url(url)) for url in urls if isinstance(url, str)]
 
 
-def _from_name(job: str) -> str:
+def _path_from_name(job: str) -> str:
+    """Returns the job's path from `folder/name`, `folder » name #12` or `job/folder/job/name`."""
     if "»" in job:
-        return _joined([name.strip() for name in re.sub(r" #\d+$", "", job).split("»")])
+        return _join_names([name.strip() for name in re.sub(r" #\d+$", "", job).split("»")])
     names = job.strip("/").split("/")
     if "job" in names[:-1] and names[0] in ("job", "view"):
-        return _from_segments(names)
+        return _path_from_url_segments(names)
     if "job" in names[:-1]:
         raise ValueError(
             'looks like part of an address. Give the whole URL, or a path such as "folder/name".'
@@ -59,27 +72,31 @@ def _from_name(job: str) -> str:
     # Jenkins itself puts %2F in the name of a branch's job, and allows no other escape.
     if re.search("%(?!2F)", job):
         raise ValueError("is percent-encoded. Write the characters themselves, or give the whole URL")
-    return _joined(names)
+    return _join_names(names)
 
 
-def _from_segments(segments: list[str]) -> str:
+def _path_from_url_segments(segments: list[str]) -> str:
+    """Returns the job's path from the part of its URL below the server's root, classic or Blue Ocean."""
     if segments[:2] == ["blue", "organizations"] and len(segments) > 3:
-        return _joined(unquote(segments[3]).split("/"))
+        return _join_names(unquote(segments[3]).split("/"))
     if "my-views" in segments[:3]:
         segments = segments[segments.index("my-views") + 1 :]
     names = []
     while len(segments) > 1 and segments[0] in ("job", "view"):
         kind, name, *segments = segments
-        names += [unquote(name)] * (kind == "job")
+        if kind == "job":
+            names.append(unquote(name))
     if not names:
         raise ValueError("is not the address of a job. Copy one that has /job/ in it")
-    if (segments and not _PAGE.fullmatch(segments[0])) or any("/" in name for name in names):
+    has_unknown_ending = segments and not _JOB_PAGE.fullmatch(segments[0])
+    if has_unknown_ending or any("/" in name for name in names):
         raise ValueError("does not show where the job's name ends. Put /job/ before each folder and name")
-    return _joined(names)
+    return _join_names(names)
 
 
-def _joined(names: list[str]) -> str:
-    literal = re.sub(r"\{[\w.-]+\}", "x", "/".join(names))
-    if {"", ".", ".."} & set(names) or re.search(r"[?*\\!@#$^&|<>\[\]:;{}]", literal):
+def _join_names(names: list[str]) -> str:
+    """Returns the folders' and the job's names as a path, if Jenkins allows them."""
+    without_variables = re.sub(r"\{[\w.-]+\}", "x", "/".join(names))
+    if {"", ".", ".."} & set(names) or re.search(r"[?*\\!@#$^&|<>\[\]:;{}]", without_variables):
         raise ValueError('is not a name that Jenkins allows. Write it like "folder/{base}/name"')
     return "/".join(names)

@@ -10,10 +10,12 @@ MAX_CONTEXT_CHARACTERS = 200
 MAX_JOB_BYTES = 500
 #: An item holds 400 kB. Some 50 kB are kept for the timeline, the posts and the names of reused stages.
 MAX_REQUEST_BYTES = 345_000
-#: That leaves room for a command with long lists.
+#: The runs of all pipelines may take this much of a request, which leaves room for a command with long lists.
 MAX_PLAN_BYTES = 310_000
-#: What a run stores beside its plan, and what each build that it retried adds, apart from the job's path.
-_RUN_BYTES, _RETRY_BYTES = 900, 290
+#: A run stores this much besides its plan and its job's path.
+_RUN_BYTES = 900
+#: Each build that a run retried adds this much, besides the job's path.
+_RETRY_BYTES = 290
 
 
 class _Plan(Protocol):
@@ -27,7 +29,7 @@ class _Plan(Protocol):
 
 
 def plan_bytes(pipelines: Iterable[_Plan]) -> int:
-    """An estimate of the most that runs of these pipelines can add to their request."""
+    """Returns an estimate of the most bytes that runs of these pipelines can add to their request."""
     total = 0
     for pipeline in pipelines:
         job_bytes = len(json.dumps(pipeline.job))

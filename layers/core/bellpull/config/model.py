@@ -1,73 +1,28 @@
-"""Every setting, with its default. Each `description` is the setting's entry in the manual."""
+"""The settings and their defaults, apart from a pipeline's, which are in `pipeline`.
 
-import re
-from contextlib import suppress
+Each `description` is the setting's entry in the manual.
+"""
+
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from typing import Literal
 
-import regex
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar
-from bellpull.config.templates import DEFAULT_PARAMETERS, variables_used_by
+from bellpull.config.field_types import ApiUrl, Label, Name, Pattern, Prefix, ServerUrl, plain_url
+from bellpull.config.pipeline import Pipeline
 from bellpull.value import Setting
 
-#: The name of the pipeline that `job = …` is short for.
+#: A repository that sets `job`, and names no pipelines, has one pipeline of this name.
 SOLE_PIPELINE = "default"
 
 
-def plain_url(text: str) -> str:
-    """Its errors never repeat the text, which may hold a password."""
-    if "@" in text:
-        raise ValueError("holds credentials. Remove them; secrets never go in this file")
-    with suppress(ValueError):
-        parts = urlsplit(text.strip())
-        if parts.scheme in ("http", "https") and parts.hostname and not parts.query and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
-    raise ValueError('must be a plain http(s) address, such as "https://ci.example.com"')
-
-
-def _api_url(url: str) -> str:
-    if urlsplit(url).hostname in ("github.com", "www.github.com"):
-        raise ValueError('is the web site. Use "https://api.github.com"')
-    return url
-
-
-def _server_url(url: str) -> str:
-    if page := re.search("/(job|view|blue/organizations)/|/(login|manage)$", url):
-        raise ValueError(f'is the address of a page in Jenkins. Use "{url[: page.start()]}"')
-    return url
-
-
-def _pattern(text: str) -> str:
-    try:
-        if regex.compile(text).fullmatch("") and text != ".*":
-            raise ValueError("matches even empty text. Make it more exact")
-    except regex.error as error:
-        raise ValueError(f"is not a regular expression ({error}). Escape special characters") from None
-    return text
-
-
-def _shaped(pattern: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"must be {advice}")
-        return text
-
-    return AfterValidator(check)
-
-
-Url = Annotated[str, AfterValidator(plain_url)]
-ServerUrl = Annotated[Url, AfterValidator(_server_url)]
-Pattern = Annotated[str, AfterValidator(_pattern)]
-Name = Annotated[str, _shaped(r"[A-Za-z][\w-]{0,39}", "a letter, then up to 39 letters, digits, - or _")]
-
-
 class GitHub(Setting):
-    api_url: Annotated[Url, AfterValidator(_api_url)] = Field(
+    """The settings under `[github]`."""
+
+    api_url: ApiUrl = Field(
         default="https://api.github.com",
         description=(
             "This is the address of GitHub's API. For GitHub Enterprise Server, use `https://HOST/api/v3`."
@@ -92,6 +47,8 @@ class GitHub(Setting):
 
 
 class Server(Setting):
+    """The settings of one Jenkins server, under `[jenkins.NAME]`."""
+
     url: ServerUrl = Field(description="Bellpull calls Jenkins at this address.")
     public_url: ServerUrl | None = Field(
         default=None,
@@ -110,120 +67,9 @@ class Server(Setting):
     )
 
 
-class Pipeline(Setting):
-    job: Annotated[str, _shaped(r"[^/]+(/[^/]+)*", 'a job\'s path, such as "folder/job"')] = Field(
-        description=(
-            "This is the Jenkins job to run, given as its path or its URL. It may hold template variables."
-        )
-    )
-    server: str = Field(
-        default="",
-        description=(
-            "This names the server under `[jenkins]` that has the job. It is needed only if there are"
-            " several servers."
-        ),
-    )
-    context: Annotated[str, _shaped(r"\S.{0,199}", "1 to 200 characters")] = Field(
-        default="ci/jenkins",
-        description=(
-            "This is the name of the commit status that branch protection should require. It may hold"
-            " template variables. For a named pipeline, the default is `ci/jenkins/NAME`."
-        ),
-    )
-    parameters: dict[str, str] = Field(
-        default=DEFAULT_PARAMETERS,
-        description=(
-            "This table maps the job's parameter names to templates of their values. It replaces the"
-            " default `BOT_*` parameters, except for `BOT_RUN_ID`."
-        ),
-    )
-    branches: tuple[str, ...] = Field(
-        default=(),
-        description=(
-            "If this is set, the pipeline applies only when the base branch matches one of these globs."
-        ),
-    )
-    paths: tuple[str, ...] = Field(
-        default=(),
-        description=(
-            "These globs match the files that the pipeline tests. A glob that starts with `!` excludes files."
-        ),
-    )
-    required: bool = Field(
-        default=True,
-        description=(
-            "If true, the pipeline runs in the merge queue, and its status passes without a build when a"
-            " pull request touches none of its `paths`."
-        ),
-    )
-    unstable_passes: bool = Field(
-        default=False, description="If true, a build whose result is `UNSTABLE` counts as a pass."
-    )
-    verify_commit: bool = Field(
-        default=False,
-        description=(
-            "If true, a build counts only if its Git data in Jenkins names the commit that it was asked to"
-            " test."
-        ),
-    )
-    child_jobs: tuple[str, ...] = Field(
-        default=(),
-        description=(
-            "These are jobs that the pipeline's job starts. Their stages and tests count as the pipeline's"
-            " own. The names may hold template variables."
-        ),
-    )
-    base_job: str | None = Field(
-        default=None,
-        description=(
-            "This is a job that tests the base branch. A pull request's failures are compared with that"
-            " job's. The name may hold template variables."
-        ),
-    )
-    reusable_stages: Pattern = Field(
-        default=".*",
-        description=(
-            "A stage is reused only if its whole name matches this regular expression. If you set it, each"
-            " name that it matches must be a single stage."
-        ),
-    )
-    rerun_stage: str = Field(
-        default="Rerun Report",
-        description="This names the stage that becomes unstable when the job has retried tests.",
-    )
-    rerun_artifact: str = Field(
-        default="rerun_report.html",
-        description="This names the build artifact that reports the retried tests.",
-    )
-    max_concurrent: int | None = Field(
-        default=None,
-        ge=1,
-        description="If this is set, at most this many of the pipeline's builds run at one time.",
-    )
-    infrastructure_retries: int = Field(
-        default=0,
-        ge=0,
-        le=5,
-        description="Bellpull retries a run up to this many times when its failure matches `infrastructure`.",
-    )
-    wait_hours: float = Field(
-        default=24, gt=0, description="A run may wait this long for its build to start."
-    )
-    timeout_hours: float = Field(default=48, gt=0, description="A build may run for this long.")
-
-    @property
-    def variables(self) -> set[str]:
-        """The variables that its parameters use."""
-        return variables_used_by(self.parameters)
-
-    def carries(self, flag: Flag) -> bool:
-        """Whether this flag has its effect here, which for most flags takes a Jenkins parameter."""
-        if flag.priority or flag.name in ("commit", "disable-reuse-test"):
-            return True
-        return not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
-
-
 class ReusePipeline(Setting):
+    """A repository's limits on the `reuse-pipeline` command."""
+
     same_change_only: bool = Field(
         default=False,
         description="If true, an earlier pass is accepted only if it tested the same tree or the same patch.",
@@ -234,6 +80,8 @@ class ReusePipeline(Setting):
 
 
 class Repo(Setting):
+    """The settings of one repository, under `[repos."owner/name"]`."""
+
     id: int | None = Field(
         default=None,
         description=(
@@ -241,10 +89,8 @@ class Repo(Setting):
             " after the repository is renamed."
         ),
     )
-    prefix: Annotated[str, _shaped(r"[/!@][\w-]{1,39}", 'one word after /, ! or @, such as "/bot"')] = Field(
-        default="/bot", description="Every command starts with this word."
-    )
-    label: Annotated[str, _shaped(r"\w[\w .-]{0,39}", "up to 40 letters, digits, spaces or . _ -")] = Field(
+    prefix: Prefix = Field(default="/bot", description="Every command starts with this word.")
+    label: Label = Field(
         default="PR_Github",
         description="Replies put this word before a command's number, as in `PR_Github #12`.",
     )
@@ -330,28 +176,34 @@ class Repo(Setting):
 
     @cached_property
     def grammar(self) -> Grammar:
+        """Returns the grammar by which this repository's comments are parsed."""
         names = tuple(self.pipelines) if list(self.pipelines) != [SOLE_PIPELINE] else ()
         return Grammar(self.prefix, tuple(self.flags.values()), self.stages, names)
 
     @cached_property
     def uncarried_flags(self) -> tuple[str, ...]:
-        """The names of the flags that no parameter of any pipeline takes to Jenkins. They are refused."""
+        """Returns the names of the flags that would have no effect on any pipeline, and so are refused."""
         pipelines = self.pipelines.values()
         return tuple(
-            name for name, flag in self.flags.items() if not any(one.carries(flag) for one in pipelines)
+            name
+            for name, flag in self.flags.items()
+            if not any(pipeline.carries(flag) for pipeline in pipelines)
         )
 
     @cached_property
     def offered_grammar(self) -> Grammar:
-        """The grammar that the help shows, without the flags that would be refused."""
+        """Returns the grammar that the help shows, which leaves out the flags that would be refused."""
         flags = (flag for name, flag in self.flags.items() if name not in self.uncarried_flags)
         return replace(self.grammar, run_flags=tuple(flags))
 
     def lists_bot(self, login: str) -> bool:
+        """Returns whether the login is in `bots`, whatever its letter case."""
         return login.lower() in (bot.lower() for bot in self.bots)
 
 
 class Config(Setting):
+    """All the settings of one deployment."""
+
     poll_seconds: int = Field(default=10, ge=1, le=60, description="Bellpull polls Jenkins at this interval.")
     retention_days: int = Field(default=400, ge=7, description="Bellpull keeps its records for this long.")
     recovery_hours: float = Field(
@@ -365,20 +217,26 @@ class Config(Setting):
     )
     github: GitHub = GitHub()
     jenkins: dict[Name, Server]
-    #: By lower-case `owner/name`.
+    #: The keys are `owner/name` in lower case.
     repos: dict[str, Repo]
 
     def repo(self, id: int, name: str) -> Repo | None:
-        pinned = next((repo for repo in self.repos.values() if repo.id == id), None)
-        named = self.repos.get(name.lower())
-        return pinned or (named if named and named.id is None else None)
+        """Returns a repository's settings, or None if it is not configured.
+
+        Settings that give an `id` are found only by that id, so another repository that takes the name does
+        not get them.
+        """
+        if by_id := next((repo for repo in self.repos.values() if repo.id == id), None):
+            return by_id
+        by_name = self.repos.get(name.lower())
+        return by_name if by_name and by_name.id is None else None
 
     def with_public_url(self, url: str | None) -> "Config":
-        """Gives `url` to the servers that set no `public_url` of their own."""
+        """Returns a copy in which `url` is the `public_url` of each server that sets none of its own."""
         if not url:
             return self
         servers = {
-            name: one.replace(public_url=one.public_url or plain_url(url))
-            for name, one in self.jenkins.items()
+            name: server.replace(public_url=server.public_url or plain_url(url))
+            for name, server in self.jenkins.items()
         }
         return self.replace(jenkins=servers)

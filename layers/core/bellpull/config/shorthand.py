@@ -6,10 +6,12 @@ from bellpull.commands.flags import BUILT_IN_FLAGS, FLAG_SETS
 from bellpull.commands.similarity import nearest
 from bellpull.config.jobs import locate
 from bellpull.config.mistakes import KeyPath, Mistake, Table
-from bellpull.config.model import SOLE_PIPELINE, Pipeline
+from bellpull.config.model import SOLE_PIPELINE
+from bellpull.config.pipeline import Pipeline
 
 
 def expand(document: Table) -> Table:
+    """Returns the document in the shape of `Config`, with every repository and pipeline spelt out in full."""
     expanded = {key: value for key, value in document.items() if key != "defaults"}
     if "repos" not in document:
         return expanded
@@ -24,89 +26,94 @@ def expand(document: Table) -> Table:
         if name.lower() in repos:
             raise Mistake(("repos", name), "appears twice, for letter case does not count. Keep one")
         own = _table(document["repos"], name, ("repos",))
-        repo = _merged(defaults, own)
-        repos[name.lower()] = _repo(dict(repo), servers, ("repos", name))
-        if "job" in own and repo.get("pipelines") and all("job" in one for one in repo["pipelines"].values()):
+        repo = _merge_tables(defaults, own)
+        repos[name.lower()] = _expand_repo(dict(repo), servers, ("repos", name))
+        pipelines = repo.get("pipelines")
+        if "job" in own and pipelines and all("job" in pipeline for pipeline in pipelines.values()):
             raise Mistake(
                 ("repos", name, "job"), "is not used, as each pipeline has its own. Make it one of them"
             )
     return expanded | {"repos": repos}
 
 
-def _table(parent: Table, key: str, here: KeyPath) -> Table:
+def _table(parent: Table, key: str, path: KeyPath) -> Table:
+    """Returns the table under `key`, or an empty one. `path` leads to `parent`, and is used in a mistake."""
     value = parent.get(key, {})
     if not isinstance(value, dict):
-        raise Mistake((*here, key), "must be a table")
+        raise Mistake((*path, key), "must be a table")
     return value
 
 
-def _merged(base: Table, over: Table) -> Table:
-    """Tables merge key by key. A job's parameters are one whole, so they are replaced."""
-    merged = base | over
-    for key in base.keys() & over.keys() - {"parameters"}:
-        if isinstance(base[key], dict) and isinstance(over[key], dict):
-            merged[key] = _merged(base[key], over[key])
+def _merge_tables(base: Table, overrides: Table) -> Table:
+    """Merges two tables key by key. A job's `parameters` belong together, so they are replaced whole."""
+    merged = base | overrides
+    for key in base.keys() & overrides.keys() - {"parameters"}:
+        if isinstance(base[key], dict) and isinstance(overrides[key], dict):
+            merged[key] = _merge_tables(base[key], overrides[key])
     return merged
 
 
-def _repo(repo: Table, servers: Table, here: KeyPath) -> Table:
+def _expand_repo(repo: Table, servers: Table, path: KeyPath) -> Table:
+    """Moves the repository's pipeline settings into each of its pipelines, and expands its flags."""
     shared = {key: repo.pop(key) for key in list(repo) if key in Pipeline.model_fields}
-    named = _table(repo, "pipelines", here)
+    named = _table(repo, "pipelines", path)
     pipelines = {} if named else {SOLE_PIPELINE: shared}
     for name in named:
-        own = _table(named, name, (*here, "pipelines"))
+        own = _table(named, name, (*path, "pipelines"))
         pipelines[name] = {"context": f"ci/jenkins/{name}"} | shared | own
     if len({name.lower() for name in pipelines}) < len(pipelines):
-        raise Mistake((*here, "pipelines"), "has names that differ only in letter case. Rename one")
-    located = {name: _located(pipelines[name], servers, (*here, "pipelines", name)) for name in pipelines}
-    flags = _flags(repo, here)
+        raise Mistake((*path, "pipelines"), "has names that differ only in letter case. Rename one")
+    located = {name: _locate_jobs(pipelines[name], servers, (*path, "pipelines", name)) for name in pipelines}
+    flags = _expand_flags(repo, path)
     return repo | {"flags": flags, "pipelines": located}
 
 
-def _flags(repo: Table, here: KeyPath) -> Table:
-    chosen, dropped = repo.pop("flag_set", "gpu"), repo.pop("drop_flags", [])
-    if not isinstance(chosen, str) or chosen not in FLAG_SETS:
-        raise Mistake((*here, "flag_set"), f"must be one of: {', '.join(FLAG_SETS)}")
-    flags = {flag.name: flag.model_dump() for flag in FLAG_SETS[chosen]}
-    own = _table(repo, "flags", here)
+def _expand_flags(repo: Table, path: KeyPath) -> Table:
+    """Returns the repository's flags by name, and removes `flag_set` and `drop_flags` from `repo`."""
+    flag_set, dropped = repo.pop("flag_set", "gpu"), repo.pop("drop_flags", [])
+    if not isinstance(flag_set, str) or flag_set not in FLAG_SETS:
+        raise Mistake((*path, "flag_set"), f"must be one of: {', '.join(FLAG_SETS)}")
+    flags = {flag.name: flag.model_dump() for flag in FLAG_SETS[flag_set]}
+    own = _table(repo, "flags", path)
     for written in own:
-        name, changes = written.removeprefix("--"), _table(own, written, (*here, "flags"))
+        name, changes = written.removeprefix("--"), _table(own, written, (*path, "flags"))
         if "name" in changes:
-            raise Mistake((*here, "flags", name, "name"), "is not a setting. Remove it; the key is the name")
+            raise Mistake((*path, "flags", name, "name"), "is not a setting. Remove it; the key is the name")
         # Amending a flag from outside the set must not turn it into a bare switch.
-        declared = name not in BUILT_IN_FLAGS or "help" in changes
-        base = flags.get(name) or ({} if declared else BUILT_IN_FLAGS[name].model_dump())
-        flags[name] = base | changes | {"name": name}
+        amends_built_in = name in BUILT_IN_FLAGS and "help" not in changes
+        if amends_built_in and name not in flags:
+            flags[name] = BUILT_IN_FLAGS[name].model_dump()
+        flags[name] = flags.get(name, {}) | changes | {"name": name}
     if not isinstance(dropped, list):
-        raise Mistake((*here, "drop_flags"), 'must be a list, such as ["debug"]')
+        raise Mistake((*path, "drop_flags"), 'must be a list, such as ["debug"]')
     names = [str(name).removeprefix("--") for name in dropped]
-    # One list under `[defaults]` may serve repositories with different sets.
+    # Any built-in flag may be named, because one list under `[defaults]` may serve several flag sets.
     if wrong := next((name for name in names if name not in flags | BUILT_IN_FLAGS), None):
         known = ", ".join(nearest(wrong, flags) or flags)
-        raise Mistake((*here, "drop_flags"), f"names {wrong}, which is not a flag. Use: {known}")
+        raise Mistake((*path, "drop_flags"), f"names {wrong}, which is not a flag. Use: {known}")
     return {name: flag for name, flag in flags.items() if name not in names}
 
 
-def _located(pipeline: Table, servers: Table, here: KeyPath) -> Table:
-    """Turns each job into a path, and works out the server."""
+def _locate_jobs(pipeline: Table, servers: Table, path: KeyPath) -> Table:
+    """Returns the pipeline with each job turned into a path, and with its server filled in."""
     located = dict(pipeline)
 
-    def path(job: object, key: str) -> object:
+    def job_path(job: object, key: str) -> object:
         if not isinstance(job, str):
             return job
         try:
             server, name = locate(job, located.get("server"), servers)
         except ValueError as error:
-            raise Mistake((*here, key), str(error)) from None
+            raise Mistake((*path, key), str(error)) from None
         if server is not None:
             located["server"] = server
         return name
 
     for key in ("job", "base_job"):
         if key in located:
-            located[key] = path(located[key], key)
+            located[key] = job_path(located[key], key)
     if isinstance(located.get("child_jobs"), list):
-        located["child_jobs"] = [path(job, "child_jobs") for job in located["child_jobs"]]
+        located["child_jobs"] = [job_path(job, "child_jobs") for job in located["child_jobs"]]
     if len(servers) == 1:
         located.setdefault("server", next(iter(servers)))
     return located

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 _VARIABLE = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
 
-#: For job names and status contexts.
+#: Job names and status contexts may use these variables. Each text is the variable's entry in the manual.
 NAME_VARIABLES = {
     "base": "This is the name of the base branch.",
     "base_slug": "This is the name of the base branch, with each `/` replaced by `-`.",
@@ -14,6 +14,7 @@ NAME_VARIABLES = {
     "name": "This is the repository's name, without its owner.",
     "pipeline": "This is the pipeline's name.",
 }
+#: Jenkins parameters may use these, and `{flag.KEY}` for each flag.
 PARAMETER_VARIABLES = NAME_VARIABLES | {
     "sha": "This is the full SHA of the commit to test.",
     "pr": "This is the pull request's number.",
@@ -41,6 +42,7 @@ RUN_ID_PARAMETER = "BOT_RUN_ID"
 
 
 def name_variables(repo: str, base: str, pipeline: str) -> dict[str, str]:
+    """Returns the value of each of `NAME_VARIABLES`."""
     owner, _, name = repo.partition("/")
     values = {"repo": repo, "owner": owner, "name": name, "pipeline": pipeline}
     return values | {"base": base, "base_slug": base.replace("/", "-")}
@@ -55,5 +57,5 @@ def variables_used_by(parameters: Mapping[str, str]) -> set[str]:
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    """One pass, so braces inside a value stay as they are."""
+    """Returns the template with its variables replaced. It makes one pass, so braces in a value are kept."""
     return _VARIABLE.sub(lambda match: values[match[1]], template)
