@@ -1,4 +1,4 @@
-"""What can go wrong between a client and a stand-in: refusals, lost answers and late arrivals."""
+"""Injects faults between a client and a stand-in: refused requests, lost responses and late arrivals."""
 
 import io
 import re
@@ -21,25 +21,26 @@ class _Rule:
 
 
 class Faults:
-    """WSGI middleware. Patterns are regular expressions, searched in `METHOD /path?query`."""
+    """WSGI middleware for faults. Patterns are regular expressions, sought in `METHOD /path?query`."""
 
     def __init__(self, app: WSGIApplication) -> None:
         self.app = app
+        #: This logs every request, as `METHOD /path?query`.
         self.seen: list[str] = []
         self._rules: list[_Rule] = []
         self._delayed: list[WSGIEnvironment] = []
         self._lock = threading.Lock()
 
     def refuse(self, pattern: str = "", status: int = 502, times: float = float("inf")) -> None:
-        """Matching requests get an error page and never arrive."""
+        """Gives matching requests an error page. They never reach the stand-in."""
         self._rules.append(_Rule(pattern, "refuse", times, status))
 
     def lose_answer(self, pattern: str, times: float = 1) -> None:
-        """Matching requests take effect, but the client sees a gateway time-out."""
+        """Lets matching requests take effect, but shows the client a gateway time-out."""
         self._rules.append(_Rule(pattern, "lose", times))
 
     def delay(self, pattern: str, times: float = 1) -> None:
-        """The client sees a gateway time-out, and the request arrives only with `land`."""
+        """Shows the client a gateway time-out, and holds matching requests back until `land` is called."""
         self._rules.append(_Rule(pattern, "delay", times))
 
     def before(self, pattern: str, action: Callable[[], object], times: float = 1) -> None:
@@ -47,6 +48,7 @@ class Faults:
         self._rules.append(_Rule(pattern, action, times))
 
     def land(self) -> None:
+        """Delivers the requests that `delay` held back."""
         while self._delayed:
             run_wsgi_app(self.app, self._delayed.pop(0), buffered=True)
 
@@ -54,7 +56,7 @@ class Faults:
         self._rules.clear()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        rule = self._match(environ)
+        rule = self._take_rule(environ)
         if rule is None:
             return self.app(environ, start_response)
         if callable(rule.effect):
@@ -69,13 +71,14 @@ class Faults:
         page = Response(f"<html><h1>{rule.status}</h1></html>", rule.status, mimetype="text/html")
         return page(environ, start_response)
 
-    def _match(self, environ: WSGIEnvironment) -> _Rule | None:
+    def _take_rule(self, environ: WSGIEnvironment) -> _Rule | None:
+        """Logs the request, and returns the first rule that matches it, using up one of its `times`."""
         query = environ.get("QUERY_STRING")
-        line = f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}" + (f"?{query}" if query else "")
+        request_line = f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}" + (f"?{query}" if query else "")
         with self._lock:
-            self.seen.append(line)
+            self.seen.append(request_line)
             for rule in self._rules:
-                if rule.times > 0 and re.search(rule.pattern, line):
+                if rule.times > 0 and re.search(rule.pattern, request_line):
                     rule.times -= 1
                     return rule
         return None

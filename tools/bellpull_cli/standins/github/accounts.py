@@ -80,12 +80,13 @@ class Caller:
 
 
 def grants(permissions: dict[str, str], name: str, level: str) -> bool:
+    """Returns whether `permissions` give `name` at this level. Write access includes read access."""
     return permissions.get(name) in (level, "write")
 
 
 @cache
 def key_pair() -> tuple[str, str]:
-    """A private and a public RSA key as PEM. Making one is slow, so a process has just this."""
+    """Returns a private and a public RSA key as PEM. Making a pair is slow, so a process has only one."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     pem = serialization.Encoding.PEM
     private = key.private_bytes(
@@ -96,7 +97,7 @@ def key_pair() -> tuple[str, str]:
 
 
 class Accounts:
-    """Names are case-insensitive, so keys are in lower case."""
+    """Holds the accounts and authenticates callers. GitHub's names ignore case, so keys are in lower case."""
 
     def __init__(self, now: Callable[[], int]) -> None:
         self.organisations: set[str] = set()
@@ -105,7 +106,7 @@ class Accounts:
         self.teams: dict[tuple[str, str], Team] = {}
         self.manifests: dict[str, tuple[int, Json]] = {}
         self.tokens: dict[str, Caller] = {}
-        #: For how long a new installation token is refused, and with which status.
+        #: A new installation token is refused for this long, with this status.
         self.new_token_seconds = 0.0
         self.new_token_status = 401
         self._now = now
@@ -140,12 +141,14 @@ class Accounts:
         return None
 
     def membership(self, org: str, slug: str, login: str) -> str | None:
-        """`active`, `pending` or nothing. Members of child teams count."""
+        """Returns `active`, `pending` or None. Members of child teams count as active."""
         org, slug, login = org.lower(), slug.lower(), login.lower()
         team = self.teams.get((org, slug))
         if team is None:
             return None
-        children = (name for (at, name), child in self.teams.items() if at == org and child.parent == slug)
+        children = (
+            name for (owner, name), child in self.teams.items() if owner == org and child.parent == slug
+        )
         if login in team.members or any(self.membership(org, name, login) == "active" for name in children):
             return "active"
         return "pending" if login in team.pending else None
@@ -155,21 +158,21 @@ class Accounts:
             raise Refusal(401, "Requires authentication")
         scheme, _, credential = header.partition(" ")
         if scheme.lower() == "bearer" and credential.startswith("eyJ"):
-            app = self._signer(credential)
+            app = self._app_that_signed(credential)
             return Caller(app.login, app)
         caller = self.tokens.get(credential)
         if scheme.lower() not in ("bearer", "token") or not caller or self._now() >= caller.expires_at:
             raise Refusal(401, "Bad credentials")
         return caller
 
-    def _signer(self, token: str) -> App:
+    def _app_that_signed(self, token: str) -> App:
         try:
             claims = jwt.decode(token, options={"verify_signature": False})
             issuer = str(claims.get("iss"))
             app = next((app for app in self.apps.values() if issuer in (str(app.id), app.client_id)), None)
             if app is None:
                 raise Refusal(401, "Integration not found")
-            # The signature alone: PyJWT would check the times against the wall clock.
+            # Only the signature is checked here, because PyJWT would check the times by the wall clock.
             jwt.PyJWS().decode(token, app.public_key_pem, algorithms=["RS256"])
         except jwt.PyJWTError:
             raise Refusal(401, "A JSON web token could not be decoded") from None

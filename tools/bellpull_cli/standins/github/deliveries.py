@@ -19,14 +19,14 @@ class Delivery:
 
     @property
     def payload(self) -> Json:
-        """Safe to edit: `request` sends it as it then is."""
+        """Returns the payload. A test may edit it, and `request` then sends the edited one."""
         if self._shared:
-            # Payloads share their cached parts, so the copy is made only for someone who looks.
+            # Payloads share cached parts, so an editable one must be a copy. It is made only when asked for.
             self._payload, self._shared = json.loads(json.dumps(self._payload)), False
         return self._payload
 
     def request(self, secret: str | None, form: bool = False) -> tuple[dict[str, str], bytes]:
-        """The headers and the body. A hook without a secret sends no signature."""
+        """Returns the headers and the body. A hook without a secret sends no signature."""
         text = json.dumps(self._payload, ensure_ascii=False, separators=(",", ":"))
         body = (urlencode({"payload": text}) if form else text).encode()
         headers = {

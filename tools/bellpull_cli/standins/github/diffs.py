@@ -38,7 +38,7 @@ def diff(old: Mapping[str, Content], new: Mapping[str, Content]) -> list[Change]
         if path in old:
             if old[path] != content:
                 changes.append(_change(path, "modified", old[path], content))
-        elif source := next((was for was, gone in removed.items() if gone == content), None):
+        elif source := next((old_path for old_path in removed if removed[old_path] == content), None):
             del removed[source]
             changes.append(Change(path, "renamed", blob_sha(content), previous_path=source))
         else:
@@ -48,7 +48,7 @@ def diff(old: Mapping[str, Content], new: Mapping[str, Content]) -> list[Change]
 
 
 def merge(path: str, old: Content | None, ours: Content | None, theirs: Content | None) -> Content | None:
-    """A three-way merge by lines."""
+    """Merges two versions of a file line by line, or raises `ValueError` if they conflict."""
     if ours in (old, theirs):
         return theirs
     if not (isinstance(old, str) and isinstance(ours, str) and isinstance(theirs, str)):
@@ -60,12 +60,13 @@ def merge(path: str, old: Content | None, ours: Content | None, theirs: Content 
         for tag, start, end, first, last in difflib.SequenceMatcher(None, lines, side).get_opcodes()
         if tag != "equal"
     }
-    untouched_below = len(lines) + 1
+    # Edits are applied from the bottom up, so that line numbers hold. Two edits that touch are a conflict.
+    last_edit_start = len(lines) + 1
     for start, end, text in sorted(edits, reverse=True):
-        if end >= untouched_below:
+        if end >= last_edit_start:
             raise ValueError(f"merge conflict in {path}")
         lines[start:end] = [text]
-        untouched_below = start
+        last_edit_start = start
     return "".join(lines)
 
 
@@ -81,6 +82,6 @@ def _change(path: str, status: str, old: Content, new: Content) -> Change:
     lines = list(difflib.unified_diff(_lines(old), _lines(new)))[2:]
     ended = (line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
     patch = "".join(ended).removesuffix("\n")
-    shown = patch and len(lines) <= PATCH_LINES and len(patch.encode()) <= PATCH_BYTES
+    is_shown = patch and len(lines) <= PATCH_LINES and len(patch.encode()) <= PATCH_BYTES
     signs = [line[0] for line in lines]
-    return Change(path, status, sha, signs.count("+"), signs.count("-"), patch if shown else None)
+    return Change(path, status, sha, signs.count("+"), signs.count("-"), patch if is_shown else None)

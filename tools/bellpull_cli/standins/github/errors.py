@@ -6,6 +6,8 @@ Json = dict[str, Any]
 
 
 class Refusal(Exception):
+    """An error response. An endpoint raises it, and the server sends it."""
+
     def __init__(
         self, status: int, message: str, headers: dict[str, str] | None = None, **details: object
     ) -> None:

@@ -21,17 +21,17 @@ class Commit:
     date: int
 
 
-def merge_base(one: Commit, other: Commit) -> Commit:
-    while one is not other:
-        if one.depth < other.depth:
-            one, other = other, one
-        assert one.parent, "all of a repository's commits have the same root"
-        one = one.parent
-    return one
+def merge_base(commit: Commit, other: Commit) -> Commit:
+    while commit is not other:
+        if commit.depth < other.depth:
+            commit, other = other, commit
+        assert commit.parent, "all of a repository's commits have the same root"
+        commit = commit.parent
+    return commit
 
 
 def commits_between(base: Commit, head: Commit) -> list[Commit]:
-    """What `head` has and `base` lacks, oldest first."""
+    """Returns the commits that `head` has and `base` lacks, oldest first."""
     fork_point, commits = merge_base(base, head), []
     while head is not fork_point and head.parent:
         commits.append(head)
@@ -40,7 +40,7 @@ def commits_between(base: Commit, head: Commit) -> list[Commit]:
 
 
 def replay(head: Commit, onto: Commit) -> Files:
-    """The edits that put `head`'s own changes on top of `onto`. A conflict is a `ValueError`."""
+    """Returns the edits that put `head`'s own changes on top of `onto`. A conflict raises `ValueError`."""
     old = merge_base(onto, head).files
     return {
         path: merge(path, old.get(path), onto.files.get(path), head.files.get(path))
@@ -70,18 +70,18 @@ class History:
         return self.commits[sha]
 
     def find(self, sha: str) -> Commit | None:
-        """By full or abbreviated SHA."""
+        """Returns the commit with this full or abbreviated SHA, or None."""
         sha = sha.lower()
         if sha in self.commits or not 7 <= len(sha) < 40:
             return self.commits.get(sha)
         return next((commit for full, commit in self.commits.items() if full.startswith(sha)), None)
 
     def changes(self, base: Commit, head: Commit) -> list[Change]:
-        """The three-dot diff: from the merge base to `head`."""
-        key = (merge_base(base, head), head)
-        if key not in self._diffs:
-            self._diffs[key] = diff(key[0].files, head.files)
-        return self._diffs[key]
+        """Returns the three-dot diff, which goes from the merge base to `head`."""
+        fork_point = merge_base(base, head)
+        if (fork_point, head) not in self._diffs:
+            self._diffs[fork_point, head] = diff(fork_point.files, head.files)
+        return self._diffs[fork_point, head]
 
 
 def _sha1(value: object) -> str:

@@ -106,5 +106,7 @@ class Issue:
         payloads = {"issue": conversations.issue(self), "comment": conversations.comment(comment)}
         self.repo.announce("issue_comment", comment.author, action=action, **payloads, **more)
 
-    def _record(self, name: str, actor: str, commit_id: str | None = None, **details: object) -> None:
+    def _add_to_timeline(
+        self, name: str, actor: str, commit_id: str | None = None, **details: object
+    ) -> None:
         self.timeline.append(Event(self.world.next_id(), name, actor, self.world.now(), commit_id, details))

@@ -20,7 +20,7 @@ _CONTENT_CREATION = (
 
 
 class Exhausted(Refusal):
-    """The primary limit, which GraphQL reports in its own way."""
+    """The primary limit is used up. GraphQL reports that in its own way, so it has a class of its own."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,20 @@ class _Window:
 @dataclass
 class _Budget:
     windows: defaultdict[str, _Window] = field(default_factory=lambda: defaultdict(_Window))
-    #: When each write that counts as content was made.
+    #: These are the times of the writes that count as content.
     content: deque[float] = field(default_factory=deque)
-    #: When each write was made, by endpoint.
+    #: These are the times of all writes, by endpoint.
     writes: defaultdict[str, deque[float]] = field(default_factory=lambda: defaultdict(deque))
 
 
 class Limits:
-    """Each user and each installation has a budget of its own. `None` switches a limit off."""
+    """Enforces the limits for each user and each installation. Setting a limit to None switches it off."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.requests_per_hour: int | None = 5000
         #: GitHub does not say which writes create content, so the stand-in can play either reading.
         self.counts: Literal["comments", "every write"] = "every write"
-        #: The limits on creating content. Without the one for a minute, no endpoint limits its writes either.
+        #: These limit the creation of content. If the first is off, each endpoint's own limit is off too.
         self.writes_per_minute: int | None = 80
         self.writes_per_hour: int | None = 500
         self.primary_until = 0.0
@@ -60,9 +60,13 @@ class Limits:
         self._budgets: defaultdict[int | str, _Budget] = defaultdict(_Budget)
 
     def admit(self, caller: Caller, resource: str, write: Write | bool) -> None:
-        """`write` is false for a read, and may be just true for a write that counts as content."""
-        standing = self.standing(caller, resource)
-        if standing and not standing["remaining"]:
+        """Raises a `Refusal` if the request is over a limit.
+
+        `write` is False for a read. True stands for a write that counts as content, at no particular
+        endpoint.
+        """
+        quota = self.primary_quota(caller, resource)
+        if quota and not quota["remaining"]:
             raise Exhausted(403, f"API rate limit exceeded for {caller.login}.")
         self._refuse_until(self.secondary_until, _SECONDARY)
         if not write:
@@ -80,14 +84,15 @@ class Limits:
         self._window(caller, resource).used += 1
 
     def count_write(self, caller: Caller, write: Write | None = None) -> None:
-        """A write that is not described counts as content."""
+        """Counts a write that succeeded. If `write` is None, it counts as content."""
         budget = self._budget(caller)
         if write:
-            self._note(budget.writes[write.endpoint])
+            self._record_now(budget.writes[write.endpoint])
         if not write or self._creates_content(write):
-            self._note(budget.content)
+            self._record_now(budget.content)
 
-    def standing(self, caller: Caller, resource: str) -> dict[str, int] | None:
+    def primary_quota(self, caller: Caller, resource: str) -> dict[str, int] | None:
+        """Returns the caller's primary limit as `/rate_limit` shows it, or None if it is switched off."""
         limit = self.requests_per_hour
         if self.primary_until > self._clock():
             limit = limit or 5000
@@ -99,10 +104,10 @@ class Limits:
         return {"limit": limit, "remaining": remaining, "used": window.used, "reset": window.reset}
 
     def headers(self, caller: Caller, resource: str) -> dict[str, str]:
-        standing = self.standing(caller, resource)
-        if standing is None:
+        quota = self.primary_quota(caller, resource)
+        if quota is None:
             return {}
-        fields = {**standing, "resource": resource}
+        fields = {**quota, "resource": resource}
         return {f"X-RateLimit-{name.title()}": str(value) for name, value in fields.items()}
 
     def _budget(self, caller: Caller) -> _Budget:
@@ -117,13 +122,14 @@ class Limits:
     def _creates_content(self, write: Write) -> bool:
         return write.is_new_comment or self.counts == "every write"
 
-    def _note(self, times: deque[float]) -> None:
+    def _record_now(self, times: deque[float]) -> None:
         now = self._clock()
         times.append(now)
         while times[0] <= now - HOUR:
             times.popleft()
 
     def _free_at(self, times: deque[float], limit: int | None, span: int) -> float:
+        """Returns when the next write fits, if at most `limit` are allowed in `span` seconds."""
         if limit is None or len(times) < limit:
             return 0
         return (times[-limit] if limit else self._clock()) + span

@@ -20,7 +20,7 @@ MERGE_QUEUE = "github-merge-queue[bot]"
 
 
 class Pull(Issue):
-    """Where a method takes `by`, that is who acts; it defaults to the author."""
+    """A pull request. A method's `by` names who acts, and defaults to the author."""
 
     is_pull = True
 
@@ -45,10 +45,10 @@ class Pull(Issue):
         self.fork_owner = fork_owner
         self.fork_deleted = False
         self.draft = draft
-        #: Its stack, from the bottom up, or empty. All the members share this list.
+        #: This lists the pull request's stack from the bottom up, if it has one. All members share the list.
         self.stack: list[Pull] = []
         self._branch = repo.history[head]
-        self._before: Pull | None = None
+        self._before_last_change: Pull | None = None
         self._stale_reads = 0
 
     @property
@@ -60,7 +60,7 @@ class Pull(Issue):
         return self.repo.history.changes(self.repo.history[self.base_sha], self.repo.history[self.head])
 
     def push(self, files: Files | None = None, by: str | None = None, date: int | None = None) -> str:
-        """Adds a commit. Its `date` is the committer's to forge."""
+        """Adds a commit, and returns its SHA. A committer can claim any `date`."""
         with self.world.locked():
             edits = self.repo.some_edit(self.head_ref) if files is None else files
             commit = self.repo.commit(self._branch, edits, "Address review", by or self.author, date)
@@ -71,6 +71,7 @@ class Pull(Issue):
             return self._move_branch(self.repo.history[sha], by, forced=True)
 
     def reword(self) -> str:
+        """Force-pushes the head commit with a new message and the same tree."""
         with self.world.locked():
             old = self._branch
             edits = {**dict.fromkeys(old.parent.files if old.parent else ()), **old.files}
@@ -88,7 +89,7 @@ class Pull(Issue):
         changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
         with self._change("edited", by, changes=changes):
             self.base, self.base_sha = base, self.repo.tip(base).sha
-            self._record("base_ref_changed", by or self.author)
+            self._add_to_timeline("base_ref_changed", by or self.author)
 
     def open_above(self, author: str, files: Files | None = None) -> Pull:
         """Opens a pull request against this one's branch. That alone makes no stack."""
@@ -97,7 +98,7 @@ class Pull(Issue):
             return self.repo.open_pull(author, base=self.head_ref, files=files)
 
     def stack_on(self, below: Pull, by: str | None = None) -> None:
-        """GitHub does not promise that this changes `updated_at`, so here it does not."""
+        """Joins the stack of `below`. It leaves `updated_at` alone, as GitHub does not promise to move it."""
         if self.base != below.head_ref:
             raise ValueError(f"{self} is not against the branch of {below}")
         with self.world.locked():
@@ -116,74 +117,81 @@ class Pull(Issue):
 
     def edit_title(self, title: str, by: str | None = None) -> None:
         with self._change("edited", by, changes={"title": {"from": self.title}}):
-            self._record("renamed", by or self.author, rename={"from": self.title, "to": title})
+            self._add_to_timeline("renamed", by or self.author, rename={"from": self.title, "to": title})
             self.title = title
 
     def close(self, by: str | None = None) -> None:
         with self._change("closed", by):
             self.state, self.closed_at = "closed", self.world.now()
-            self._record("closed", by or self.author)
+            self._add_to_timeline("closed", by or self.author)
 
     def reopen(self, by: str | None = None) -> None:
         with self._change("reopened", by):
             self.state, self.closed_at = "open", None
-            self._record("reopened", by or self.author)
+            self._add_to_timeline("reopened", by or self.author)
             if self.head != self._branch.sha:
                 self._follow_branch()
 
     def ready(self, by: str | None = None) -> None:
         with self._change("ready_for_review", by):
             self.draft = False
-            self._record("ready_for_review", by or self.author)
+            self._add_to_timeline("ready_for_review", by or self.author)
 
     def label(self, name: str, by: str | None = None) -> None:
         label = conversations.label(self.repo, name)
         with self._change("labeled", by, label=label):
             self.labels = tuple(dict.fromkeys((*self.labels, name)))
-            self._record("labeled", by or self.author, label={"name": name, "color": label["color"]})
+            self._add_to_timeline("labeled", by or self.author, label={"name": name, "color": label["color"]})
 
     def unlabel(self, name: str, by: str | None = None) -> None:
         label = conversations.label(self.repo, name)
         with self._change("unlabeled", by, label=label):
             self.labels = tuple(other for other in self.labels if other != name)
-            self._record("unlabeled", by or self.author, label={"name": name, "color": label["color"]})
+            self._add_to_timeline(
+                "unlabeled", by or self.author, label={"name": name, "color": label["color"]}
+            )
 
     def lock(self, by: str | None = None) -> None:
         with self._change("locked", by):
             self.locked = True
-            self._record("locked", by or self.author, lock_reason=None)
+            self._add_to_timeline("locked", by or self.author, lock_reason=None)
 
     def delete_fork(self) -> None:
-        """`head.repo` is null from now on. The base repository gets no webhook for it."""
+        """Deletes the fork, which makes `head.repo` null. The base repository gets no webhook for it."""
         if self.fork_owner is None:
             raise ValueError(f"{self} does not come from a fork")
         with self._change(None, None):
             self.fork_deleted = True
 
     def enqueue(self, by: str | None = None) -> MergeGroup:
+        """Adds the pull request to the merge queue."""
         with self.world.locked():
             base = self.repo.tip(self.base)
             edits = replay(self.repo.history[self.head], base)
             commit = self.repo.commit(base, edits, f"{self.title} (#{self.number})", MERGE_QUEUE)
             group = MergeGroup(self, commit.sha, self.base, base.sha)
             with self._change("enqueued", by):
-                self._record("added_to_merge_queue", by or self.author)
+                self._add_to_timeline("added_to_merge_queue", by or self.author)
             group.announce("checks_requested", by or self.author)
             return group
 
     def serve_stale(self, times: int = 1) -> None:
-        """The next reads of this pull request alone show it before its last change, comments aside."""
+        """Makes the next reads show the pull request as it was before its last change.
+
+        Listings and comments are not affected.
+        """
         with self.world.locked():
             self._stale_reads = times
 
     def read(self) -> Pull:
-        """What the API shows, which can lag."""
+        """Returns the pull request as the API shows it, which is out of date after `serve_stale`."""
         if self._stale_reads <= 0:
             return self
         self._stale_reads -= 1
-        return self._before or self
+        return self._before_last_change or self
 
     def announce(self, action: str, by: str | None = None, **more: object) -> None:
+        """Sends a `pull_request` webhook."""
         self.repo.announce(
             "pull_request",
             by or self.author,
@@ -195,9 +203,10 @@ class Pull(Issue):
 
     @contextmanager
     def _change(self, action: str | None, by: str | None, **more: object) -> Iterator[None]:
+        """Wraps a change. It keeps the old state for stale reads, moves `updated_at` and sends a webhook."""
         with self.world.locked():
-            self._before = None  # Or the copies would form a chain.
-            self._before = copy.copy(self)
+            self._before_last_change = None  # Otherwise each copy would keep all the earlier ones alive.
+            self._before_last_change = copy.copy(self)
             yield
             self.updated_at = self.world.now()
             if action:
@@ -210,7 +219,7 @@ class Pull(Issue):
             with self._change("synchronize", by, before=self.head, after=commit.sha):
                 self._follow_branch()
                 if forced:
-                    self._record("head_ref_force_pushed", by or self.author, commit.sha)
+                    self._add_to_timeline("head_ref_force_pushed", by or self.author, commit.sha)
         return commit.sha
 
     def _follow_branch(self) -> None:
@@ -220,6 +229,8 @@ class Pull(Issue):
 
 @dataclass(frozen=True)
 class MergeGroup:
+    """The temporary commit that the merge queue makes to test a pull request."""
+
     pull: Pull
     head: str
     base: str
@@ -230,7 +241,7 @@ class MergeGroup:
         return f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.pull.number}-{self.base_sha}"
 
     def destroy(self, reason: str = "dequeued") -> None:
-        """`merged`, `invalidated` or `dequeued`. The pull request and the base stay as they are."""
+        """Ends the group as `merged`, `invalidated` or `dequeued`. The pull request and base stay put."""
         with self.pull.world.locked():
             self.announce("destroyed", MERGE_QUEUE, reason=reason)
 

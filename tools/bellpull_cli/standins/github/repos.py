@@ -11,6 +11,7 @@ from .payloads import checks, commits, conversations, owners
 from .pulls import Pull
 from .world import World
 
+#: This maps each built-in role to the coarser level that the API calls `permission`.
 LEVELS = {
     "admin": "admin",
     "maintain": "write",
@@ -70,16 +71,17 @@ class Repo:
     # People and settings
 
     def grant(self, login: str, role: str, base: str | None = None) -> None:
-        """A custom role needs the `base` role that it extends."""
+        """Gives someone a role. A custom role needs the `base` role that it extends."""
         with self.world.locked():
             self._roles[login.lower()] = (role, LEVELS[base or role])
 
     def access(self, login: str) -> tuple[str, str]:
-        """The role's name and its level: `admin`, `write`, `read` or `none`."""
+        """Returns the name of the user's role, and its level: `admin`, `write`, `read` or `none`."""
         return self._roles.get(login.lower(), ("read", "read"))
 
     def can_push(self, login: str) -> bool:
-        return self.access(login)[1] in ("admin", "write")
+        _, level = self.access(login)
+        return level in ("admin", "write")
 
     def rename(self, new_full_name: str) -> None:
         with self.world.locked():
@@ -103,7 +105,7 @@ class Repo:
             self.required_apps |= {(branch, context): app_id for context in required}
 
     def require_merge_queue(self, branch: str, timeout_minutes: int = 60) -> None:
-        """Adds the rule to the branch's ruleset."""
+        """Adds the merge queue's rule to the branch's ruleset."""
         with self.world.locked():
             self.tip(branch)
             self.merge_queue_timeouts[branch] = timeout_minutes
@@ -119,7 +121,7 @@ class Repo:
     # Commits
 
     def tip(self, branch: str) -> Commit:
-        """A branch that was never named starts where the default branch is now."""
+        """Returns the branch's newest commit. An unknown branch is created at the default branch's tip."""
         return self.branches.setdefault(branch, self.branches[self.default_branch])
 
     def resolve(self, ref: str) -> Commit | None:
@@ -132,10 +134,11 @@ class Repo:
         return self.history.commit(parent, files, message, author, self.world.now() if date is None else date)
 
     def some_edit(self, branch: str) -> Files:
-        """An edit that was never made before, and conflicts with no other branch's."""
+        """Returns an edit that was never made before, and that conflicts with no other branch's."""
         return {f"src/{branch}.txt": f"revision {len(self.history.commits)}\n"}
 
     def advance(self, branch: str = "main", files: Files | None = None, by: str = "octocat") -> str:
+        """Pushes a commit straight to a branch, and returns its SHA."""
         with self.world.locked():
             edits = self.some_edit(branch) if files is None else files
             commit = self.branches[branch] = self.commit(self.tip(branch), edits, f"Advance {branch}", by)
@@ -190,12 +193,12 @@ class Repo:
             return status
 
     def statuses(self, sha: str) -> list[Status]:
-        """Oldest first."""
+        """Returns every status of the commit, oldest first."""
         with self.world.locked():
             return list(self._statuses.get(sha, ()))
 
     def status(self, sha: str, context: str = "ci/jenkins") -> Status | None:
-        """The one that counts: the newest."""
+        """Returns the commit's newest status for this context, which is the one that counts."""
         newest_first = reversed(self.statuses(sha))
         return next((status for status in newest_first if status.context.lower() == context.lower()), None)
 
@@ -205,10 +208,13 @@ class Repo:
         return self._suites[app.id, sha]
 
     def press(self, check_run: CheckRun, login: str, identifier: str) -> None:
-        self._ask_app(check_run, login, "requested_action", requested_action={"identifier": identifier})
+        """Plays someone who presses one of a check run's buttons."""
+        self._send_check_run_event(
+            check_run, login, "requested_action", requested_action={"identifier": identifier}
+        )
 
     def rerequest(self, check_run: CheckRun, login: str) -> None:
-        self._ask_app(check_run, login, "rerequested")
+        self._send_check_run_event(check_run, login, "rerequested")
 
     def rerequest_suite(self, sha: str, login: str) -> None:
         with self.world.locked():
@@ -218,7 +224,7 @@ class Repo:
             suite = checks.suite(self, installation.app, sha)
             self.announce("check_suite", login, installation.app, action="rerequested", check_suite=suite)
 
-    def _ask_app(self, run: CheckRun, login: str, action: str, **more: object) -> None:
+    def _send_check_run_event(self, run: CheckRun, login: str, action: str, **more: object) -> None:
         with self.world.locked():
             payload = checks.run(self, run) | {"check_suite": checks.suite(self, run.app, run.head_sha)}
             self.announce("check_run", login, run.app, action=action, check_run=payload, **more)

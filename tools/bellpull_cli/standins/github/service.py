@@ -15,10 +15,13 @@ from .world import World
 
 
 class GitHub(World):
+    """A stand-in for one GitHub server. `app` is its WSGI application."""
+
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         super().__init__(clock)
         self.repos: dict[int, Repo] = {}
         self.limits = Limits(clock)
+        #: This logs the time, method and path of each write that succeeded.
         self.writes: list[tuple[float, str, str]] = []
         #: The ids of the repositories that are archived.
         self.archived: set[int] = set()
@@ -61,7 +64,7 @@ class GitHub(World):
             self.accounts.new_token_seconds, self.accounts.new_token_status = seconds, status
 
     def offer_manifest(self, manifest: Json) -> str:
-        """Someone accepts an App's manifest in the browser. Returns the code that GitHub redirects with."""
+        """Plays someone who accepts an App's manifest, and returns the code that GitHub redirects with."""
         with self.locked():
             return self.accounts.offer_manifest(manifest)
 
@@ -79,7 +82,7 @@ class GitHub(World):
             self.accounts.organisations.add(org.lower())
 
     def add_repo(self, full_name: str) -> Repo:
-        """A public repository of an organisation."""
+        """Creates a public repository that belongs to an organisation."""
         with self.locked():
             repo = Repo(self, full_name)
             self.repos[repo.id] = repo
@@ -87,18 +90,18 @@ class GitHub(World):
             return repo
 
     def find_repo(self, full_name: str) -> Repo | None:
-        """By its name, or else by one that it once had."""
+        """Returns the repository that has this name, or else one that once had it."""
         name, repos = full_name.lower(), list(self.repos.values())
         current = next((repo for repo in repos if repo.full_name.lower() == name), None)
         return current or next((repo for repo in repos if name in repo.former_names), None)
 
     def archive(self, repo: Repo) -> None:
-        """The repository can still be read, and refuses every write."""
+        """Makes the repository refuse every write. It can still be read."""
         with self.locked():
             self.archived.add(repo.id)
 
     def hide_commit(self, sha: str, seconds: float) -> None:
-        """Statuses and check runs do not find the commit for this long, as after a push to a fork."""
+        """Hides the commit from statuses and check runs for this long, as happens after a push to a fork."""
         with self.locked():
             self._hidden_until[sha] = self.clock() + seconds
 

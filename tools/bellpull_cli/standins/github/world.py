@@ -24,7 +24,7 @@ class World:
         # Real comment ids no longer fit in 32 bits.
         self._comment_ids = itertools.count(2**31 + 1)
         self._lock = threading.RLock()
-        self._depth = 0
+        self._lock_depth = 0
         self._prefix = ""
         self._outbox: list[Delivery] = []
 
@@ -43,7 +43,7 @@ class World:
 
     @property
     def api_url(self) -> str:
-        """Clients follow links, so an answer keeps the prefix that its request came by."""
+        """Returns the API's root with the prefix that the current request used, as clients follow links."""
         return self.web_url + self._prefix if self._prefix else self.url.rstrip("/")
 
     @contextmanager
@@ -51,22 +51,22 @@ class World:
         """Holds the lock. Webhooks go out after it is released, since their receiver may call back."""
         due: list[Delivery] = []
         with self._lock:
-            outer = self._prefix
-            self._prefix = prefix or outer
-            self._depth += 1
+            outer_prefix = self._prefix
+            self._prefix = prefix or outer_prefix
+            self._lock_depth += 1
             try:
                 yield
             finally:
-                self._prefix = outer
-                self._depth -= 1
-                if not self._depth:
+                self._prefix = outer_prefix
+                self._lock_depth -= 1
+                if not self._lock_depth:
                     due, self._outbox = self._outbox, []
         for delivery in due:
             if self.on_delivery:
                 self.on_delivery(delivery)
 
     def emit(self, event: str, payload: Json) -> Delivery:
-        """Call with the lock held."""
+        """Queues a webhook, which goes out when the lock is released. Call this with the lock held."""
         delivery = Delivery(event, str(uuid.UUID(int=self.next_id(), version=4)), payload)
         self.deliveries.append(delivery)
         self._outbox.append(delivery)

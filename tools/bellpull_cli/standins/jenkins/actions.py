@@ -1,6 +1,7 @@
 """The `actions` of builds and queue items, where Jenkins keeps most of what matters."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from bellpull_cli.standins.jenkins.builds import Build, Report
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
@@ -11,24 +12,31 @@ _REPLAY_CAUSE = "org.jenkinsci.plugins.workflow.cps.replay.ReplayCause"
 _REBUILD_CAUSE = "com.sonyericsson.rebuild.RebuildCause"
 
 # Actions that export nothing still take a place in the list.
-_SILENT = record(None)
+_EMPTY_ACTION = record(None)
 
-_STRING: Shape[tuple[str, str]] = Shape(
+
+class _Parameter(NamedTuple):
+    name: str
+    value: str
+
+
+_STRING: Shape[_Parameter] = Shape(
     "hudson.model.StringParameterValue",
-    {"name": lambda pair: pair[0], "value": lambda pair: pair[1]},
+    {"name": lambda parameter: parameter.name, "value": lambda parameter: parameter.value},
     default_visibility=3,
 )
-_BOOLEAN: Shape[tuple[str, str]] = Shape(
+_BOOLEAN: Shape[_Parameter] = Shape(
     "hudson.model.BooleanParameterValue",
-    {"name": lambda pair: pair[0], "value": lambda pair: pair[1] == "true"},
+    {"name": lambda parameter: parameter.name, "value": lambda parameter: parameter.value == "true"},
     default_visibility=3,
 )
 
 
-def _values(owner: Build | QueueItem) -> Iterator[Bean]:
+def _parameter_values(owner: Build | QueueItem) -> Iterator[Bean]:
     defaults = owner.job.defaults
-    for pair in owner.parameters.items():
-        yield Bean(_BOOLEAN if isinstance(defaults.get(pair[0]), bool) else _STRING, pair)
+    for name, value in owner.parameters.items():
+        shape = _BOOLEAN if isinstance(defaults.get(name), bool) else _STRING
+        yield Bean(shape, _Parameter(name, value))
 
 
 def _upstream_cause(java_class: str, description: str, build: Build) -> Bean:
@@ -61,7 +69,7 @@ def _causes(owner: Build | QueueItem) -> Iterator[Bean]:
         yield _upstream_cause(_REBUILD_CAUSE, f"Rebuilds build #{original.number}", original)
 
 
-_PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _values}, default_visibility=2)
+_PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _parameter_values}, default_visibility=2)
 _CAUSES = Shape("hudson.model.CauseAction", {"causes": _causes}, default_visibility=2)
 _TESTS: Shape[Report] = Shape(
     "hudson.tasks.junit.TestResultAction",
@@ -78,7 +86,7 @@ _TESTS: Shape[Report] = Shape(
 def trigger_actions(owner: Build | QueueItem) -> Iterator[Bean]:
     if owner.parameters:
         yield _PARAMETERS(owner)
-    yield _SILENT
+    yield _EMPTY_ACTION
     yield _CAUSES(owner)
 
 
@@ -107,4 +115,4 @@ def build_actions(build: Build) -> Iterator[Bean]:
         yield record("jenkins.model.InterruptedBuildAction", causes=[cause])
     if build.report and "junit" in build.job.jenkins.plugins:
         yield _TESTS(build.report)
-    yield _SILENT
+    yield _EMPTY_ACTION

@@ -1,4 +1,4 @@
-"""The kinds of answer that every part of Jenkins gives."""
+"""Builds the kinds of response that every part of Jenkins gives."""
 
 import html
 from typing import NoReturn
@@ -16,6 +16,7 @@ def json(value: object) -> Response:
 
 
 def api(bean: tree.Bean, request: Request) -> Response:
+    """Returns an object's `api/json`, narrowed by the request's `tree` or `depth`."""
     wanted = request.args.get("tree")
     selection = 1 - int(request.args.get("depth", "0")) if wanted is None else tree.parse(wanted)
     if bean.shape.streamed:
@@ -32,8 +33,11 @@ def page(title: str, status: int = 200, body: str = "", headers: dict[str, str] 
     return Response(document, status, headers, mimetype="text/html")
 
 
-def located(request: Request, status: int, path: str) -> Response:
-    """Unlike `url` fields, `Location` is built from the address that was called."""
+def with_location(request: Request, status: int, path: str) -> Response:
+    """Returns an empty response whose `Location` is `path`.
+
+    Unlike the `url` fields of the API, `Location` is built from the address that was called.
+    """
     return Response(status=status, headers={"Location": request.root_url + path})
 
 

@@ -17,16 +17,16 @@ _PAGE_LOG_BYTES = 20_000
 
 def serve(build: Build, path: list[str], request: Request) -> Response:
     jenkins = build.job.jenkins
-    pipeline = build.job.kind == "pipeline"
+    is_pipeline = build.job.kind == "pipeline"
     match path:
         case ["api", "json"]:
             return answers.api(exports.build_bean(build), request)
-        case ["stop" | "term" | "kill" as signal] if pipeline or signal == "stop":
+        case ["stop" | "term" | "kill" as signal] if is_pipeline or signal == "stop":
             return _signal(build, signal, request)
         case ["term" | "kill" as name]:
             # Other builds have no such action. Stapler takes the name for a page, and adds the slash.
             if not request.path.endswith("/"):
-                return answers.located(request, 302, f"{build.path}{name}/")
+                return answers.with_location(request, 302, f"{build.path}{name}/")
         case ["testReport", "api", "json"] if build.report and "junit" in jenkins.plugins:
             return answers.api(junit.REPORT(build.report), request)
         case ["logText", "progressiveText"]:
@@ -35,9 +35,9 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
             return Response(logs.console(build).plain(), mimetype="text/plain")
         case ["artifact", *parts] if "/".join(parts) in build.artifacts:
             return _artifact(build, "/".join(parts), request)
-        case ["wfapi" | "execution", *_] if pipeline and "pipeline-stage-view" in jenkins.plugins:
+        case ["wfapi" | "execution", *_] if is_pipeline and "pipeline-stage-view" in jenkins.plugins:
             return answers.json(_stage_view(build, path, request))
-        case [jenkins.graph_view_path, name] if pipeline and "pipeline-graph-view" in jenkins.plugins:
+        case [jenkins.graph_view_path, name] if is_pipeline and "pipeline-graph-view" in jenkins.plugins:
             return _graph_view(Flow(build), name, request)
     raise NotFound
 
@@ -50,7 +50,7 @@ def _signal(build: Build, signal: str, request: Request) -> Response:
     build.signal(signal, jenkins.user)
     if request.referrer:
         return Response(status=302, headers={"Location": request.referrer})
-    return answers.located(request, 302, build.path)
+    return answers.with_location(request, 302, build.path)
 
 
 def _artifact(build: Build, path: str, request: Request) -> Response:
@@ -109,7 +109,7 @@ def _graph_view(flow: Flow, name: str, request: Request) -> Response:
 
 
 def front_page(build: Build) -> Response:
-    """What a person sees on following a link to the build."""
+    """Returns the page that a person sees on following a link to the build."""
     text = logs.console(build)
     tail = b"".join(text.plain(text.next_line(text.size - _PAGE_LOG_BYTES))).decode(errors="replace")
     sections = {

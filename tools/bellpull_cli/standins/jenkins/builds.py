@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bellpull_cli.standins.jenkins.jobs import Job
     from bellpull_cli.standins.jenkins.scheduler import QueueItem
 
-# Best to worst, each with what it makes of a stage that was still running.
+# The results go from best to worst. Each maps to the state that it gives a stage that was still running.
 _RESULTS: dict[str, StageState] = {
     "SUCCESS": "success",
     "UNSTABLE": "unstable",
@@ -25,7 +25,7 @@ _RESULTS: dict[str, StageState] = {
 
 
 class Report:
-    """Published tests. They may be too many to hold, so they are counted once and only on demand."""
+    """A build's published tests. They may be too many to hold, so they are counted once, on demand."""
 
     def __init__(self, cases: Iterable[Case]) -> None:
         if iter(cases) is cases:
@@ -34,14 +34,17 @@ class Report:
         self._counts: Counter[str] | None = None
 
     def count(self, *statuses: str) -> int:
-        """How many cases have one of these statuses, or any status if none is given."""
+        """Returns how many cases have one of these statuses, or how many there are if none is given."""
         if self._counts is None:
             self._counts = Counter(case.status for case in self.cases)
         return sum(self._counts[status] for status in statuses or self._counts)
 
 
 class Build:
-    """Once it has ended, `progress`, `finish` and `abort` change nothing: a stop may have come first."""
+    """One build of a job.
+
+    Once it has ended, `progress`, `finish` and `abort` change nothing, because a stop may have come first.
+    """
 
     def __init__(self, job: Job, number: int, item: QueueItem) -> None:
         self._scheduler = job.jenkins.scheduler
@@ -55,8 +58,11 @@ class Build:
         self.replay_of = item.replay_of
         self.children: list[Build] = []
         self.started_at: float = self._scheduler.now
+        #: The build ignores these signals, out of `stop` and `term`.
         self.ignores: set[str] = set()
+        #: A `stop` takes effect after this many seconds.
         self.stop_takes: float = 0
+        #: This logs the signals that the build has received.
         self.signals: list[str] = []
         self.stages: tuple[Stage, ...] = ()
         self.node_ids: dict[tuple[str, str, int], int] = {}
@@ -67,7 +73,7 @@ class Build:
         self.aborted_by: str | None = None
         self.superseded_by: Build | None = None
         self.deleted = False
-        # `result` and `ended_at` as of the last look at the clock, for code that holds the lock.
+        # Code that holds the lock reads these two. `result` and `ended_at` catch up with the clock first.
         self.outcome: str | None = None
         self.end: float | None = None
 
@@ -99,7 +105,7 @@ class Build:
 
     @property
     def duration(self) -> int:
-        """In milliseconds, and zero until the end."""
+        """Returns how long the build took, in milliseconds. As in Jenkins, it is zero until the end."""
         return 0 if self.end is None else round((self.end - self.started_at) * 1000)
 
     def progress(
@@ -135,7 +141,7 @@ class Build:
         artifacts: Iterable[str] | Mapping[str, str | bytes] = (),
         revision: str | None = None,
     ) -> None:
-        """`artifacts` are relative paths, or a mapping from those to their content."""
+        """Ends the build. `artifacts` are relative paths, or a mapping from those to their content."""
         with self._scheduler:
             if self.end is not None:
                 return
@@ -160,15 +166,15 @@ class Build:
             self._interrupt("ABORTED", by)
 
     def supersede(self, newer: Build) -> None:
-        """What `abortPrevious` does: an interruption like `stop`, but the result is NOT_BUILT."""
+        """Interrupts the build as `abortPrevious` does. That is like `stop`, but the result is NOT_BUILT."""
 
-        def give_way() -> None:
+        def interrupt_if_running() -> None:
             if self.end is None:
                 self.superseded_by = newer
                 self._interrupt("NOT_BUILT", "SYSTEM")
 
         if "stop" not in self.ignores:
-            self._scheduler.at(self._scheduler.now + self.stop_takes, give_way)
+            self._scheduler.at(self._scheduler.now + self.stop_takes, interrupt_if_running)
 
     def _interrupt(self, result: str, by: str) -> None:
         self.finish(result)
@@ -178,7 +184,7 @@ class Build:
             child.abort(by)
 
     def wait_for_agent(self, wait: float = math.inf) -> QueueItem:
-        """A Pipeline's `node` step queues for `wait` seconds. Cancelling the item aborts the build."""
+        """Queues a Pipeline's `node` step for `wait` seconds. Cancelling the item aborts the build."""
         if self.job.kind != "pipeline":
             raise ValueError(f"{self.job.full_name} is not a Pipeline, so it has no node step")
         with self._scheduler:
@@ -222,7 +228,7 @@ class Build:
         with self._scheduler:
             self.signals.append(name)
             if name == "kill":
-                # No clean-up runs, so the children carry on and nobody is named.
+                # No clean-up runs, so the children carry on, and the build does not say who killed it.
                 self.finish("ABORTED")
             elif name not in self.ignores:
                 delay = self.stop_takes if name == "stop" else 0

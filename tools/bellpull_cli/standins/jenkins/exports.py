@@ -89,7 +89,9 @@ def _colour(job: Job) -> str:
     if job.disabled:
         return "disabled"
     last = job.find("lastCompletedBuild")
-    return _COLOURS.get(last.outcome or "" if last else "", "notbuilt") + ("_anime" if job.active else "")
+    result = last.outcome if last else None
+    colour = _COLOURS.get(result or "", "notbuilt")
+    return f"{colour}_anime" if job.active else colour
 
 
 def _permalink(name: str, job: Job) -> Bean | None:
@@ -103,7 +105,7 @@ def _children(folder: Item) -> Iterator[Bean]:
 
 
 def _all_builds(job: Job) -> Iterator[Bean]:
-    """Jenkins measures the list before it applies a range, so any request for it loads every build."""
+    """Lists every build, and counts the load. Even for a range, Jenkins loads all to measure the list."""
     job.history_loads += 1
     return map(build_bean, job.newest_first())
 
@@ -130,14 +132,16 @@ _JOB_FIELDS: dict[str, Callable[[Job], object]] = {
     "disabled": lambda job: job.disabled,
 }
 _FOLDER_FIELDS = {**_ITEM_FIELDS, "jobs": _children}
-_VISIBLE = {"name": 999, "url": 999, "color": 2, "allBuilds": -2}
-_FOLDER = Shape("com.cloudbees.hudson.plugins.folder.Folder", _FOLDER_FIELDS, _VISIBLE)
+_ITEM_VISIBILITY = {"name": 999, "url": 999, "color": 2, "allBuilds": -2}
+_FOLDER = Shape("com.cloudbees.hudson.plugins.folder.Folder", _FOLDER_FIELDS, _ITEM_VISIBILITY)
 _JOBS: dict[str, Callable[[Job], Bean]] = {
-    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowJob", _JOB_FIELDS, _VISIBLE),
-    "freestyle": Shape("hudson.model.FreeStyleProject", _JOB_FIELDS, _VISIBLE),
-    "matrix": Shape("hudson.matrix.MatrixProject", _JOB_FIELDS, _VISIBLE),
-    "cell": Shape("hudson.matrix.MatrixConfiguration", _JOB_FIELDS, _VISIBLE),
-    "multibranch": Shape(f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject", _FOLDER_FIELDS, _VISIBLE),
+    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowJob", _JOB_FIELDS, _ITEM_VISIBILITY),
+    "freestyle": Shape("hudson.model.FreeStyleProject", _JOB_FIELDS, _ITEM_VISIBILITY),
+    "matrix": Shape("hudson.matrix.MatrixProject", _JOB_FIELDS, _ITEM_VISIBILITY),
+    "cell": Shape("hudson.matrix.MatrixConfiguration", _JOB_FIELDS, _ITEM_VISIBILITY),
+    "multibranch": Shape(
+        f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject", _FOLDER_FIELDS, _ITEM_VISIBILITY
+    ),
 }
 _ROOT: Shape[Item] = Shape(
     "hudson.model.Hudson",
@@ -180,8 +184,8 @@ def _why(item: QueueItem) -> str | None:
 
 def _stuck(item: QueueItem) -> bool:
     estimate = item.job.estimated_duration / 1000
-    patience = max(10 * estimate, 600) if estimate >= 0 else 24 * 3600
-    return _state(item) == "Buildable" and item.job.jenkins.scheduler.now - item.due > patience
+    stuck_after = max(10 * estimate, 600) if estimate >= 0 else 24 * 3600
+    return _state(item) == "Buildable" and item.job.jenkins.scheduler.now - item.due > stuck_after
 
 
 def _task(item: QueueItem) -> Bean:

@@ -1,4 +1,4 @@
-"""A build's declared stages as numbered nodes, with all that follows from their order and nesting."""
+"""Turns a build's declared stages into numbered nodes, and works out why each skipped one was skipped."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,34 +31,37 @@ def flatten(nodes: Iterable[Node]) -> Iterator[Node]:
 
 
 def nodes_of(build: Build) -> list[Node]:
-    return _number(build, build.stages, "", parallel=False)
+    return _to_nodes(build, build.stages, "", parallel=False)
 
 
-def _id(build: Build, owner: str, name: str, occurrence: int) -> int:
+def _node_id(build: Build, owner: str, name: str, occurrence: int) -> int:
     # The build remembers ids, so that a node keeps its own when others appear before it.
     return build.node_ids.setdefault((owner, name, occurrence), 6 + 5 * len(build.node_ids))
 
 
-def _number(build: Build, stages: Iterable[Stage], parent: str, parallel: bool) -> list[Node]:
-    seen, nodes = Counter[str](), []
+def _to_nodes(build: Build, stages: Iterable[Stage], parent: str, parallel: bool) -> list[Node]:
+    occurrences, nodes = Counter[str](), []
     for stage in stages:
-        seen[stage.name] += 1
-        node_id = _id(build, parent, stage.name, seen[stage.name])
+        occurrences[stage.name] += 1
+        node_id = _node_id(build, parent, stage.name, occurrences[stage.name])
         node = Node(node_id, stage.name, stage.real_state, stage.real_error, parallel)
         for index, step in enumerate(stage.all_steps):
-            node.steps[_id(build, f"steps of {node_id}", "", index)] = step
+            node.steps[_node_id(build, f"steps of {node_id}", "", index)] = step
         children = stage.children
         if stage.state == "skipped":
             children = [replace(child, state="skipped") for child in children]
-        node.children = _number(build, children, str(node_id), parallel=not stage.sequential)
+        node.children = _to_nodes(build, children, str(node_id), parallel=not stage.sequential)
         nodes.append(node)
     if not parallel:
-        _explain_skips(nodes)
+        _set_skipped_after(nodes)
     return nodes
 
 
-def _explain_skips(sequence: Sequence[Node]) -> None:
-    """Only the last stage that ran can have thrown its error. An earlier one's error was caught."""
+def _set_skipped_after(sequence: Sequence[Node]) -> None:
+    """Links the skipped stages at the end of a sequence to the failure that made Jenkins skip them.
+
+    Only the last stage that ran can have thrown its error. An earlier stage's error was caught.
+    """
     skipped: list[Node] = []
     for node in reversed(sequence):
         if node.state == "skipped":

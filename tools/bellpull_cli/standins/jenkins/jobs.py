@@ -37,7 +37,7 @@ class Item:
         self.items: dict[str, Item] = {}
         self.full_name: str = f"{parent.full_name}/{name}".lstrip("/") if parent else ""
         self.path: str = f"{parent.path}job/{quote(name, safe='')}/" if parent else ""
-        # Our user has lost Job/Read here. Builds run on.
+        # A hidden item is one on which the bot's user has lost Job/Read. Its builds go on running.
         self.hidden = False
 
     @property
@@ -77,10 +77,11 @@ class Job(Item):
         self.concurrent = concurrent or abort_previous
         self.abort_previous = abort_previous
         self.cells: dict[str, Job] = {}
-        # How many requests made Jenkins load every build of this job.
+        # This counts the requests that made Jenkins load every build of this job.
         self.history_loads = 0
         self.next_build = next_build
         self.quiet_period = 5.0
+        # A plugin makes the queue refuse this job's builds.
         self.vetoed = False
         self.queued: list[QueueItem] = []
         self.history: dict[int, Build] = {}
@@ -109,7 +110,7 @@ class Job(Item):
 
     @property
     def builds(self) -> list[Build]:
-        """Oldest first, without the deleted ones."""
+        """Returns the job's builds, oldest first, without the deleted ones."""
         with self.jenkins.scheduler:
             return list(self.history.values())
 
@@ -119,7 +120,7 @@ class Job(Item):
         return sum(recent) // len(recent) if recent else -1
 
     def start(self, parameters: Mapping[str, str] | None = None, upstream: Build | None = None) -> Build:
-        """Someone else's build, or a child of `upstream`. It waits for nothing."""
+        """Starts someone else's build, or a child of `upstream`, at once and without queueing."""
         with self.jenkins.scheduler:
             return self.jenkins.scheduler.start_now(self, self.bind(parameters or {}), upstream)
 
@@ -129,12 +130,12 @@ class Job(Item):
         upstream: Build | None = None,
         wait: float = math.inf,
     ) -> QueueItem:
-        """Like `start`, but the item waits for an agent: for `wait` seconds, or until `Jenkins.release`."""
+        """Queues a build as `start` would begin it. It waits `wait` seconds, or until `Jenkins.release`."""
         with self.jenkins.scheduler:
             return self.jenkins.scheduler.enqueue(self, self.bind(parameters or {}), upstream, wait)
 
     def cell(self, axes: str) -> Job:
-        """A matrix job's configuration, such as `os=linux`. No `job/` comes before it in its URL."""
+        """Returns a matrix job's configuration, such as `os=linux`. No `job/` comes before it in its URL."""
         if self.kind != "matrix":
             raise ValueError(f"{self.full_name} is not a matrix job, so it has no cells")
         if axes not in self.cells:
@@ -173,7 +174,7 @@ class Job(Item):
         return self.defaults.get(name, self.choices[name][0] if name in self.choices else "")
 
     def bind(self, given: Mapping[str, str]) -> dict[str, str]:
-        """The values a build receives: undeclared names vanish, and omitted ones take their default."""
+        """Returns the values that a build gets. Undeclared names vanish, and omitted ones take defaults."""
         values = {}
         for name in self.parameters:
             default = self.default(name)
@@ -189,7 +190,7 @@ class Job(Item):
         return reversed(self.history.values())
 
     def find(self, token: str) -> Build | None:
-        """The build that a path segment names: a number or a permalink."""
+        """Returns the build that a path segment names, by its number or by a permalink."""
         if token.isdecimal():
             return self.history.get(int(token))
         if token == "firstBuild":

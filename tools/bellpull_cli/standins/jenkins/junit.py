@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from bellpull_cli.standins.jenkins.builds import Report
 from bellpull_cli.standins.jenkins.outcomes import Case
@@ -33,17 +34,24 @@ _CASE: Shape[Case] = Shape(
     default_visibility=9,
 )
 
+
+class _Suite(NamedTuple):
+    name: str
+    stage: str | None
+    cases: Iterator[Case]
+
+
 # `cases` comes first, so a streaming reader learns a suite's stage only after all its cases.
-_SUITE: Shape[tuple[tuple[str | None, str], Iterator[Case]]] = Shape(
+_SUITE: Shape[_Suite] = Shape(
     None,
     {
-        "cases": lambda suite: map(_CASE, suite[1]),
+        "cases": lambda suite: map(_CASE, suite.cases),
         "duration": lambda _: 0.25,
-        "enclosingBlockNames": lambda suite: [suite[0][0]] if suite[0][0] else [],
-        "enclosingBlocks": lambda suite: ["6"] if suite[0][0] else [],
+        "enclosingBlockNames": lambda suite: [suite.stage] if suite.stage else [],
+        "enclosingBlocks": lambda suite: ["6"] if suite.stage else [],
         "id": lambda _: None,
-        "name": lambda suite: suite[0][1],
-        "nodeId": lambda suite: "7" if suite[0][0] else None,
+        "name": lambda suite: suite.name,
+        "nodeId": lambda suite: "7" if suite.stage else None,
         "properties": lambda _: {},
         "stderr": lambda _: None,
         "stdout": lambda _: None,
@@ -55,8 +63,9 @@ _SUITE: Shape[tuple[tuple[str | None, str], Iterator[Case]]] = Shape(
 
 
 def _suites(report: Report) -> Iterator[Bean]:
-    # Only neighbours share a suite: sorting would mean holding every case.
-    return map(_SUITE, groupby(report.cases, lambda case: (case.stage, case.class_name)))
+    # Only neighbouring cases share a suite, because sorting them would mean holding every one.
+    for (stage, class_name), cases in groupby(report.cases, lambda case: (case.stage, case.class_name)):
+        yield _SUITE(_Suite(class_name, stage, cases))
 
 
 REPORT: Shape[Report] = Shape(

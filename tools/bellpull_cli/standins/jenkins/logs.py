@@ -1,4 +1,4 @@
-"""Logs that can be read from any offset without being held, and the ways Jenkins serves them."""
+"""Builds logs that can be read from any offset without being held in memory, and serves them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.outcomes import HugeLog, Stage
 from bellpull_cli.standins.jenkins.tree import dumps
 
+#: This is a console note: hidden markup that Jenkins embeds in a raw log.
 NOTE = "\x1b[8mha:////4Lq0c3RhbmQtaW4gY29uc29sZSBub3Rl\x1b[0m"
 
 _NOTES = re.compile(rb"\x1b\[8mha:.*?\x1b\[0m")
@@ -20,6 +21,8 @@ _BOUNDARY = "6b1c0f0e-5d0b-4f4e-9a57-stand-in"
 
 
 class Text:
+    """A log that is made of pieces, and whose filler is generated as it is read."""
+
     def __init__(self, pieces: Iterable[str | HugeLog]) -> None:
         # A number stands for that many bytes of filler.
         self._parts: list[bytes | int] = []
@@ -32,17 +35,22 @@ class Text:
         self.size = sum(part if isinstance(part, int) else len(part) for part in self._parts)
 
     def raw(self, start: int = 0) -> Iterator[bytes]:
+        """Yields the log's bytes from an offset, with Jenkins's console notes."""
         for part in self._parts:
             size = part if isinstance(part, int) else len(part)
             if start < size:
-                yield from _filler(size - start) if isinstance(part, int) else [part[start:]]
+                if isinstance(part, int):
+                    yield from _filler(size - start)
+                else:
+                    yield part[start:]
             start = max(0, start - size)
 
     def plain(self, start: int = 0) -> Iterator[bytes]:
+        """Yields the log's bytes from an offset, without Jenkins's console notes."""
         return (_NOTES.sub(b"", chunk) if b"\x1b" in chunk else chunk for chunk in self.raw(start))
 
     def next_line(self, offset: int) -> int:
-        """The first start of a line at or after `offset`, or `offset` if there is none."""
+        """Returns the first start of a line at or after `offset`, or `offset` if there is none."""
         if offset <= 0:
             return 0
         position = offset
@@ -54,7 +62,7 @@ class Text:
 
 
 def _filler(size: int) -> Iterator[bytes]:
-    # Aligned to its end, so that the tail starts on a line of its own.
+    # The partial block comes first, so that the filler ends with a whole line and the tail starts a new one.
     blocks, rest = divmod(size, len(_FILLER))
     if rest:
         yield _FILLER[-rest:]
@@ -63,7 +71,7 @@ def _filler(size: int) -> Iterator[bytes]:
 
 
 def lines(log: str | HugeLog) -> list[str | HugeLog]:
-    """The log, closed with a line end if it lacks one."""
+    """Returns the log as pieces for a `Text`, with a line end added if it lacks one."""
     end = log.tail if isinstance(log, HugeLog) else log
     return [log, "\n"] if end and not end.endswith("\n") else [log]
 
@@ -86,7 +94,8 @@ def console(build: Build) -> Text:
         pieces.append(f"Replayed {NOTE}#{build.replay_of.number}\n")
     if build.rebuild_of:
         pieces.append(f"Rebuilds build #{NOTE}{build.rebuild_of.number}\n")
-    pieces += (f"Starting building: {NOTE}{c.job.display_name} #{c.number}\n" for c in build.children)
+    for child in build.children:
+        pieces.append(f"Starting building: {NOTE}{child.job.display_name} #{child.number}\n")
     pieces += _stage_output(build.stages)
     pieces += lines(build.log)
     if build.aborted_by is not None:
@@ -99,6 +108,7 @@ def console(build: Build) -> Text:
 
 
 def progressive(build: Build, request: Request) -> Response:
+    """Serves `logText/progressiveText`."""
     text, running = console(build), build.end is None
     start = int(request.args.get("start", "0"))
     if start > text.size:
@@ -106,23 +116,25 @@ def progressive(build: Build, request: Request) -> Response:
         start = 0
     version = tuple(map(int, build.job.jenkins.version.split(".")))
     if version >= (2, 534) and request.headers.get("Accept", "").startswith("multipart/form-data"):
-        return _multipart(text, text.next_line(text.size + start) if start < 0 else start, running)
+        if start < 0:  # A negative start counts from the end.
+            start = text.next_line(text.size + start)
+        return _multipart(text, start, running)
     if start < 0:
         raise InternalServerError
-    chunks = _capped(text.raw(start)) if running else text.raw(start)
+    chunks = _limit_lines(text.raw(start)) if running else text.raw(start)
     body = (chunk.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for chunk in chunks)
     headers = {"X-Text-Size": str(text.size)} | ({"X-More-Data": "true"} if running else {})
     return Response(body, headers=headers, mimetype="text/plain")
 
 
-def _capped(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    room = _LINES_WHILE_RUNNING
+def _limit_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    lines_left = _LINES_WHILE_RUNNING
     for chunk in chunks:
         count = chunk.count(b"\n")
-        if count >= room:
-            yield b"\n".join(chunk.split(b"\n", room)[:room]) + b"\n"
+        if count >= lines_left:
+            yield b"\n".join(chunk.split(b"\n", lines_left)[:lines_left]) + b"\n"
             return
-        room -= count
+        lines_left -= count
         yield chunk
 
 

@@ -1,4 +1,4 @@
-"""What a build can be told to have produced."""
+"""The stages, steps, logs and test cases that a test can give a build."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -46,7 +46,10 @@ class Stage:
 
     @property
     def real_state(self) -> StageState:
-        """A step that failed before the last one was retried or caught, so it does not fail the stage."""
+        """Returns the worst state among the stage, its children and its steps.
+
+        A step that failed before the last one was retried or caught, so it does not fail the stage.
+        """
         if self.state == "skipped":
             return "skipped"
         states = {self.state, *(child.real_state for child in self.children)}
@@ -56,7 +59,7 @@ class Stage:
 
     @property
     def real_error(self) -> str | None:
-        """The stage's own error, or else that of the step or child which ended it."""
+        """Returns the stage's own error, or else that of the step or child which ended it."""
         state = self.real_state
         if self.error is not None or state not in ("failure", "aborted"):
             return self.error
@@ -66,7 +69,7 @@ class Stage:
 
     @property
     def all_steps(self) -> tuple[Step, ...]:
-        """The declared steps, and one more that holds the stage's own work if it has any."""
+        """Returns the declared steps, and one more that holds the stage's own work if it has any."""
         if self.state == "skipped":
             return ()
         if self.steps and not self.log:
@@ -76,7 +79,7 @@ class Stage:
         return (*self.steps, Step(state=self.state, log=self.log, error=self.error))
 
     def ended(self, state: StageState) -> "Stage":
-        """This stage, with whatever still runs in it ended in `state`."""
+        """Returns this stage, with whatever still runs in it ended in `state`."""
         return replace(
             self,
             state=state if self.state == "running" else self.state,

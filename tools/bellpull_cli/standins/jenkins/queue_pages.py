@@ -1,4 +1,4 @@
-"""Getting into the queue, looking at it, and getting out."""
+"""The endpoints that add a build to the queue, list the queue, and cancel an item."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def trigger(job: Job, request: Request, with_parameters: bool) -> Response:
-    """Checks in Jenkins's order: permission, method, buildable, parameterised, values."""
+    """Queues a build. It checks in Jenkins's order: permission, method, buildable, parameterised, values."""
     jenkins = job.jenkins
     if "build" not in jenkins.permissions:
         answers.deny(jenkins.user, "hudson.model.Item.Build")
@@ -30,14 +30,16 @@ def trigger(job: Job, request: Request, with_parameters: bool) -> Response:
     if any(len(given.getlist(name)) > 1 for name in job.parameters):
         raise ValueError("Illegal number of parameter values")
     parameters = job.bind(given)
-    delay = _delay(given["delay"]) if "delay" in given else job.quiet_period
+    delay = _parse_delay(given["delay"]) if "delay" in given else job.quiet_period
     if job.vetoed:
-        return answers.located(request, 302, job.path)
+        return answers.with_location(request, 302, job.path)
     item, created = jenkins.scheduler.submit(job, parameters, jenkins.user, delay)
-    return answers.located(request, 201 if created or not with_parameters else 303, f"queue/item/{item.id}/")
+    return answers.with_location(
+        request, 201 if created or not with_parameters else 303, f"queue/item/{item.id}/"
+    )
 
 
-def _delay(text: str) -> int:
+def _parse_delay(text: str) -> int:
     match = re.fullmatch(r"(\d+)(secs?)?", text)
     if match is None:
         raise ValueError(f"Invalid time duration value: {text}")

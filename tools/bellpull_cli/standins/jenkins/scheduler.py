@@ -29,10 +29,11 @@ class QueueItem:
     build: Build | None = None
     rebuild_of: Build | None = None
     replay_of: Build | None = None
-    # A Pipeline's `node` step, which starts no build. `upstream` is then the build that it belongs to.
+    # The item is a Pipeline's `node` step, which starts no build. `upstream` is the build that it is part of.
     is_node_step: bool = False
-    # When an agent with the item's label becomes free, and whether the item got it.
+    # An agent with the item's label becomes free at this time.
     agent_at: float = 0
+    # The item got its agent, as opposed to being cancelled.
     served: bool = False
     cancelled_by: str | None = None
 
@@ -45,15 +46,15 @@ class QueueItem:
 
     @property
     def parent(self) -> Build | None:
-        """The build that waits for this item. A rebuild has the upstream cause, but nothing waits for it."""
+        """Returns the build that waits for this item. A rebuild has an upstream cause, but no such build."""
         return None if self.rebuild_of else self.upstream
 
 
 class Scheduler:
-    """`with scheduler:` takes the one lock and catches up with the clock.
+    """Runs the queue by the injected clock. `with scheduler:` takes the one lock and catches up with it.
 
-    What fell due since the last look happens in order and at its own time, so the outcome does not
-    depend on how often anyone looked.
+    Whatever fell due in the meantime happens in order and at its own time, so the outcome does not depend on
+    how often anyone asks.
     """
 
     def __init__(self, clock: Callable[[], float], started: Callable[[Build], object]) -> None:
@@ -71,12 +72,12 @@ class Scheduler:
         self._timers: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
         self._lock = threading.RLock()
-        self._depth = 0
+        self._lock_depth = 0
 
     def __enter__(self) -> None:
         self._lock.acquire()
-        self._depth += 1
-        if self._depth > 1:
+        self._lock_depth += 1
+        if self._lock_depth > 1:
             return
         try:
             self._catch_up()
@@ -85,7 +86,7 @@ class Scheduler:
             raise
 
     def __exit__(self, *_: object) -> None:
-        self._depth -= 1
+        self._lock_depth -= 1
         self._lock.release()
 
     def _catch_up(self) -> None:
@@ -97,18 +98,25 @@ class Scheduler:
             action()
             self._dispatch()
         self.now = now
-        while self.left and (next(iter(self.left.values())).left_at or 0) + LEFT_ITEM_SECONDS <= now:
+        self._forget_old_left_items()
+
+    def _forget_old_left_items(self) -> None:
+        while self.left:
+            oldest = next(iter(self.left.values()))
+            if (oldest.left_at or 0) + LEFT_ITEM_SECONDS > self.now:
+                return
             self.left.popitem(last=False)
 
     def at(self, moment: float, action: Callable[[], object]) -> None:
+        """Schedules `action` for a moment on the clock."""
         heapq.heappush(self._timers, (moment, next(self._order), action))
 
     def submit(self, job: Job, parameters: dict[str, str], user: str, delay: float) -> tuple[QueueItem, bool]:
-        """The item that will serve this request, and whether it is a new one."""
+        """Returns the item that will serve this request, and whether it is new. Identical requests merge."""
         due = self.now + delay
         # A replay carries a script of its own, so no other request can join it.
-        joinable = (each for each in job.queued if each.rebuild_of or not each.replay_of)
-        item = next((each for each in joinable if each.parameters == parameters), None)
+        joinable = (queued for queued in job.queued if queued.rebuild_of or not queued.replay_of)
+        item = next((queued for queued in joinable if queued.parameters == parameters), None)
         created = item is None
         if item is None:
             item = self._new_item(job, parameters, due)
@@ -129,7 +137,7 @@ class Scheduler:
         user: str = "someone",
         is_node_step: bool = False,
     ) -> QueueItem:
-        """A new item that has no quiet period, and finds an agent after `wait` seconds."""
+        """Returns a new item that has no quiet period, and that finds an agent after `wait` seconds."""
         item = self._new_item(job, parameters, self.now)
         item.upstream, item.is_node_step = upstream, is_node_step
         if upstream is None:
@@ -145,7 +153,7 @@ class Scheduler:
         self.at(moment, partial(self._wake, item))
 
     def items_of(self, build: Build) -> list[QueueItem]:
-        """The children, cells and `node` steps that this build has in the queue."""
+        """Returns the children, cells and `node` steps that this build has in the queue."""
         return [item for item in self.live.values() if item.parent is build]
 
     def start_now(self, job: Job, parameters: dict[str, str], upstream: Build | None) -> Build:
@@ -163,6 +171,7 @@ class Scheduler:
         self.left[item.id] = item
 
     def blockage(self, item: QueueItem) -> str | None:
+        """Returns why the item cannot start, in Jenkins's words, or None if nothing blocks it."""
         if self.quieting_down:
             return "Jenkins is about to shut down"
         if not item.job.concurrent and item.job.active and not item.is_node_step:
@@ -196,7 +205,7 @@ class Scheduler:
 
     def _dispatch(self) -> None:
         while self._ready and (self.executors is None or len(self.running) < self.executors):
-            item = next((each for each in self._ready.values() if not self.blockage(each)), None)
+            item = next((queued for queued in self._ready.values() if not self.blockage(queued)), None)
             if item is None:
                 return
             self._start(item)

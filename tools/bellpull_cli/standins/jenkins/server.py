@@ -12,11 +12,13 @@ from bellpull_cli.standins.jenkins.web import Web
 
 
 class Jenkins:
+    """A stand-in for one Jenkins server. `app` is its WSGI application."""
+
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self.user = "bellpull"
         self.token = "stand-in-api-token"
         self.password = "stand-in-password"
-        # It resolves nowhere, so a client that follows a `url` field fails at once.
+        # This host does not exist, so a client that follows a `url` field fails at once.
         self.root_url = "http://jenkins.invalid/"
         self.version = "2.579"
         self.plugins: set[str] = {"pipeline-stage-view", "pipeline-graph-view", "junit"}
@@ -69,7 +71,7 @@ class Jenkins:
 
     @property
     def executors(self) -> int | None:
-        """How many builds may run at once. None is unlimited."""
+        """Returns how many builds may run at once. None means no limit."""
         return self.scheduler.executors
 
     @executors.setter
@@ -84,7 +86,7 @@ class Jenkins:
 
     @property
     def builds(self) -> list[Build]:
-        """Every build ever made, in order, deleted ones included."""
+        """Returns every build ever made, in order, including deleted ones."""
         with self.scheduler:
             return list(self.scheduler.builds)
 
@@ -104,31 +106,35 @@ class Jenkins:
                 item.upstream.abort(by)
 
     def release(self, item: QueueItem) -> None:
-        """The agent that the item waits for becomes free."""
+        """Frees the agent that the item waits for."""
         with self.scheduler:
             self.scheduler.provide_agent(item, self.scheduler.now)
         self.settle()
 
     def quiet_down(self, quiet: bool = True) -> None:
-        """Triggers are still accepted, but nothing starts."""
+        """Prepares for a shutdown: triggers are still accepted, but nothing starts."""
         with self.scheduler:
             self.scheduler.quieting_down = quiet
 
     def go_down(self) -> None:
-        """Every request gets a 503. Builds carry on behind it."""
+        """Makes every request get a 503. Builds carry on meanwhile."""
         self.up = False
 
     def come_up(self) -> None:
         self.up = True
 
     def restart(self, crash: bool = False) -> None:
-        """Forgets left items and ends all but Pipelines. A crash also loses the queue and reuses its ids."""
+        """Restarts Jenkins, which forgets items that have left the queue and ends all builds but Pipelines.
+
+        A crash also loses the queue, and makes Jenkins reuse queue ids.
+        """
         with self.scheduler:
             self.scheduler.restart(crash)
             self.session += 1
             self.up = True
 
     def settle(self) -> None:
+        """Lets everything happen that is due by the clock."""
         with self.scheduler:
             pass
 

@@ -23,15 +23,19 @@ def _status(state: StageState) -> str:
     return _STAGE_STATUS.get(state, state.upper())
 
 
-def _viewed_steps(node: Node) -> dict[int, Step]:
-    """A parent's entry ends where its first inner stage begins. A step of its own that failed came later."""
+def _stage_view_steps(node: Node) -> dict[int, Step]:
+    """Returns the steps that Stage View lists for a stage.
+
+    A parent's entry ends where its first inner stage begins. A step of its own that failed came after that,
+    so it is left out.
+    """
     if not node.children:
         return node.steps
     return dict(takewhile(lambda entry: entry[1].state == "success", node.steps.items()))
 
 
-def _viewed_outcome(node: Node) -> tuple[StageState, str | None]:
-    """The state and the error that Stage View gives a stage, which are not always the real ones."""
+def _stage_view_outcome(node: Node) -> tuple[StageState, str | None]:
+    """Returns the state and the error that Stage View gives a stage, which are not always the real ones."""
     if node.state == "skipped" and node.skipped_after is None:
         return "skipped", None
     if node.children:
@@ -41,6 +45,8 @@ def _viewed_outcome(node: Node) -> tuple[StageState, str | None]:
 
 
 class Flow:
+    """Renders one build's stages and steps for the endpoints of both plugins."""
+
     def __init__(self, build: Build) -> None:
         self._build = build
         self._start = millis(build.started_at)
@@ -49,7 +55,7 @@ class Flow:
         self._nodes = list(flatten(self._roots))
 
     def _find(self, node_id: str) -> tuple[Node, Step | None]:
-        """The stage that owns this id, and the step if the id is a step's."""
+        """Returns the stage that owns this id, and also the step if the id is a step's."""
         wanted = int(node_id) if node_id.isdecimal() else None
         for node in self._nodes:
             if wanted == node.id:
@@ -65,7 +71,7 @@ class Flow:
         return 0 if node.state == "skipped" else self._end - self._start
 
     def describe(self, full: bool) -> Json:
-        """Stage View's list is flat: nothing tells a parent from its children."""
+        """Returns Stage View's description of the build. Its list is flat, so nothing marks a parent."""
         build = self._build
         result = "IN_PROGRESS" if build.end is None else str(build.outcome)
         return {
@@ -102,10 +108,10 @@ class Flow:
         return view
 
     def _view_stage(self, node: Node, full: bool) -> Json:
-        view = self._view(node.id, node.name, *_viewed_outcome(node))
+        view = self._view(node.id, node.name, *_stage_view_outcome(node))
         view["durationMillis"] = 0 if node.children else self._duration(node)
         if full:
-            view["stageFlowNodes"] = [self._view_step(node, step_id) for step_id in _viewed_steps(node)]
+            view["stageFlowNodes"] = [self._view_step(node, step_id) for step_id in _stage_view_steps(node)]
         return view
 
     def _view_step(self, node: Node, step_id: int) -> Json:
@@ -123,7 +129,7 @@ class Flow:
         start = max(0, text.size - _LOG_BYTES)
         view: Json = {
             "nodeId": node_id,
-            "nodeStatus": _status(step.state if step else _viewed_outcome(node)[0]),
+            "nodeStatus": _status(step.state if step else _stage_view_outcome(node)[0]),
             "length": text.size - start,
             "hasMore": start > 0,
             "consoleUrl": self._href(int(node_id), "log"),
@@ -133,6 +139,7 @@ class Flow:
         return view
 
     def graph(self) -> Json:
+        """Returns Graph View's tree of stages."""
         stages = [self._graph_stage(node) for node in self._roots]
         return {"status": "ok", "data": {"complete": self._build.end is not None, "stages": stages}}
 
@@ -175,7 +182,8 @@ class Flow:
     def graph_log(self, node_id: str) -> Text:
         node, step = self._find(node_id)
         pieces: list[str | HugeLog] = []
-        for each in [step] if step else node.steps.values():
-            pieces += [*lines(each.log), *lines(each.error or "")]
+        shown_steps = [step] if step else list(node.steps.values())
+        for shown_step in shown_steps:
+            pieces += [*lines(shown_step.log), *lines(shown_step.error or "")]
         text = Text(pieces)
         return text if text.size else Text(["No logs found\n"])

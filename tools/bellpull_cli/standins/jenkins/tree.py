@@ -1,4 +1,4 @@
-"""Stapler's export machinery: the `tree` and `depth` parameters, and lazy rendering to JSON."""
+"""Imitates how Stapler, Jenkins's web framework, exports JSON by the `tree` and `depth` parameters."""
 
 import json
 import re
@@ -19,7 +19,7 @@ dumps = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circul
 
 
 class BadTree(ValueError):
-    """Jenkins does not catch this, so the caller sees a 500."""
+    """The `tree` parameter is malformed. Jenkins does not catch that, so the caller sees a 500."""
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +31,8 @@ class Tree:
     stop: int | None = None
 
 
-# A number is the visibility a field needs: 1 for the object asked for, one more for each level down.
+# A request selects fields by a `tree`, or else by the least visibility that a field must have. That is 1 for
+# the object that was asked for, and one more for each level below it.
 Selection = Tree | int
 
 
@@ -52,12 +53,14 @@ class Shape(Generic[T]):
 
 @dataclass(slots=True)
 class Bean:
+    """An object, together with the `Shape` by which it is exported."""
+
     shape: Shape[Any]
     subject: object
 
 
 def record(java_class: str | None, **values: object) -> Bean:
-    """A small object whose values are at hand, and visible at any depth."""
+    """Returns a bean for a small object whose values are already known, and are visible at any depth."""
     return Bean(_record_shape(java_class, tuple(values)), values)
 
 
@@ -96,7 +99,11 @@ def _parse_fields(tokens: list[str]) -> dict[str, Tree]:
 
 
 def _take(tokens: list[str], token: str) -> bool:
-    return bool(tokens and tokens[-1] == token and tokens.pop())
+    """Removes the next token if it is `token`, and returns whether it was. The list is in reverse order."""
+    if not tokens or tokens[-1] != token:
+        return False
+    tokens.pop()
+    return True
 
 
 def _parse_range(token: str) -> tuple[int, int | None]:
@@ -110,18 +117,18 @@ def _parse_range(token: str) -> tuple[int, int | None]:
 
 
 @lru_cache(maxsize=4096)
-def _plan(
+def _selected_fields(
     shape: Shape[Any], selection: Selection
 ) -> tuple[tuple[str, Callable[[Any], object], Selection], ...]:
-    """The selected fields, in the class's order and not the caller's. Unknown names are ignored."""
-    plan: list[tuple[str, Callable[[Any], object], Selection]] = []
+    """Returns the selected fields, in the class's order and not the caller's. Unknown names are ignored."""
+    selected: list[tuple[str, Callable[[Any], object], Selection]] = []
     for name, getter in shape.getters.items():
         if isinstance(selection, Tree):
             if child := selection.fields.get(name, selection.fields.get("*")):
-                plan.append((name, getter, child))
+                selected.append((name, getter, child))
         elif shape.visibility.get(name, shape.default_visibility) >= selection:
-            plan.append((name, getter, selection if name in shape.inline else selection + 1))
-    return tuple(plan)
+            selected.append((name, getter, selection if name in shape.inline else selection + 1))
+    return tuple(selected)
 
 
 def _ranged(values: Iterable[object], selection: Selection) -> Iterable[object]:
@@ -132,7 +139,7 @@ def render(value: Any, selection: Selection) -> object:
     if type(value) is Bean:
         shape, subject = value.shape, value.subject
         result: dict[str, object] = {"_class": shape.java_class} if shape.java_class else {}
-        for name, getter, child in _plan(shape, selection):
+        for name, getter, child in _selected_fields(shape, selection):
             member = getter(subject)
             result[name] = member if type(member) in _SCALARS else render(member, child)
         return result
@@ -142,7 +149,7 @@ def render(value: Any, selection: Selection) -> object:
 
 
 def stream(bean: Bean, selection: Selection) -> Iterator[bytes]:
-    """The same JSON as `render` gives, without ever holding the lists of a streamed shape."""
+    """Yields the same JSON as `render` gives, without ever holding the lists of a streamed shape."""
     pieces: list[str] = []
     size = 0
     for piece in _pieces(bean, selection):
@@ -158,7 +165,7 @@ def _pieces(value: object, selection: Selection) -> Iterator[str]:
     if isinstance(value, Bean) and value.shape.streamed:
         java_class = value.shape.java_class
         yield f'{{"_class":"{java_class}"' if java_class else "{"
-        for index, (name, getter, child) in enumerate(_plan(value.shape, selection)):
+        for index, (name, getter, child) in enumerate(_selected_fields(value.shape, selection)):
             yield f',"{name}":' if index or java_class else f'"{name}":'
             yield from _pieces(getter(value.subject), child)
         yield "}"

@@ -1,4 +1,4 @@
-"""The front door: outages, authentication, and the walk along a path to a job or a build."""
+"""Handles every request: outages, authentication, and finding the job or build that a path names."""
 
 from __future__ import annotations
 
@@ -16,12 +16,16 @@ from bellpull_cli.standins.jenkins.tree import Bean, record
 if TYPE_CHECKING:
     from bellpull_cli.standins.jenkins.server import Jenkins
 
-# Pages of a build that a person may open from a link. The stand-in has no login form to send them to.
-_PUBLIC: tuple[list[str], ...] = ([], ["console"], ["testReport"])
+# A person may open these pages of a build from a link, since the stand-in has no login form.
+_PUBLIC_PAGES: tuple[list[str], ...] = ([], ["console"], ["testReport"])
 
 
 class Web:
-    """Plain WSGI: a simulation makes millions of requests, and Jenkins's paths nest without limit."""
+    """The WSGI application.
+
+    It uses no framework, because a simulation makes millions of requests and Jenkins's paths nest without
+    limit.
+    """
 
     def __init__(self, jenkins: Jenkins) -> None:
         self._jenkins = jenkins
@@ -48,17 +52,17 @@ class Web:
         return response(environ, start_response)
 
     def _serve(self, request: Request) -> Response:
-        known = self._authenticate(request)
+        is_signed_in = self._authenticate(request)
         path = [segment for segment in request.path.split("/") if segment]
         item, rest = self._walk(path)
-        if known and not item.visible:
+        if is_signed_in and not item.visible:
             raise NotFound
         build = item.find(rest[0]) if isinstance(item, Job) and rest else None
-        if build and rest[1:] in _PUBLIC:
+        if build and rest[1:] in _PUBLIC_PAGES:
             return build_pages.front_page(build)
         if path == ["whoAmI", "api", "json"]:
-            return answers.api(self._who_am_i(known), request)
-        if not known:
+            return answers.api(self._who_am_i(is_signed_in), request)
+        if not is_signed_in:
             answers.deny("anonymous", "hudson.model.Hudson.Read")
         if item is self._jenkins.root:
             return self._serve_root(path, request)
@@ -68,7 +72,7 @@ class Web:
         return self._serve_item(item, rest, request)
 
     def _authenticate(self, request: Request) -> bool:
-        """Whether the caller is the user. Wrong credentials are refused even where none are needed."""
+        """Returns whether the caller is signed in. Wrong credentials are refused even on a public page."""
         jenkins = self._jenkins
         given = request.authorization
         if given is None or given.type != "basic":
@@ -85,16 +89,17 @@ class Web:
     def _crumb(self) -> str:
         return f"{self._jenkins.session:064x}"
 
-    def _who_am_i(self, known: bool) -> Bean:
+    def _who_am_i(self, is_signed_in: bool) -> Bean:
         return record(
             "hudson.security.WhoAmI",
-            anonymous=not known,
+            anonymous=not is_signed_in,
             authenticated=True,
-            authorities=["authenticated" if known else "anonymous"],
-            name=self._jenkins.user if known else "anonymous",
+            authorities=["authenticated" if is_signed_in else "anonymous"],
+            name=self._jenkins.user if is_signed_in else "anonymous",
         )
 
     def _walk(self, path: list[str]) -> tuple[Item, list[str]]:
+        """Returns the deepest folder, job or cell that the path names, and the rest of the path."""
         item = self._jenkins.root
         while len(path) >= 2 and path[0] == "job" and path[1] in item.items:
             item, path = item.items[path[1]], path[2:]

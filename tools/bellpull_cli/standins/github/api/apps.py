@@ -20,7 +20,7 @@ def get_user(call: Call) -> Json:
 
 def get_rate_limit(call: Call) -> Json:
     limits = call.github.limits
-    resources = {name: limits.standing(call.caller, name) for name in ("core", "graphql", "search")}
+    resources = {name: limits.primary_quota(call.caller, name) for name in ("core", "graphql", "search")}
     if resources["core"] is None:
         raise Refusal(404, "Rate limiting is not enabled.")
     return {"resources": resources, "rate": resources["core"]}
@@ -43,7 +43,7 @@ def create_token(call: Call, installation_id: int) -> Json:
     asked = call.body.get("permissions") or installation.permissions
     if not isinstance(asked, dict) or not all(grants(installation.permissions, *p) for p in asked.items()):
         raise Refusal(422, "The permissions requested are not granted to this installation.")
-    permissions, repo_ids = {"metadata": "read", **asked}, _selection(call, installation)
+    permissions, repo_ids = {"metadata": "read", **asked}, _selected_repo_ids(call, installation)
     app, expires_at = installation.app, call.github.now() + TOKEN_SECONDS
     caller = Caller(app.login, app, installation, permissions, repo_ids, expires_at)
     return {
@@ -85,7 +85,7 @@ def update_hook_config(call: Call) -> Json:
 
 
 def _hook_config(call: Call) -> Json:
-    """An active webhook always has a URL. GitHub treats an inactive one as if it did not exist."""
+    """Returns the App's webhook settings. An inactive webhook has no URL, and GitHub answers 404 for it."""
     config = _app(call).hook_config
     if not config.get("url"):
         raise not_found()
@@ -100,8 +100,8 @@ def _installations(call: Call) -> list[Installation]:
     return [each for each in call.github.accounts.installations.values() if each.app is call.caller.app]
 
 
-def _selection(call: Call, installation: Installation) -> frozenset[int] | None:
-    """The repositories that a token is narrowed to."""
+def _selected_repo_ids(call: Call, installation: Installation) -> frozenset[int] | None:
+    """Returns the ids of the repositories that a new token is narrowed to, or None if it is not."""
     asked = [*(call.body.get("repositories") or ()), *(call.body.get("repository_ids") or ())]
     if not asked:
         return None

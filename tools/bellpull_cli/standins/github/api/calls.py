@@ -33,10 +33,10 @@ class Route:
     path: str
     view: Callable[..., object]
     permission: str | None = None
-    """What an installation needs: to read for a GET, and to write otherwise."""
+    """An installation needs this permission, at the read level for a GET and otherwise at the write level."""
     auth: Literal["token", "jwt", "none"] = "token"
     resource: Literal["core", "graphql"] | None = "core"
-    """The primary limit that it counts against."""
+    """A request counts against this primary limit."""
 
     @property
     def creates_content(self) -> bool:
@@ -45,17 +45,19 @@ class Route:
 
 @dataclass
 class Call:
+    """One request to an endpoint, with its caller and the headers of its response."""
+
     github: GitHub
     request: Request
     caller: Caller = field(default_factory=lambda: Caller("anonymous"))
     headers: dict[str, str] = field(default_factory=dict)
-    """Of the answer."""
+    """These headers go into the response."""
 
     @cached_property
     def body(self) -> Json:
         try:
             body = json.loads(self.request.get_data() or b"{}")
-            # JSON can spell half a surrogate pair, which no answer or webhook could then hold.
+            # JSON can hold half of a surrogate pair, which no response or webhook could then encode.
             json.dumps(body, ensure_ascii=False).encode()
         except ValueError:
             raise Refusal(400, "Problems parsing JSON") from None
@@ -70,7 +72,7 @@ class Call:
         return parse_time(self.arg("since"), "since") if self.arg("since") else 0
 
     def page(self, items: Sequence[T], size: int = 30) -> Sequence[T]:
-        """The requested page. Sets `Link`."""
+        """Returns the requested page of `items`, and sets the `Link` header."""
         args = self.request.args
         asked = args.get("per_page", 0, type=int)
         size = min(asked, 100) if asked > 0 else size
@@ -86,6 +88,7 @@ class Call:
         return items[(number - 1) * size : number * size]
 
     def reaches(self, repo: Repo) -> bool:
+        """Returns whether the caller can see the repository at all."""
         caller = self.caller
         if caller.installation is None:
             return caller.is_app_itself or repo.access(caller.login)[1] != "none"
@@ -93,9 +96,9 @@ class Call:
         return selected and caller.installation.owner.lower() == repo.owner.lower()
 
     def may(self, level: str, *permissions: str) -> bool:
-        """Whether an installation has one of these. A user's rights come from a role instead."""
+        """Returns whether an installation has one of these permissions. A user passes: roles govern users."""
         caller = self.caller
-        return not caller.installation or any(grants(caller.permissions, p, level) for p in permissions)
+        return not caller.installation or any(grants(caller.permissions, name, level) for name in permissions)
 
     def need(self, level: str, *permissions: str) -> None:
         if not self.may(level, *permissions):
@@ -110,6 +113,7 @@ class Call:
 
 
 def found(value: T | None) -> T:
+    """Returns the value, or refuses the request with a 404 if it is None."""
     if value is None:
         raise not_found()
     return value

@@ -12,19 +12,19 @@ CONCLUSIONS = ("success", "failure", "neutral", "cancelled", "skipped", "timed_o
 ACTION_LIMITS = {"label": 20, "identifier": 20, "description": 40}
 OUTPUT_SIZE = 65_535
 PER_NAME = 1000
-_RUN = "CheckRun"
+_RESOURCE = "CheckRun"
 
 
 def create_run(call: Call, repo: Repo) -> Json:
-    app, name = _app(call), required_text(_RUN, call.body, "name")
-    sha = required_text(_RUN, call.body, "head_sha")
+    app, name = _app(call), required_text(_RESOURCE, call.body, "name")
+    sha = required_text(_RESOURCE, call.body, "head_sha")
     call.need_commit(repo, sha)
     run = CheckRun(call.github.next_id(), repo.suite_id(app, sha), app, sha, name, call.github.now())
     _apply(call, run)
     repo.check_runs.append(run)
-    namesakes = [other for other in repo.check_runs if other.suite_id == run.suite_id and other.name == name]
-    if len(namesakes) > PER_NAME:
-        repo.check_runs.remove(namesakes[0])
+    same_name = [other for other in repo.check_runs if other.suite_id == run.suite_id and other.name == name]
+    if len(same_name) > PER_NAME:
+        repo.check_runs.remove(same_name[0])
     return checks.run(repo, run)
 
 
@@ -66,12 +66,12 @@ def _run(repo: Repo, run_id: int) -> CheckRun:
 
 
 def _apply(call: Call, run: CheckRun) -> None:
-    """Checks the whole request first, so that a refused one changes nothing."""
+    """Applies the request to the check run. It checks all of it first, so a refused one changes nothing."""
     body = call.body
     changes = {
-        "name": text(_RUN, body, "name"),
-        "external_id": text(_RUN, body, "external_id"),
-        "details_url": link(_RUN, body, "details_url"),
+        "name": text(_RESOURCE, body, "name"),
+        "external_id": text(_RESOURCE, body, "external_id"),
+        "details_url": link(_RESOURCE, body, "details_url"),
         "actions": _actions(body) if "actions" in body else None,
         **_progress(body, run, call.github.now()),
         **(_output(body["output"], run) if "output" in body else {}),
@@ -82,31 +82,34 @@ def _apply(call: Call, run: CheckRun) -> None:
 
 
 def _progress(body: Json, run: CheckRun, now: int) -> Json:
-    status, conclusion = choice(_RUN, body, "status", STATUSES), choice(_RUN, body, "conclusion", CONCLUSIONS)
+    status, conclusion = (
+        choice(_RESOURCE, body, "status", STATUSES),
+        choice(_RESOURCE, body, "conclusion", CONCLUSIONS),
+    )
     times: Json = {
         name: parse_time(body[name], name) for name in ("started_at", "completed_at") if name in body
     }
     if conclusion:
         return {"status": "completed", "conclusion": conclusion, "completed_at": now, **times}
     if status == "completed" or "completed_at" in times:
-        raise invalid(_RUN, "conclusion", "is required when the run is completed")
-    # A completed run stays so, and nothing tells the caller.
+        raise invalid(_RESOURCE, "conclusion", "is required when the run is completed")
+    # A completed run stays completed, and GitHub does not tell the caller that it ignored the status.
     return times if run.conclusion else {"status": status, **times}
 
 
 def _output(output: object, run: CheckRun) -> Json:
     if not isinstance(output, dict):
-        raise invalid(_RUN, "output", "is not an object")
-    summary = text(_RUN, output, "summary")
+        raise invalid(_RESOURCE, "output", "is not an object")
+    summary = text(_RESOURCE, output, "summary")
     if summary is None:
-        raise invalid(_RUN, "summary", "is missing")
-    # Documented in characters, enforced in bytes.
+        raise invalid(_RESOURCE, "summary", "is missing")
+    # GitHub documents this limit in characters, but enforces it in bytes.
     if len(summary.encode()) > OUTPUT_SIZE:
-        raise invalid(_RUN, "summary", f"exceeds a maximum bytesize of {OUTPUT_SIZE}")
+        raise invalid(_RESOURCE, "summary", f"exceeds a maximum bytesize of {OUTPUT_SIZE}")
     return {
-        "title": required_text(_RUN, {"title": run.title, **output}, "title"),
+        "title": required_text(_RESOURCE, {"title": run.title, **output}, "title"),
         "summary": summary,
-        "text": text(_RUN, output, "text", OUTPUT_SIZE),
+        "text": text(_RESOURCE, output, "text", OUTPUT_SIZE),
         "annotations": run.annotations + _annotations(output),
     }
 
@@ -115,21 +118,21 @@ def _annotations(output: Json) -> list[Json]:
     annotations = _objects(output, "annotations", 50)
     for annotation in annotations:
         for name in ("path", "message", "annotation_level"):
-            required_text(_RUN, annotation, name)
-        choice(_RUN, annotation, "annotation_level", ("notice", "warning", "failure"))
-        text(_RUN, annotation, "title", 255)
+            required_text(_RESOURCE, annotation, name)
+        choice(_RESOURCE, annotation, "annotation_level", ("notice", "warning", "failure"))
+        text(_RESOURCE, annotation, "title", 255)
         for name in ("start_line", "end_line"):
             if not isinstance(annotation.get(name), int):
-                raise invalid(_RUN, name, "is not an integer")
+                raise invalid(_RESOURCE, name, "is not an integer")
         for name in ("message", "raw_details"):
-            if len((text(_RUN, annotation, name) or "").encode()) > 64 * 1024:
-                raise invalid(_RUN, name, "exceeds a maximum size of 64 KB")
+            if len((text(_RESOURCE, annotation, name) or "").encode()) > 64 * 1024:
+                raise invalid(_RESOURCE, name, "exceeds a maximum size of 64 KB")
     return annotations
 
 
 def _actions(body: Json) -> list[Json]:
     return [
-        {name: required_text(_RUN, action, name, limit) for name, limit in ACTION_LIMITS.items()}
+        {name: required_text(_RESOURCE, action, name, limit) for name, limit in ACTION_LIMITS.items()}
         for action in _objects(body, "actions", 3)
     ]
 
@@ -137,9 +140,9 @@ def _actions(body: Json) -> list[Json]:
 def _objects(fields: Json, name: str, limit: int) -> list[Json]:
     items = fields.get(name, [])
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise invalid(_RUN, name, "is not an array of objects")
+        raise invalid(_RESOURCE, name, "is not an array of objects")
     if len(items) > limit:
-        raise invalid(_RUN, name, f"allows no more than {limit} items")
+        raise invalid(_RESOURCE, name, f"allows no more than {limit} items")
     return items
 
 

@@ -37,23 +37,25 @@ def compare(call: Call, repo: Repo, basehead: str) -> Json:
         "patch_url": f"{page}.patch",
         "base_commit": commits.commit(repo, base),
         "merge_base_commit": commits.commit(repo, merge_base(base, head)),
-        "status": "diverged"
-        if ahead and behind
-        else "ahead"
-        if ahead
-        else "behind"
-        if behind
-        else "identical",
+        "status": _comparison_status(is_ahead=bool(ahead), is_behind=bool(behind)),
         "ahead_by": len(ahead),
         "behind_by": len(behind),
         "total_commits": len(ahead),
         "commits": [commits.commit(repo, commit) for commit in listed],
     }
     if call.arg("page", "1") == "1":
-        # Nothing says that the list was cut.
+        # GitHub cuts the list of files short without saying so.
         changes = repo.history.changes(base, head)[:FILES]
         payload["files"] = [commits.file(repo, head.sha, change) for change in changes]
     return payload
+
+
+def _comparison_status(is_ahead: bool, is_behind: bool) -> str:
+    if is_ahead and is_behind:
+        return "diverged"
+    if is_ahead:
+        return "ahead"
+    return "behind" if is_behind else "identical"
 
 
 ROUTES = (

@@ -1,4 +1,7 @@
-"""What REST lacks: hiding a comment, and whether it was edited. Failures are 200s with `errors`."""
+"""The GraphQL endpoint, for what REST lacks: hiding a comment, and telling whether it was edited.
+
+A failure is a 200 response that lists `errors`.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +42,7 @@ class _Failure(Exception):
 
 @cache
 def _schema() -> GraphQLSchema:
-    # Imported late: it is slow to load, and most processes never get here.
+    # The library is imported here because it is slow to load, and most processes never need it.
     from graphql import build_schema
 
     return build_schema(_SCHEMA)
@@ -58,14 +61,14 @@ def execute(call: Call) -> Json:
     }
     operation = call.body.get("operationName")
     result = graphql_sync(_schema(), query, root, variable_values=variables, operation_name=operation)
-    answer: Json = {} if result.data is None else {"data": result.data}
+    response: Json = {} if result.data is None else {"data": result.data}
     if result.errors:
-        answer["errors"] = [_error(error) for error in result.errors]
-    return answer
+        response["errors"] = [_error(error) for error in result.errors]
+    return response
 
 
 def _nodes(call: Call, ids: list[str]) -> list[Json | _Failure]:
-    """A node that is not found is null, with an error of its own."""
+    """Returns the comments with these ids. One that is not found becomes null, with an error of its own."""
     if len(ids) > NODES:
         raise _Failure("ARGUMENT_LIMIT", f"You may not provide more than {NODES} node ids.")
     nodes: list[Json | _Failure] = []

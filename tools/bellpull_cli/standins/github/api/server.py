@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from ..service import GitHub
 
 API_VERSIONS = ("2022-11-28", "2026-03-10")
-_INSTANCE = "standin.github"
+_INSTANCE_KEY = "standin.github"
 _MUTATION = re.compile(rb'"query":\s*"(\s|\\n)*mutation\b')
 
 
 def serve(github: GitHub, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    environ = {**environ, _INSTANCE: github}
+    environ = {**environ, _INSTANCE_KEY: github}
     if environ["PATH_INFO"].startswith(f"{ENTERPRISE_PREFIX}/"):
         environ["SCRIPT_NAME"] = environ.get("SCRIPT_NAME", "") + ENTERPRISE_PREFIX
         environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(ENTERPRISE_PREFIX)
@@ -40,27 +40,35 @@ def serve(github: GitHub, environ: WSGIEnvironment, start_response: StartRespons
 
 @cache
 def _application() -> Flask:
-    """Compiling routes is slow, so all instances share one application and arrive in the environ."""
+    """Returns the one Flask application, since compiling routes is slow. Each request names its stand-in."""
     app = Flask(__name__, static_folder=None)
     # A bug here, or in a webhook's receiver, must not pass for one of GitHub's own 500s.
     app.config["PROPAGATE_EXCEPTIONS"] = True
     app.url_map.merge_slashes = False
     for module in (apps, check_runs, commits, conversations, graphql, repos, statuses):
         for route in module.ROUTES:
-            for root in ("/repos/<owner>/<name>", "/repositories/<int:repo_id>")[: 1 + (REPO in route.path)]:
-                path = route.path.replace(REPO, root)
+            for path in _paths(route):
                 view = partial(_handle, route)
                 app.add_url_rule(path, f"{route.method} {path}", view, methods=[route.method])
     app.register_error_handler(HTTPException, _no_route)
     return app
 
 
+def _paths(route: Route) -> list[str]:
+    """Returns the route's paths. A repository can be addressed by its name or by its id."""
+    if REPO not in route.path:
+        return [route.path]
+    return [
+        route.path.replace(REPO, root) for root in ("/repos/<owner>/<name>", "/repositories/<int:repo_id>")
+    ]
+
+
 def _no_route(error: HTTPException) -> Response:
-    return _response(Call(request.environ[_INSTANCE], request), 404, _encode(not_found().body))
+    return _response(Call(request.environ[_INSTANCE_KEY], request), 404, _encode(not_found().body))
 
 
 def _handle(route: Route, /, **arguments: Any) -> Response:
-    call = Call(request.environ[_INSTANCE], request)
+    call = Call(request.environ[_INSTANCE_KEY], request)
     request.get_data()  # A slow sender must not hold the lock.
     prefix = ENTERPRISE_PREFIX if request.script_root.endswith(ENTERPRISE_PREFIX) else ""
     with call.github.locked(prefix):
@@ -69,8 +77,8 @@ def _handle(route: Route, /, **arguments: Any) -> Response:
         except Refusal as refusal:
             return _response(call, *_refuse(call, refusal))
         if route.auth == "token":
-            return _response(call, *_metered(call, route, arguments))
-        return _response(call, *_answer(call, route, arguments))
+            return _response(call, *_run_within_limits(call, route, arguments))
+        return _response(call, *_run_view(call, route, arguments))
 
 
 def _authenticate(call: Call, route: Route) -> None:
@@ -92,9 +100,10 @@ def _authenticate(call: Call, route: Route) -> None:
         raise Refusal(401, "Bad credentials")
 
 
-def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+def _run_within_limits(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+    """Runs the endpoint if the rate limits allow, counts the request, and returns the status and body."""
     github, limits, caller = call.github, call.github.limits, call.caller
-    write = _write(call, route)
+    write = _as_write(call, route)
     try:
         if route.resource:
             limits.admit(caller, route.resource, write or False)
@@ -103,7 +112,7 @@ def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, 
         if route.resource == "graphql" and isinstance(refusal, Exhausted):
             status, body = 200, _encode({"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]})
     else:
-        status, body = _answer(call, route, arguments)
+        status, body = _run_view(call, route, arguments)
         if route.resource and status != 304:
             limits.count_request(caller, route.resource)
         if write and status < 300:
@@ -113,8 +122,8 @@ def _metered(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, 
     return status, body
 
 
-def _write(call: Call, route: Route) -> Write | None:
-    """None for a read, which a GraphQL query is though it is posted."""
+def _as_write(call: Call, route: Route) -> Write | None:
+    """Describes the request as a write, or returns None for a read. A GraphQL query is a posted read."""
     if not route.creates_content:
         return None
     if route.resource == "graphql" and not _MUTATION.search(call.request.get_data()):
@@ -122,10 +131,11 @@ def _write(call: Call, route: Route) -> Write | None:
     return Write(route.path, is_new_comment=route.method == "POST" and route.path.endswith("/comments"))
 
 
-def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+def _run_view(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, bytes]:
+    """Checks access, runs the endpoint, and returns the status and body."""
     try:
         if REPO in route.path:
-            arguments["repo"] = _repo(call, arguments)
+            arguments["repo"] = _pop_repo(call, arguments)
         if route.permission:
             call.need("read" if route.method == "GET" else "write", route.permission)
         if route.creates_content and REPO in route.path and arguments["repo"].id in call.github.archived:
@@ -134,7 +144,8 @@ def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, b
     except Refusal as refusal:
         return _refuse(call, refusal)
     if route.method != "GET":
-        return 201 if route.method == "POST" and route.resource != "graphql" else 200, body
+        has_created = route.method == "POST" and route.resource != "graphql"
+        return (201 if has_created else 200), body
     # An ETag holds only for the token that got it.
     credential = call.request.headers.get("Authorization", "").partition(" ")[2]
     tag = f'"{hashlib.sha256(credential.encode() + body).hexdigest()}"'
@@ -142,8 +153,8 @@ def _answer(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int, b
     return (304, b"") if tag in call.request.headers.get("If-None-Match", "") else (200, body)
 
 
-def _repo(call: Call, arguments: dict[str, Any]) -> Repo:
-    """Takes the repository's part out of the path's arguments."""
+def _pop_repo(call: Call, arguments: dict[str, Any]) -> Repo:
+    """Removes the repository's id or name from `arguments`, and returns it. An old name is redirected."""
     if "repo_id" in arguments:
         repo, moved = found(call.github.repos.get(arguments.pop("repo_id"))), False
     else:

@@ -38,9 +38,8 @@ def get_combined_status(call: Call, repo: Repo, ref: str) -> Json:
     sha = found(repo.resolve(ref)).sha
     latest = list({status.context.lower(): status for status in repo.statuses(sha)}.values())
     states = {status.state for status in latest}
-    passed = "success" if states == {"success"} else "pending"
     return {
-        "state": "failure" if states & {"error", "failure"} else passed,
+        "state": _combined_state(states),
         "sha": sha,
         "total_count": len(latest),
         "statuses": [checks.simple_status(repo, status) for status in call.page(latest)],
@@ -48,6 +47,12 @@ def get_combined_status(call: Call, repo: Repo, ref: str) -> Json:
         "commit_url": f"{repo.api_url}/commits/{sha}",
         "url": f"{repo.api_url}/commits/{sha}/status",
     }
+
+
+def _combined_state(states: set[str]) -> str:
+    if states & {"error", "failure"}:
+        return "failure"
+    return "success" if states == {"success"} else "pending"
 
 
 ROUTES = (

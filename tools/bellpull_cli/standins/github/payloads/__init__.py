@@ -1,4 +1,4 @@
-"""The JSON of answers and webhooks, with every field that GitHub's OpenAPI description requires.
+"""The JSON of responses and webhooks, with every field that GitHub's OpenAPI description requires.
 
 Some parts are cached and shared, so extend a payload by copying it.
 """

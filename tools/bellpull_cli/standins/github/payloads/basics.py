@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 
-# For times that nothing depends on, such as an account's creation.
+# This stands for any time that nothing depends on, such as an account's creation.
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
@@ -15,7 +15,7 @@ def stamp(seconds: int | None) -> str | None:
 
 
 def id_of(name: str) -> int:
-    """A stable id for something that exists as soon as it is named."""
+    """Returns a stable id for something that exists as soon as it is named, such as a user."""
     return zlib.crc32(name.lower().encode())
 
 
@@ -24,5 +24,5 @@ def links(url: str, paths: Mapping[str, str]) -> dict[str, str]:
 
 
 def plain(names: str, suffix: str = "") -> dict[str, str]:
-    """Rows of a link table whose path is the link's name."""
+    """Returns entries for `links` in which each link's path is its own name."""
     return {name: f"/{name}{suffix}" for name in names.split()}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def simple_status(repo: Repo, status: Status) -> Json:
-    """As in the combined status, which does not say who set it."""
+    """Returns a status as the combined status lists it, without who set it."""
     return {
         "id": status.id,
         "node_id": f"SC_{status.id}",
@@ -82,7 +82,7 @@ def suite(repo: Repo, app: App, sha: str) -> Json:
         "conclusion": None,
         "latest_check_runs_count": len({run.name for run in runs}),
         "pull_requests": [_minimal_pull(pull) for pull in pulls],
-        # The description of this webhook predates the `merge_group` event.
+        # GitHub's OpenAPI description of this webhook does not allow `merge_group` among the events.
         "app": owners.app(repo.world, app) | {"events": [e for e in app.events if e != "merge_group"]},
         "created_at": stamp(runs[0].started_at if runs else repo.world.now()),
         "updated_at": stamp(repo.world.now()),
@@ -90,7 +90,7 @@ def suite(repo: Repo, app: App, sha: str) -> Json:
 
 
 def _own_pulls(repo: Repo, sha: str) -> list[Pull]:
-    """Open pull requests whose branch had this commit. GitHub does not see those from forks."""
+    """Returns the open pull requests whose branch had this commit. GitHub leaves out those from forks."""
     return [
         pull
         for pull in repo.pulls.values()

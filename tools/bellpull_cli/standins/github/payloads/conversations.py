@@ -79,7 +79,7 @@ def issue(issue: Issue) -> Json:
         **_conversation(issue),
     }
     if issue.is_pull:
-        # Links only: seen as an issue, a pull request has no head and no base.
+        # As an issue, a pull request has only links, and no head or base.
         payload["pull_request"] = _pull_links(issue)
     return payload
 
@@ -113,15 +113,15 @@ def listed_pull(pull: Pull) -> Json:
     hrefs = {"self": f"{api}/pulls/{pull.number}", "html": pull.html_url, **related}
     home = owners.repository(repo)
     source = owners.fork(repo, pull.fork_owner) if pull.fork_owner else home
-    head = _end(source, pull.head_ref, pull.head)
+    head = _head_or_base(source, pull.head_ref, pull.head)
     return {
         "id": pull_id(pull),
         "node_id": f"PR_{pull.id}",
         "draft": pull.draft,
         "head": head | {"repo": None} if pull.fork_deleted else head,
-        "base": _end(home, pull.base, pull.base_sha),
+        "base": _head_or_base(home, pull.base, pull.base_sha),
         **({"stack": stack(pull)} if pull.stack else {}),
-        # A test merge, which a client must not mistake for the head.
+        # This is a test merge, which a client must not mistake for the head.
         "merge_commit_sha": hashlib.sha1(f"{pull.base_sha} {pull.head}".encode()).hexdigest(),
         "auto_merge": None,
         "requested_reviewers": [],
@@ -150,7 +150,7 @@ def pull(pull: Pull) -> Json:
     }
 
 
-def _end(repository: Json, ref: str, sha: str) -> Json:
+def _head_or_base(repository: Json, ref: str, sha: str) -> Json:
     owner = repository["owner"]
     return {"label": f"{owner['login']}:{ref}", "ref": ref, "sha": sha, "user": owner, "repo": repository}
 

@@ -70,13 +70,19 @@ def _user(api: str, web: str, login: str, is_organisation: bool) -> Json:
         "login": login,
         "id": id_of(login),
         "node_id": f"U_{id_of(login)}",
-        "type": "Organization" if is_organisation else "Bot" if login.endswith("[bot]") else "User",
+        "type": _account_type(login, is_organisation),
         "site_admin": False,
         "gravatar_id": "",
         "avatar_url": f"{web}/avatars/{id_of(login)}",
         "html_url": f"{web}/{quote(login)}",
         **links(f"{api}/users/{quote(login)}", _USER_LINKS),
     }
+
+
+def _account_type(login: str, is_organisation: bool) -> str:
+    if is_organisation:
+        return "Organization"
+    return "Bot" if login.endswith("[bot]") else "User"
 
 
 def profile(world: World, login: str) -> Json:

@@ -1,70 +1,11 @@
-"""PyGithub, a client that knows nothing of the stand-in, drives it over HTTP."""
+"""PyGithub drives the stand-in with a personal token: conversations, statuses, diffs and settings."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import pytest
-from github import Auth, Github, GithubException, GithubIntegration, RateLimitExceededException
+from github import RateLimitExceededException
 
-from bellpull_cli.hosting import hosted
-from bellpull_cli.standins.github import GitHub
-from bellpull_cli.standins.github.accounts import key_pair
-
-IMPATIENT = {"retry": None, "seconds_between_requests": None, "seconds_between_writes": None}
-
-
-@dataclass
-class Clock:
-    # PyGithub signs its JWTs by the wall clock.
-    now: float
-
-    def __call__(self):
-        return self.now
-
-
-@pytest.fixture
-def clock():
-    return Clock(int(datetime.now(UTC).timestamp()))
-
-
-@pytest.fixture
-def github(clock):
-    github = GitHub(clock)
-    with hosted(github.app) as github.url:
-        yield github
-
-
-@pytest.fixture
-def repo(github):
-    return github.add_repo("acme/engine")
-
-
-@pytest.fixture
-def remote(github, repo):
-    return connect(github.url, github.token).get_repo("acme/engine")
-
-
-@pytest.fixture
-def integration(github):
-    private_key, public_key = key_pair()
-    auth = Auth.AppAuth(github.add_app(public_key), private_key)
-    return GithubIntegration(auth=auth, base_url=github.url, **IMPATIENT)
-
-
-@pytest.fixture
-def as_app(github, repo, integration):
-    token = integration.get_access_token(github.install("acme")).token
-    return connect(github.url, token).get_repo("acme/engine")
-
-
-def connect(url, token):
-    return Github(auth=Auth.Token(token), base_url=url, **IMPATIENT)
-
-
-def refusal(action, *args, **kwargs):
-    with pytest.raises(GithubException) as caught:
-        action(*args, **kwargs)
-    return caught.value.status
+from tests.standins.pygithub.client import connect, refusal_status
 
 
 @pytest.mark.parametrize("prefix", ["", "/api/v3"])
@@ -73,13 +14,17 @@ def test_a_conversation(github, repo, prefix):
     pull.label("ci")
     client = connect(github.url + prefix, github.token)
 
-    seen = client.get_repo("ACME/engine").get_pull(pull.number)
-    seen.create_issue_comment("Hello")
+    fetched = client.get_repo("ACME/engine").get_pull(pull.number)
+    fetched.create_issue_comment("Hello")
 
     assert client.get_user().login == "bellpull-bot"
-    assert (seen.head.sha, seen.head.repo.full_name, seen.base.ref) == (pull.head, "alice/engine", "main")
-    assert seen.draft
-    assert [label.name for label in seen.labels] == ["ci"]
+    assert (fetched.head.sha, fetched.head.repo.full_name, fetched.base.ref) == (
+        pull.head,
+        "alice/engine",
+        "main",
+    )
+    assert fetched.draft
+    assert [label.name for label in fetched.labels] == ["ci"]
     assert [(comment.author, comment.body) for comment in pull.comments] == [("bellpull-bot", "Hello")]
     assert pull.comments[0].id > 2**31
     assert [write[1:] for write in github.writes] == [("POST", "/repos/acme/engine/issues/1/comments")]
@@ -94,18 +39,23 @@ def test_comments_are_paged_and_since_means_last_update(repo, remote, clock):
     repo.open_issue("bob").comment("renovate[bot]", "elsewhere")
     since = datetime.fromtimestamp(clock.now - 1, UTC)
 
-    assert [seen.id for seen in remote.get_issue(1).get_comments()] == [comment.id for comment in comments]
+    assert [fetched.id for fetched in remote.get_issue(1).get_comments()] == [
+        comment.id for comment in comments
+    ]
     recent = remote.get_issues_comments(sort="updated", direction="desc", since=since)
-    assert [(seen.body, seen.user.type) for seen in recent] == [("elsewhere", "Bot"), ("edited", "User")]
+    assert [(fetched.body, fetched.user.type) for fetched in recent] == [
+        ("elsewhere", "Bot"),
+        ("edited", "User"),
+    ]
 
 
 def test_comments_can_be_refused(github, repo, remote):
     pull = repo.open_pull("alice")
     issue = remote.get_issue(pull.number)
     issue.create_comment("x" * 65_536)
-    assert refusal(issue.create_comment, "x" * 65_537) == 422
+    assert refusal_status(issue.create_comment, "x" * 65_537) == 422
     pull.lock()
-    assert refusal(issue.create_comment, "x") == 403
+    assert refusal_status(issue.create_comment, "x") == 403
     assert len(github.writes) == 1
 
 
@@ -160,11 +110,11 @@ def test_permissions(github, repo, remote):
         "read",
     ]
     assert remote.get_collaborator_role_name("maya") == "maintain"
-    assert refusal(remote.get_collaborator_permission, "Copilot") == 404
-    assert refusal(remote.get_collaborator_permission, "acme") == 404
+    assert refusal_status(remote.get_collaborator_permission, "Copilot") == 404
+    assert refusal_status(remote.get_collaborator_permission, "acme") == 404
     outsider = connect(github.url, github.add_token("x")).get_repo("acme/engine")
-    assert refusal(outsider.get_collaborator_permission, "maya") == 403
-    assert refusal(outsider.get_commit("main").create_status, "success") == 404
+    assert refusal_status(outsider.get_collaborator_permission, "maya") == 403
+    assert refusal_status(outsider.get_commit("main").create_status, "success") == 404
 
 
 def test_settings(repo, remote):
@@ -172,7 +122,7 @@ def test_settings(repo, remote):
     repo.add_hook("https://bot.example.com/github", ["issue_comment"])
     protection = remote.get_branch("release/1").raw_data["protection"]
     assert protection["required_status_checks"]["contexts"] == ["ci/jenkins"]
-    assert refusal(list, remote.get_hooks()) == 404
+    assert refusal_status(list, remote.get_hooks()) == 404
     repo.grant("bellpull-bot", "admin")
     assert [hook.events for hook in remote.get_hooks()] == [["issue_comment"]]
 
@@ -204,7 +154,7 @@ def test_invalid_statuses(repo, remote, fields):
     commit = remote.get_commit("main")
     for _ in range(1000):
         repo.set_status(commit.sha, "pending", "full")
-    assert refusal(commit.create_status, **{"state": "success", **fields}) == 422
+    assert refusal_status(commit.create_status, **{"state": "success", **fields}) == 422
 
 
 def test_compare_computes_the_diff(repo, remote):
@@ -254,73 +204,6 @@ def test_rewording_keeps_the_tree_and_rebasing_the_patch(repo, remote):
 def test_a_renamed_repository_is_followed(github, repo):
     repo.rename("acme/motor")
     assert connect(github.url, github.token).get_repo("acme/engine").full_name == "acme/motor"
-
-
-def test_an_installation_token_is_confined_and_expires(github, repo, integration, clock):
-    github.add_repo("other/thing")
-    github.install("other")
-    installation = github.install("acme")
-    assert integration.get_app().slug == "bellpull"
-    assert len(list(integration.get_installations())) == 2
-    assert integration.get_repo_installation("acme", "engine").id == installation
-
-    client = connect(github.url, integration.get_access_token(installation).token)
-    assert client.get_repo("acme/engine").id == repo.id
-    assert refusal(client.get_repo, "other/thing") == 404
-    narrow = connect(github.url, integration.get_access_token(installation, {"issues": "read"}).token)
-    assert refusal(narrow.get_repo("acme/engine").get_commit, "main") == 403
-    clock.now += 3600
-    assert refusal(client.get_repo, "acme/engine") == 401
-
-
-def test_tokens_can_be_expired_at_once(github, remote, as_app):
-    github.expire_tokens()
-    assert refusal(as_app.get_branch, "main") == 401
-    assert remote.get_branch("main")
-
-
-def test_check_runs(github, repo, remote, as_app):
-    sha = repo.open_pull("alice").head
-    assert refusal(remote.create_check_run, "CI", sha) == 403
-    as_app.create_check_run("CI", sha)
-    run = as_app.create_check_run("CI", sha, external_id="7", status="in_progress")
-    note = {"path": "a", "start_line": 1, "end_line": 1, "annotation_level": "failure", "message": "m"}
-    for _ in range(2):
-        run.edit(conclusion="failure", output={"title": "t", "summary": "s", "annotations": [note]})
-    run.edit(status="in_progress")
-
-    assert (run.status, run.output.annotations_count) == ("completed", 2)
-    assert [seen.external_id for seen in as_app.get_commit(sha).get_check_runs()] == ["7"]
-    assert as_app.get_commit(sha).get_check_runs(filter="all").totalCount == 2
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"status": "completed"},
-        {"conclusion": "stale"},
-        {"output": {"title": "t", "summary": "é" * 40_000}},
-        {"output": {"summary": "s"}},
-        {"actions": [{"label": "x" * 21, "identifier": "i", "description": "d"}]},
-        {"actions": [{"label": "l", "identifier": "i", "description": "d"}] * 4},
-    ],
-)
-def test_invalid_check_runs(repo, as_app, fields):
-    assert refusal(as_app.create_check_run, "CI", repo.open_pull("alice").head, **fields) == 422
-    assert not repo.check_runs
-
-
-@pytest.mark.parametrize(("fork_owner", "numbers"), [(None, [1]), ("alice", [])])
-def test_buttons_name_no_pull_request_of_a_fork(github, repo, as_app, fork_owner, numbers):
-    sha = repo.open_pull("alice", fork_owner=fork_owner).head
-    as_app.create_check_run("CI", sha)
-    repo.press(repo.check_runs[0], "bob", "retry")
-    repo.rerequest(repo.check_runs[0], "bob")
-    repo.rerequest_suite(sha, "bob")
-
-    assert github.deliveries[-3].payload["requested_action"] == {"identifier": "retry"}
-    for delivery in github.deliveries[-3:]:
-        assert [pull["number"] for pull in delivery.payload[delivery.event]["pull_requests"]] == numbers
 
 
 @pytest.mark.parametrize("secondary", [False, True])
