@@ -1,109 +1,83 @@
-"""Who may, and whether the head is the commit that they meant."""
+"""Who may use a command or a flag."""
 
 from typing import get_args
 
 from bellpull.commands.flags import Role, Rule
 from bellpull.commands.grammar import Command
-from bellpull.commands.printing import printed
+from bellpull.config import Repo
 from bellpull.records.observations import Pull
 from bellpull.records.subject import Subject
 from bellpull.replies import answers
 
-from .context import CommandRefused, DecisionContext
+from .context import DecisionContext
+from .refusals import CommandRefused
 
-_ROLES = ("none", *get_args(Role))
-_GRANTED_VERBS = ("run", "kill")
-
-
-def rule_for(case: DecisionContext, verb: str) -> Rule:
-    """By default, one can grant only what one may do oneself."""
-    return case.repo.access.get(verb) or (rule_for(case, "run") if verb in ("allow", "revoke") else Rule())
+_ROLES_LOWEST_FIRST = ("none", *get_args(Role))
 
 
-def meets(case: DecisionContext, login: str | None, rule: Rule) -> bool:
+def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> bool:
+    """Refuses the command unless its author may use it and all its flags.
+
+    Returns whether the author relies on a grant from `allow`.
+    """
+    verb_rule = rule_for(ctx.repo, command.verb)
+    flag_rules = {
+        f"--{flag.name}": flag.access for flag, _ in ctx.repo.grammar.flags_of(command) if flag.access
+    }
+    needs_grant = not meets(ctx, ctx.actor, verb_rule)
+    if needs_grant and not has_grant(ctx, subject, command.verb):
+        raise CommandRefused(answers.not_permitted(ctx.actor, command.verb, verb_rule, ctx.repo.contact))
+    for name, rule in flag_rules.items():
+        # A grant does not extend to a flag that has a rule, even a rule that only asks for a label.
+        if (rule.names_people or needs_grant) and not meets(ctx, ctx.actor, rule):
+            raise CommandRefused(answers.not_permitted(ctx.actor, name, rule, ctx.repo.contact))
+    for name, rule in {command.verb: verb_rule, **flag_rules}.items():
+        if rule.label and not has_label(ctx.pull(subject), rule):
+            raise CommandRefused(answers.needs_label(name, rule.label))
+    return needs_grant
+
+
+def rule_for(repo: Repo, verb: str) -> Rule:
+    """Returns the rule for who may use a command."""
+    if rule := repo.access.get(verb):
+        return rule
+    if verb in ("allow", "revoke"):
+        return rule_for(repo, "run")  # By default, people can grant only what they may do themselves.
+    return Rule()
+
+
+def meets(ctx: DecisionContext, login: str | None, rule: Rule) -> bool:
+    """Returns whether the rule admits the account, by name, role or team. Its label is not checked."""
     if not login:
         return False
     if login.lower() in (user.lstrip("@").lower() for user in rule.users):
         return True
-    if needed := rule.role if rule.names_people else "write":
-        role = "write" if case.repo.lists_bot(login) else case.role(login)
-        if role in _ROLES and _ROLES.index(role) >= _ROLES.index(needed):
-            return True
-    return any(case.in_team(team, login) for team in rule.teams)
+    needed_role = rule.role if rule.names_people else "write"
+    if needed_role and _has_role(ctx, login, needed_role):
+        return True
+    return any(ctx.in_team(team, login) for team in rule.teams)
+
+
+def _has_role(ctx: DecisionContext, login: str, needed: Role) -> bool:
+    role = "write" if ctx.repo.lists_bot(login) else ctx.role(login)
+    if role not in _ROLES_LOWEST_FIRST:
+        return False
+    return _ROLES_LOWEST_FIRST.index(role) >= _ROLES_LOWEST_FIRST.index(needed)
 
 
 def has_label(pull: Pull, rule: Rule) -> bool:
+    """Returns whether the pull request has the label that the rule asks for, if it asks for one."""
     return not rule.label or rule.label.lower() in (label.lower() for label in pull.labels)
 
 
-def has_grant(case: DecisionContext, subject: Subject, verb: str) -> bool:
-    grant, rank = subject.grant, case.request.rank
-    if not grant or grant.login.lower() != case.actor.lower() or verb not in _GRANTED_VERBS:
+def has_grant(ctx: DecisionContext, subject: Subject, verb: str) -> bool:
+    """Returns whether an earlier `allow` lets the request's author use this command."""
+    grant = subject.grant
+    if not grant or grant.login.lower() != ctx.actor.lower():
         return False
-    # Whoever has used the last run may still kill it.
-    return grant.rank < rank and rank[0] < grant.until and (grant.runs_left > 0 or verb == "kill")
-
-
-def authorise(case: DecisionContext, command: Command, subject: Subject) -> bool:
-    """Returns whether it takes a grant from `allow`."""
-    rules = {command.verb: rule_for(case, command.verb)}
-    flags = {f"--{flag.name}": flag.access for flag, _ in case.repo.grammar.flags_of(command) if flag.access}
-    granted = not meets(case, case.actor, rules[command.verb])
-    if granted and not has_grant(case, subject, command.verb):
-        raise CommandRefused(
-            answers.not_permitted(case.actor, command.verb, rules[command.verb], case.repo.contact)
-        )
-    for name, rule in flags.items():
-        if (rule.names_people or granted) and not meets(case, case.actor, rule):
-            raise CommandRefused(answers.not_permitted(case.actor, name, rule, case.repo.contact))
-    for name, rule in (rules | flags).items():
-        if rule.label and not has_label(case.pull(subject), rule):
-            raise CommandRefused(answers.needs_label(name, rule.label))
-    return granted
-
-
-def pin(case: DecisionContext, command: Command, pull: Pull, subject: Subject, granted: bool) -> None:
-    """A comment names no commit, and a fork's author can push just after it."""
-    asked_at, given = case.request.trigger.at, command.options.get("commit")
-    paste = printed(command.with_options(commit=pull.head), case.repo.prefix)
-    if not pull.open:
-        raise CommandRefused(answers.closed())
-    if given and given != pull.head:
-        raise CommandRefused(answers.not_the_head(str(given), pull.head, paste))
-    if command.verb != "run" and subject.base_changed_at > asked_at:
-        raise CommandRefused(answers.changed_since("base branch", paste))
-    if given:
-        return
-    if case.repo.require_commit:
-        raise CommandRefused(answers.commit_required(paste))
-    if command.verb != "run" and _head_changed_since(case, pull, subject):
-        raise CommandRefused(answers.changed_since("head", paste))
-    if pull.in_fork and not _fork_is_trusted(case, pull, granted) and not _was_head(case, pull, subject):
-        raise CommandRefused(answers.unproven(pull.head, paste))
-
-
-def _head_changed_since(case: DecisionContext, pull: Pull, subject: Subject) -> bool:
-    asked_at = case.request.trigger.at
-    if subject.head.changed_at > asked_at:
-        return True
-    # A force-push back to the head on record leaves no other trace, while its webhook is on the way.
-    return pull.updated_at > asked_at and any(at > asked_at for at, _ in case.force_pushes(pull.number))
-
-
-def _fork_is_trusted(case: DecisionContext, pull: Pull, granted: bool) -> bool:
-    rule = rule_for(case, "run")
-    people = dict.fromkeys((pull.author, pull.head_owner))
-    return all((granted and login == case.actor) or meets(case, login, rule) for login in people)
-
-
-def _was_head(case: DecisionContext, pull: Pull, subject: Subject) -> bool:
-    """It was the head before the comment, and is now. To leave and come back, it needed a force-push."""
-    since, asked_at = subject.head.since, case.request.trigger.at
-    if since >= asked_at:
+    asked_at, _ = ctx.request.rank
+    if ctx.request.rank <= grant.rank or asked_at >= grant.until:
         return False
-    later = [(at, sha) for at, sha in case.force_pushes(pull.number) if at >= since]
-    if not later:
-        return True
-    # The force-push that made it the head is no objection, and GitHub may date it a moment later.
-    at, sha = later[-1]
-    return at < asked_at and (sha == pull.head or (sha is None and later == [(since, None)]))
+    if verb == "run":
+        return grant.runs_left > 0
+    return verb == "kill"  # Whoever has used their last run may still kill it.

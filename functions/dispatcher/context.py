@@ -1,4 +1,4 @@
-"""One request under decision, with what has been learnt about it from GitHub."""
+"""What a decision may consult: the repository's settings, the table and GitHub."""
 
 from functools import cache
 
@@ -12,61 +12,69 @@ from bellpull.records.request import Request
 from bellpull.records.subject import Subject
 from bellpull.services import Services
 
-#: A read that looks out of date is tried again this often. After that it is believed.
-_STALE_READS = 4
-
-
-class CommandRefused(Exception):
-    """The command changes and kills nothing. Its text is the reply."""
-
-
-class Misconfigured(CommandRefused):
-    """The configuration cannot serve this base branch. People are told even if nobody gave a command."""
+#: A pull request that looks out of date is read again this many times. After that it is believed.
+_MAX_STALE_READS = 4
 
 
 class DecisionContext:
-    """GitHub's answers are kept, so that deciding again after a conflict costs no quota."""
+    """The surroundings of one request while it is decided.
+
+    GitHub's responses are cached, so that deciding again after a conflict costs no quota.
+    """
 
     def __init__(self, services: Services, repo: Repo, request: Request, deadline: Deadline) -> None:
         self.deadline = deadline
         self.services = services
         self.store = services.store
         self.repo = repo
+        #: The request as it is stored, still undecided.
         self.request = request
         self.github = Repository(services.github, request.repo.name)
         self.role = cache(self.github.role)
         self.in_team = cache(self.github.in_team)
         self.compare = cache(self.github.compare)
         self.force_pushes = cache(self.github.force_pushes)
-        self.number = cache(lambda: self.store.next_number(request.repo.id, repo.first_number))
-        self._pull = cache(self._read_pull)
+        #: Takes the repository's next number. Deciding again after a conflict gets the same one.
+        self.take_number = cache(lambda: self.store.next_number(request.repo.id, repo.first_number))
+        self._cached_pull = cache(self._read_pull)
 
     @property
     def actor(self) -> str:
+        """The login of whoever caused the request, or an empty string if that is not known."""
         return self.request.trigger.actor or ""
 
-    def subject(self) -> Subject:
+    def load_subject(self) -> Subject:
         return self.store.load(Subject(repo_id=self.request.repo.id, name=self.request.subject))
 
-    def pull(self, known: Subject) -> Pull:
+    def pull(self, stored: Subject) -> Pull:
+        """Returns the pull request as GitHub shows it.
+
+        Raises `Unavailable`, so that the request waits, if GitHub's copy lags behind what is already known.
+        """
         assert self.request.pull
-        pull, event = self._pull(self.request.pull), self.request.trigger
-        behind = pull.updated_at < known.updated_at and not known.agrees_with(pull)
-        if isinstance(event, PullChanged) and pull.updated_at <= event.at:
-            behind = behind or not _shows(pull, event)
-        if behind and (self.request.retry.count if self.request.retry else 0) < _STALE_READS:
+        pull = self._cached_pull(self.request.pull)
+        attempts = self.request.retry.count if self.request.retry else 0
+        if self._is_out_of_date(pull, stored) and attempts < _MAX_STALE_READS:
             raise Unavailable("GitHub's copy of the pull request is out of date")
         return pull
 
+    def _is_out_of_date(self, pull: Pull, stored: Subject) -> bool:
+        if pull.updated_at < stored.updated_at and not stored.agrees_with(pull):
+            return True
+        event = self.request.trigger
+        return isinstance(event, PullChanged) and pull.updated_at <= event.at and not _reflects(pull, event)
+
     def _read_pull(self, number: int) -> Pull:
-        # A comment updates its pull request, so an older copy may lack a push that came before it.
-        pull = self.github.pull(number)
-        before_comment = (
-            isinstance(self.request.trigger, Commented) and pull.updated_at < self.request.trigger.at
-        )
-        return self.github.pull(number) if before_comment else pull
+        pull, trigger = self.github.pull(number), self.request.trigger
+        if isinstance(trigger, Commented) and pull.updated_at < trigger.at:
+            # A comment updates its pull request, so an older copy may lack a push that came before it.
+            return self.github.pull(number)
+        return pull
 
 
-def _shows(pull: Pull, event: PullChanged) -> bool:
-    state = {"closed": not pull.open, "reopened": pull.open, "ready_for_review": not pull.draft}
-    return (pull.head, pull.base) == (event.head, event.base) and state.get(event.action, True)
+def _reflects(pull: Pull, event: PullChanged) -> bool:
+    """Returns whether the pull request is in the state that the event announced."""
+    if pull.head != event.head or pull.base != event.base:
+        return False
+    shows_action = {"closed": not pull.open, "reopened": pull.open, "ready_for_review": not pull.draft}
+    return shows_action.get(event.action, True)

@@ -1,4 +1,4 @@
-"""The way of one message: record it, decide it, act on it."""
+"""Handles one message: records its request, decides it, and acts on the decision."""
 
 from bellpull.aws.store import Conflict, until_no_conflict
 from bellpull.deadline import Deadline
@@ -14,11 +14,12 @@ from bellpull.telemetry import correlated, emit_metric, log_and_continue, logger
 
 from .commands import decide_command
 from .context import DecisionContext
-from .events import decide_group, decide_push
-from .intake import receive
+from .events import decide_merge_group, decide_pull_event
+from .intake import record_request
 from .transaction import Saved
 
-DECISION_DEADLINE = 24 * HOUR
+#: A request that is still undecided this long after it was received is given up.
+GIVE_UP_AFTER = 24 * HOUR
 #: A command is given up sooner, after some five minutes, if the failures are not GitHub's.
 MAX_OWN_FAILURES = 10
 #: With less time left than this, the first attempt on Jenkins is left to the poller.
@@ -26,93 +27,107 @@ _SECONDS_FOR_FIRST_ATTEMPT = 45
 
 
 def dispatch(services: Services, message: DispatcherMessage, deadline: Deadline) -> None:
-    request = (
-        services.store.get(Request, message.key)
-        if isinstance(message, ResumeRequest)
-        else receive(services, message)
-    )
+    if isinstance(message, ResumeRequest):
+        request = services.store.get(Request, message.key)
+    else:
+        request = record_request(services, message)
     if not request or request.state != "received":
         return
     # From here on the poller can finish the job, so a failure need not hold up the pull request's queue.
     with correlated(request.id), log_and_continue("Dispatching"):
-        saved = _decide(services, request, deadline)
-        if not saved:
-            return
-        request = saved.request
-        outcome = "refused" if request.refused else request.state
-        logger.info("Request decided", extra={"outcome": outcome, "number": request.number})
-        if request.command or request.refused:
-            emit_metric("Commands", command=request.verb, outcome=outcome)
-        # A run's first status and acknowledgement can say more after the first attempt. Nothing else waits.
-        starts = not request.concluded
-        notify_reporter(services, [*saved.commits] if starts else [*saved.commits, request])
-        in_time = deadline.leaves(_SECONDS_FOR_FIRST_ATTEMPT)
-        moved = advance(services, [*saved.cancelled, request], deadline) if in_time else set()
-        if starts and request.key not in moved:
-            notify_reporter(services, [request])
+        if saved := _decide_or_postpone(services, request, deadline):
+            _log_decision(saved.request)
+            _act_on(services, saved, deadline)
 
 
-def _decide(services: Services, request: Request, deadline: Deadline) -> Saved | None:
-    """A failure is neither a yes nor a no, so the request waits and is tried again until its deadline."""
-    # Checked before the attempt, because one that kills the function never gets to its end.
-    if services.clock() > request.received_at + DECISION_DEADLINE:
-        return _give_up(services, request, by_github=request.retry is not None and not request.own_failures)
+def _log_decision(request: Request) -> None:
+    outcome = "refused" if request.refused else request.state
+    logger.info("Request decided", extra={"outcome": outcome, "number": request.number})
+    if request.command or request.refused:
+        emit_metric("Commands", command=request.verb, outcome=outcome)
+
+
+def _act_on(services: Services, saved: Saved, deadline: Deadline) -> None:
+    """Prompts the reporter, and makes the first attempt to stop and start builds."""
+    request = saved.request
+    # A run's first status and acknowledgement can say more after the first attempt. Nothing else waits.
+    waits_for_jenkins = not request.concluded
+    notify_reporter(services, [*saved.commits] if waits_for_jenkins else [*saved.commits, request])
+    already_reported = False
+    if deadline.leaves(_SECONDS_FOR_FIRST_ATTEMPT):
+        # The engine prompts the reporter for each request that it moves.
+        already_reported = request.key in advance(services, [*saved.cancelled, request], deadline)
+    if waits_for_jenkins and not already_reported:
+        notify_reporter(services, [request])
+
+
+def _decide_or_postpone(services: Services, request: Request, deadline: Deadline) -> Saved | None:
+    """Returns what was saved, or None if there is nothing to act on.
+
+    A failure is neither a yes nor a no, so the request waits and is tried again until it is given up.
+    """
+    # This is checked first, because an attempt that kills the function never gets to its end.
+    if services.clock() > request.received_at + GIVE_UP_AFTER:
+        github_failed_last = request.retry is not None and not request.own_failures
+        return _give_up(services, request, github_failed=github_failed_last)
     try:
-        return _attempt(services, request, deadline)
+        return _decide(services, request, deadline)
     except ServiceError as error:
         logger.warning("GitHub failed; the request waits", extra={"error": str(error)})
-        _postpone(services, request, error.until if isinstance(error, Unavailable) else 0, own_failure=False)
+        not_before = error.until if isinstance(error, Unavailable) else 0
+        _postpone(services, request, not_before, own_failure=False)
     except Exception:
         logger.exception("Deciding failed; the request waits")
         emit_metric("Faults")
-        request = _postpone(services, request, 0, own_failure=True)
-        if request.state == "received" and request.own_failures >= MAX_OWN_FAILURES and not request.automatic:
-            return _give_up(services, request, by_github=False)
+        request = _postpone(services, request, not_before=0, own_failure=True)
+        is_undecided_command = request.state == "received" and not request.automatic
+        if is_undecided_command and request.own_failures >= MAX_OWN_FAILURES:
+            return _give_up(services, request, github_failed=False)
     return None
 
 
-def _attempt(services: Services, request: Request, deadline: Deadline) -> Saved | None:
+def _decide(services: Services, request: Request, deadline: Deadline) -> Saved | None:
+    """Returns None if the repository is not configured, or if another invocation decided first."""
     repo = services.settings(request.repo)
     if not repo:
         services.store.save(request.replace(state="ignored"))
         return None
-    case = DecisionContext(services, repo, request, deadline)
+    ctx = DecisionContext(services, repo, request, deadline)
 
     def attempt() -> Saved | None:
-        if case.request.state != "received":
+        if ctx.request.state != "received":
             return None
         try:
-            trigger = request.trigger
-            if isinstance(trigger, PullChanged):
-                return decide_push(case, trigger)
-            return (
-                decide_group(case, trigger)
-                if isinstance(trigger, MergeGroupChanged)
-                else decide_command(case)
-            )
+            if isinstance(request.trigger, PullChanged):
+                return decide_pull_event(ctx)
+            if isinstance(request.trigger, MergeGroupChanged):
+                return decide_merge_group(ctx, request.trigger)
+            return decide_command(ctx)
         except Conflict:
-            case.request = services.store.load(request)
+            ctx.request = services.store.load(request)
             raise
 
     return until_no_conflict(attempt)
 
 
-def _postpone(services: Services, request: Request, until: float, own_failure: bool) -> Request:
+def _postpone(services: Services, request: Request, not_before: float, own_failure: bool) -> Request:
     def postponed(latest: Request) -> Request:
         if latest.state != "received":
-            return latest  # The decision was saved, and only the answer to that write was lost.
-        retry = Retry.after(latest.retry, services.clock(), until)
-        return latest.replace(retry=retry, own_failures=latest.own_failures + 1 if own_failure else 0)
+            return latest  # The decision was saved, and only the response to that write was lost.
+        retry = Retry.after(latest.retry, services.clock(), not_before)
+        own_failures_in_a_row = latest.own_failures + 1 if own_failure else 0
+        return latest.replace(retry=retry, own_failures=own_failures_in_a_row)
 
     return services.store.update(request, postponed)
 
 
-def _give_up(services: Services, request: Request, by_github: bool) -> Saved:
+def _give_up(services: Services, request: Request, github_failed: bool) -> Saved:
+    if github_failed:
+        answer, reason = answers.undecided(), "GitHub kept failing"
+    else:
+        answer, reason = answers.could_not_decide(), "deciding it kept failing"
     if request.automatic:
         ended = request.replace(state="ignored")
     else:
-        ended = request.with_answer(
-            answers.undecided() if by_github else answers.could_not_decide(), refused=True
-        )
-    reason = "GitHub kept failing" if by_github else "deciding it kept failing"
+        ended = request.with_answer(answer, refused=True)
     return Saved(services.store.save(ended.with_event(services.clock(), f"given up: {reason}")))

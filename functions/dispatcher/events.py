@@ -1,116 +1,136 @@
-"""What happens without a command: pushes, closes and retargets, automatic runs, and the merge queue."""
+"""Decides what happens without a command: a push, close or retarget, an automatic run, a merge group."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from bellpull.commands.grammar import Command
-from bellpull.messages import MergeGroupChanged, PullChanged
+from bellpull.config import Pipeline
+from bellpull.messages import MergeGroupChanged
 from bellpull.records.base import Rank
 from bellpull.records.observations import Fault, Pull
 from bellpull.records.pause import Pause
 from bellpull.records.request import Request
-from bellpull.records.run import Run
-from bellpull.records.subject import ALL_PIPELINES, Head, Subject
+from bellpull.records.subject import Head, Subject
 
 from .access import has_label, meets, rule_for
-from .context import CommandRefused, DecisionContext, Misconfigured
-from .planning import applicable, plan_runs, pull_variables, settled_run, with_variables
-from .transaction import Saved, Transaction
+from .context import DecisionContext
+from .decision import Decision
+from .planning import applicable_pipelines, plan_runs, run_without_build
+from .refusals import Misconfigured, NoPipelineApplies, RequestTooLarge, UnsafeParameter
+from .transaction import Saved, save_decision
+from .variables import merge_group_variables, pull_variables, with_variables
+from .view import SubjectView, view_of_merge_group, view_of_pull
+
+#: Below every command, and above the ranks that `Commit` gives to the claims of runs without a build.
+_LOWEST_RUN_RANK: Rank = (1, 0)
 
 
-def decide_push(case: DecisionContext, event: PullChanged) -> Saved:
-    subject = case.subject()
-    pull = case.pull(subject)
-    change = Transaction(case, subject)
-    change.refresh(pull)
-    if case.repo.auto_run and change.subject.awaits_auto_run:
-        change.subject = change.subject.replace(auto="done")
-        with _unless_no_pipeline_can_run(change):
-            _auto_run(change, pull)
-    return change.save()
+def decide_pull_event(ctx: DecisionContext) -> Saved:
+    """Saves what a fresh read of the pull request shows, and the head's automatic run if one is due."""
+    stored = ctx.load_subject()
+    pull = ctx.pull(stored)
+    view = view_of_pull(ctx, stored)
+    is_run_due = ctx.repo.auto_run and view.subject.awaits_auto_run
+    decision = _decide_auto_run(ctx, view, pull) if is_run_due else Decision(view.request)
+    return save_decision(ctx, view, decision)
 
 
-@contextmanager
-def _unless_no_pipeline_can_run(change: Transaction) -> Iterator[None]:
-    """That no pipeline is for this base needs no comment, but a fault in the configuration does."""
+def _decide_auto_run(ctx: DecisionContext, view: SubjectView, pull: Pull) -> Decision:
+    rank = _auto_run_rank(view.request, view.subject)
+    view = view.with_request(view.request.replace(command=Command(verb="run"), rank=rank))
     try:
-        yield
-    except CommandRefused as refusal:
-        if isinstance(refusal, Misconfigured) and change.request.pull:
-            change.request = change.request.with_answer(str(refusal), refused=True)
+        applicable = applicable_pipelines(ctx.repo, view.request)
+    except NoPipelineApplies:
+        return Decision(view.request, auto_run="done")
+    except Misconfigured as refusal:
+        return Decision(_reporting(view.request, refusal), auto_run="done")
+
+    pipelines = {name: applicable[name] for name in applicable if name not in view.subject.commanded}
+    if pause := _pause_fault(ctx):
+        return _hold(view, pipelines, pause)
+    if not _may_run_unasked(ctx, pull, view.subject.head):
+        return _hold(view, pipelines)
+    runs = plan_runs(ctx, view, pipelines)
+    try:
+        request = with_variables(ctx, view.request, runs, pull_variables(pull))
+    except (UnsafeParameter, RequestTooLarge):
+        return _hold(view, pipelines)  # It is left to a maintainer, whose command will be told the reason.
+
+    not_before = view.now + ctx.repo.auto_run_delay_seconds
+    delayed = [run.replace(not_before=not_before) for run in runs]
+    to_build = [run.pipeline for run in runs if not run.outcome]
+    return replace(Decision.superseding(request, "run", delayed, to_build), auto_run="done")
 
 
-def _auto_run(change: Transaction, pull: Pull) -> None:
-    case, subject = change.case, change.subject
-    change.request = change.request.replace(command=Command(verb="run"), rank=_rank(change.request, subject))
-    plans = {name: plan for name, plan in applicable(change).items() if name not in subject.commanded}
-    pause = _pause(case)
-    if not pause and _is_trusted(case, pull, subject.head):
-        runs = plan_runs(change, plans, pull.base)
-        with suppress(CommandRefused):  # A branch name that Jenkins would expand is left to a maintainer.
-            change.request = with_variables(change, runs, pull_variables(pull))
-            delay = change.now + case.repo.auto_run_delay_seconds
-            building = [run.pipeline for run in runs if not run.outcome]
-            change.start("run", [run.replace(not_before=delay) for run in runs], building)
-            return
-    change.subject = subject.replace(auto="held")
-    change.accept(
-        [
-            settled_run(change, name, plan, "held", fault=pause)
-            for name, plan in plans.items()
-            if plan.required
-        ]
+def _hold(view: SubjectView, pipelines: dict[str, Pipeline], fault: Fault | None = None) -> Decision:
+    """Returns the decision to start nothing, and to say so in the status of each required pipeline."""
+    runs = tuple(
+        run_without_build(view, name, pipeline, "held", fault=fault)
+        for name, pipeline in pipelines.items()
+        if pipeline.required
     )
+    return Decision(view.request, accepted=True, runs=runs, auto_run="held")
 
 
-def _rank(request: Request, subject: Subject) -> Rank:
-    """Commands about earlier heads are older than this push, even within the same second."""
-    if request.trigger.actor:
-        return max([request.rank, *(mark.rank for mark in subject.marks.values() if mark.sha != request.sha)])
-    # With no webhook, the time of the push is not known. It must not outrank a command that is yet to arrive.
-    marks = (mark for name, mark in subject.marks.items() if name not in subject.commanded)
-    return max((mark.rank for mark in marks), default=(1, 0))
+def _auto_run_rank(request: Request, subject: Subject) -> Rank:
+    came_by_webhook = bool(request.trigger.actor)
+    if came_by_webhook:
+        # Commands about earlier heads are older than this push, even within the same second.
+        earlier = [marker.rank for marker in subject.marks.values() if marker.sha != request.sha]
+        return max([request.rank, *earlier])
+    # The time of the push is not known, and its run must not outrank a command that is yet to arrive.
+    known = [marker.rank for pipeline, marker in subject.marks.items() if pipeline not in subject.commanded]
+    return max(known, default=_LOWEST_RUN_RANK)
 
 
-def _is_trusted(case: DecisionContext, pull: Pull, head: Head) -> bool:
-    rule = rule_for(case, "run")
-    if not has_label(pull, rule) or not meets(case, pull.author, rule):
+def _may_run_unasked(ctx: DecisionContext, pull: Pull, head: Head) -> bool:
+    """Returns whether both the pull request's author and whoever pushed its head may start a run."""
+    rule = rule_for(ctx.repo, "run")
+    if not has_label(pull, rule) or not meets(ctx, pull.author, rule):
         return False
     if head.pusher:
-        return meets(case, head.pusher, rule)
+        return meets(ctx, head.pusher, rule)
     # The webhook that names the pusher is lost or late. Only writers can push to the repository itself.
-    return not pull.in_fork and (not rule.names_people or rule.role in ("read", "triage", "write"))
+    every_writer_may_run = not rule.names_people or rule.role in ("read", "triage", "write")
+    return every_writer_may_run and not pull.in_fork
 
 
-def _pause(case: DecisionContext) -> Fault | None:
-    message = case.store.load(Pause()).message
+def decide_merge_group(ctx: DecisionContext, event: MergeGroupChanged) -> Saved:
+    """Saves the run of a new merge group, or the end of one that was destroyed.
+
+    The queue admits only what branch protection has let in, so nobody's access is checked.
+    """
+    view = view_of_merge_group(ctx, ctx.load_subject(), event)
+    decision = _decide_group_run(ctx, view, event) if view.subject.open else Decision(view.request)
+    return save_decision(ctx, view, decision)
+
+
+def _decide_group_run(ctx: DecisionContext, view: SubjectView, event: MergeGroupChanged) -> Decision:
+    view = view.with_request(view.request.replace(command=Command(verb="run")))
+    try:
+        applicable = applicable_pipelines(ctx.repo, view.request)
+    except NoPipelineApplies:
+        return Decision(view.request)
+    except Misconfigured as refusal:
+        return Decision(_reporting(view.request, refusal))
+
+    pipelines = {name: pipeline for name, pipeline in applicable.items() if pipeline.required}
+    if pause := _pause_fault(ctx):
+        runs = [run_without_build(view, name, pipelines[name], "lost", fault=pause) for name in pipelines]
+        return Decision.superseding(view.request, "run", runs)
+    runs = plan_runs(ctx, view, pipelines)
+    try:
+        request = with_variables(ctx, view.request, runs, merge_group_variables(event))
+    except (UnsafeParameter, RequestTooLarge):
+        return Decision(view.request)
+    return Decision.superseding(request, "run", runs)
+
+
+def _reporting(request: Request, refusal: Misconfigured) -> Request:
+    """Returns the request with the refusal as its answer, if it has a pull request to comment on."""
+    return request.with_answer(str(refusal), refused=True) if request.pull else request
+
+
+def _pause_fault(ctx: DecisionContext) -> Fault | None:
+    """Returns None unless an operator has paused new runs."""
+    message = ctx.store.load(Pause()).message
     return Fault(cause="paused", detail=message) if message else None
-
-
-def decide_group(case: DecisionContext, event: MergeGroupChanged) -> Saved:
-    """The queue admits only what branch protection let in, so nobody's access is in question."""
-    change = Transaction(case, case.subject())
-    url = f"{event.repo_url}/pull/{event.pull}" if event.pull else event.repo_url
-    change.request = change.request.replace(sha=event.sha, base=event.base, url=url)
-    change.subject = change.subject.replace(head=Head(sha=event.sha), base=event.base)
-    if event.destroyed:
-        change.dissolve(event.merged)
-    elif change.subject.open:
-        change.request = change.request.replace(command=Command(verb="run"))
-        with _unless_no_pipeline_can_run(change):
-            change.start("run", _group_runs(change, event), [ALL_PIPELINES])
-    return change.save()
-
-
-def _group_runs(change: Transaction, event: MergeGroupChanged) -> list[Run]:
-    plans = {name: plan for name, plan in applicable(change).items() if plan.required}
-    if pause := _pause(change.case):
-        return [settled_run(change, name, plan, "lost", fault=pause) for name, plan in plans.items()]
-    # Against the branch, not the group before: this commit holds the changes of all those ahead of it.
-    runs = plan_runs(change, plans, event.base)
-    clone_url = f"{event.repo_url}.git"
-    source = {"author": event.actor or "", "title": "Merge queue", "head_ref": event.ref}
-    change.request = with_variables(
-        change, runs, source | {"clone_url": clone_url, "head_clone_url": clone_url}
-    )
-    return runs

@@ -1,6 +1,6 @@
 """Records an event as a request: once, under its trigger's id, and before any call to GitHub."""
 
-from bellpull.aws.store import Conflict
+from bellpull.aws.store import Conflict, Store
 from bellpull.commands.errors import CommandError
 from bellpull.commands.grammar import Command
 from bellpull.commands.parse import parse
@@ -14,10 +14,12 @@ from bellpull.rules.comments import command_in
 from bellpull.services import Services
 
 
-def receive(services: Services, event: Trigger) -> Request | None:
-    """None if the event asks for nothing."""
+def record_request(services: Services, event: Trigger) -> Request | None:
+    """Returns the event's request, which may have been stored before, or None if it asks for nothing."""
     repo = services.settings(event.repo)
-    request = _request_for(services, event, repo) if repo else None
+    if not repo:
+        return None
+    request = _request_for(services, event, repo)
     if not request:
         return None
     try:
@@ -28,6 +30,7 @@ def receive(services: Services, event: Trigger) -> Request | None:
 
 def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | None:
     now = services.clock()
+    sender = f" from {event.actor}" if event.actor else ""
     request = Request(
         trigger=event,
         subject=event.subject,
@@ -36,39 +39,49 @@ def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | No
         label=repo.label,
         prefix=repo.prefix,
         pull=None if isinstance(event, RerunRequested) else event.pull,
-    ).with_event(now, f"received: {event.kind}" + (f" from {event.actor}" if event.actor else ""))
+    ).with_event(now, f"received: {event.kind}{sender}")
     if isinstance(event, Commented):
-        return _asking(request.replace(trigger=event.replace(body="")), command_in(event, repo))
-    return _pressed(services, request, event, repo) if isinstance(event, RerunRequested) else request
+        without_text = request.replace(trigger=event.replace(body=""))
+        return _with_command(without_text, command_in(event, repo))
+    if isinstance(event, RerunRequested):
+        return _rerun_request(services.store, request, event, repo)
+    return request
 
 
-def _asking(request: Request, command: Command | CommandError | None) -> Request | None:
-    if isinstance(command, CommandError):
-        return request.replace(answer=answers.misread(command))
-    return request.replace(command=command) if command else None
+def _with_command(request: Request, parsed: Command | CommandError | None) -> Request | None:
+    """Returns the request with its command, or with the reply to a mistake, or None if there is neither."""
+    if isinstance(parsed, CommandError):
+        return request.replace(answer=answers.misread(parsed))
+    return request.replace(command=parsed) if parsed else None
 
 
-def _pressed(services: Services, request: Request, event: RerunRequested, repo: Repo) -> Request | None:
-    """A button is the comment that it stands for, with `--commit` set to the commit that it is on."""
-    subject = (
-        event.subject
-        if event.check
-        else services.store.load(Commit(repo=event.repo, sha=event.sha)).last_subject
-    )
+def _rerun_request(store: Store, request: Request, event: RerunRequested, repo: Repo) -> Request | None:
+    """Treats a button as the comment that it stands for, with `--commit` set to the commit that it is on."""
+    subject = _rerun_subject(store, event)
     if not event.actor or not subject or not subject.startswith("pull/"):
         return None
-    request = request.replace(subject=subject, pull=int(subject.partition("/")[2]))
+    request = request.replace(subject=subject, pull=int(subject.removeprefix("pull/")))
+
     command = Command(verb="run")
     if event.check:
         _, request_id, pipeline = event.check.split(" ")
-        original = services.store.get(Request, request.sibling_key(request_id))
+        original = store.get(Request, request.sibling_key(request_id))
         if not original or not original.command:
             return request.replace(answer=answers.unknown_check(repo.prefix))
         command = original.command.replace(pipelines=(pipeline,) if repo.grammar.pipelines else ())
     command = command.with_options(commit=event.sha, reuse_test=None, disable_reuse_test=None)
     try:
-        # Read again, since the repository's flags may have changed since.
-        current = parse(printed(command, repo.prefix), repo.grammar)
+        # The command is parsed again, because the repository's flags may have changed since it was given.
+        parsed = parse(printed(command, repo.prefix), repo.grammar)
     except CommandError as error:
-        return _asking(request, error)
-    return _asking(request, current and current.with_options(disable_reuse_test=event.everything or None))
+        return _with_command(request, error)
+    if parsed:
+        parsed = parsed.with_options(disable_reuse_test=event.everything or None)
+    return _with_command(request, parsed)
+
+
+def _rerun_subject(store: Store, event: RerunRequested) -> str | None:
+    """A check run names its subject. A whole suite does not, and stands for whichever last ran the commit."""
+    if event.check:
+        return event.subject
+    return store.load(Commit(repo=event.repo, sha=event.sha)).last_subject

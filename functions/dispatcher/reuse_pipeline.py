@@ -1,94 +1,114 @@
-"""`reuse-pipeline`: finds the earlier pass, and the evidence that it still applies."""
+"""The `reuse-pipeline` command: finds the earlier pass, and the evidence that it still applies."""
 
 import re
 
+from bellpull.commands.grammar import Command
 from bellpull.engine.advance import advance
 from bellpull.engine.queries import live_requests
 from bellpull.github.models import ChangedFile
 from bellpull.records.base import HOUR
-from bellpull.records.run import Evidence, Result, Run
+from bellpull.records.run import Evidence, Result
 from bellpull.records.subject import Subject
 from bellpull.replies import answers
 
-from .context import CommandRefused, DecisionContext
-from .planning import applicable, is_touched, settled_run
-from .transaction import Transaction
+from .context import DecisionContext
+from .decision import Decision
+from .planning import applicable_pipelines, is_touched, run_without_build
+from .refusals import CommandRefused
+from .view import SubjectView
 
-_LISTED_FILES = 20
-
-
-def catch_up(case: DecisionContext, subject: Subject) -> None:
-    """A build may have failed since the last tick, and that would be the newest result."""
-    started = (
-        one for one in live_requests(case.services, subject) if any(run.needs_polling for run in one.runs)
-    )
-    advance(case.services, started, case.deadline)
+_MAX_LISTED_FILES = 20
 
 
-def reused_runs(change: Transaction) -> list[Run]:
-    request, runs = change.request, []
-    plans = applicable(change)
-    for name, plan in plans.items():
-        named = name if len(plans) > 1 else None
-        result = change.subject.results.get(f"{name} {request.base}")
-        if not is_touched(change, plan, request.base):
-            runs += [settled_run(change, name, plan, "untouched")] if plan.required else []
+def poll_live_runs(ctx: DecisionContext, stored: Subject) -> None:
+    """Asks Jenkins about the started runs. One may have failed since the last tick, as the newest result."""
+    live = live_requests(ctx.services, stored)
+    started = [request for request in live if any(run.needs_polling for run in request.runs)]
+    advance(ctx.services, started, ctx.deadline)
+
+
+def decide_reuse_pipeline(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
+    """Reuses each pipeline's newest result on this base. Refuses if that of a required one is no pass."""
+    request, runs = view.request, []
+    pipelines = applicable_pipelines(ctx.repo, request)
+    is_only_pipeline = len(pipelines) == 1
+    for name, pipeline in pipelines.items():
+        result = view.subject.results.get(f"{name} {request.base}")
+        if not is_touched(ctx, request, pipeline):
+            if pipeline.required:
+                runs.append(run_without_build(view, name, pipeline, "untouched"))
         elif result and result.passed:
-            evidence = _accepted_evidence(change, result)
-            runs.append(settled_run(change, name, plan, "reused", reused=result, evidence=evidence))
-        elif plan.required or len(plans) == 1:
-            failed = result and answers.last_run_failed(named, result, request)
-            raise CommandRefused(failed or answers.nothing_to_reuse(named, request.base, request.prefix))
+            evidence = _acceptable_evidence(ctx, view, result)
+            runs.append(run_without_build(view, name, pipeline, "reused", reused=result, evidence=evidence))
+        elif pipeline.required or is_only_pipeline:
+            name_in_reply = None if is_only_pipeline else name
+            if result:
+                raise CommandRefused(answers.last_run_failed(name_in_reply, result, request))
+            raise CommandRefused(answers.nothing_to_reuse(name_in_reply, request.base, request.prefix))
     if not any(run.progress == "reused" for run in runs):
         raise CommandRefused(answers.nothing_to_reuse(None, request.base, request.prefix))
-    return runs
+    return Decision.superseding(request, "reuse-pipeline", runs)
 
 
-def _accepted_evidence(change: Transaction, result: Result) -> Evidence:
-    limits, request = change.case.repo.reuse_pipeline, change.request
-    if limits.max_age_hours and change.now - result.at > limits.max_age_hours * HOUR:
-        raise CommandRefused(
-            answers.pass_too_old(change.now - result.at, limits.max_age_hours * HOUR, request.prefix)
-        )
-    evidence = _evidence(change.case, result.sha, request.sha, request.base)
+def _acceptable_evidence(ctx: DecisionContext, view: SubjectView, result: Result) -> Evidence:
+    """Returns how the head differs from the pass. Refuses a pass that is outside the repository's limits."""
+    limits, request = ctx.repo.reuse_pipeline, view.request
+    age = view.now - result.at
+    if limits.max_age_hours and age > limits.max_age_hours * HOUR:
+        raise CommandRefused(answers.pass_too_old(age, limits.max_age_hours * HOUR, request.prefix))
+    evidence = _evidence(ctx, result.sha, request.sha, request.base)
     if limits.same_change_only and evidence.kind not in ("same-tree", "same-patch"):
         raise CommandRefused(answers.change_differs(result, evidence, request.prefix))
     return evidence
 
 
-def _evidence(case: DecisionContext, passed: str, head: str, base: str) -> Evidence:
-    if passed == head or ((tree := case.github.tree(head)) and tree == case.github.tree(passed)):
+def _evidence(ctx: DecisionContext, passed_sha: str, head_sha: str, base: str) -> Evidence:
+    if _have_same_tree(ctx, passed_sha, head_sha):
         return Evidence(kind="same-tree")
-    then, now = case.compare(base, passed), case.compare(base, head)
-    if not (then.complete and now.complete):
+    passed, head = ctx.compare(base, passed_sha), ctx.compare(base, head_sha)
+    if not passed.complete or not head.complete:
         return Evidence(kind="unknown")
-    before, after = ({file.filename: file for file in one.files or ()} for one in (then, now))
-    same = {name: _same_change(before.get(name), after.get(name)) for name in sorted(before | after)}
-    if None in same.values():
+
+    passed_files = {file.filename: file for file in passed.files or ()}
+    head_files = {file.filename: file for file in head.files or ()}
+    differing = []
+    for path in sorted(passed_files.keys() | head_files.keys()):
+        is_same = _is_same_change(passed_files.get(path), head_files.get(path))
+        if is_same is None:
+            return Evidence(kind="unknown")
+        if not is_same:
+            differing.append(path)
+    if differing:
+        listed, unlisted = differing[:_MAX_LISTED_FILES], differing[_MAX_LISTED_FILES:]
+        return Evidence(kind="differs", files=tuple(listed), more_files=len(unlisted))
+    if passed.merge_base_commit and passed.merge_base_commit == head.merge_base_commit:
+        # The same patch on the same base gave another tree, so something changed that patches do not show,
+        # such as a file's mode.
         return Evidence(kind="unknown")
-    if differing := [name for name, alike in same.items() if not alike]:
-        more = max(len(differing) - _LISTED_FILES, 0)
-        return Evidence(kind="differs", files=tuple(differing[:_LISTED_FILES]), more_files=more)
-    # Other trees from the same patch on the same base: a change that patches do not show, such as a mode.
-    same_base = then.merge_base_commit and then.merge_base_commit == now.merge_base_commit
-    return Evidence(kind="unknown" if same_base else "same-patch")
+    return Evidence(kind="same-patch")
 
 
-def _same_change(before: ChangedFile | None, after: ChangedFile | None) -> bool | None:
-    if (
-        not before
-        or not after
-        or (before.status, before.previous_filename) != (after.status, after.previous_filename)
-    ):
+def _have_same_tree(ctx: DecisionContext, passed_sha: str, head_sha: str) -> bool:
+    if passed_sha == head_sha:
+        return True
+    head_tree = ctx.github.tree(head_sha)
+    return bool(head_tree) and head_tree == ctx.github.tree(passed_sha)
+
+
+def _is_same_change(before: ChangedFile | None, after: ChangedFile | None) -> bool | None:
+    """Returns whether two commits change a file in the same way, or None if GitHub does not show enough."""
+    if not before or not after:
         return False
-    if before.patch is None or after.patch is None:
-        pure_rename = (
-            before.status == "renamed" and before.changes == after.changes == 0 and before.sha == after.sha
-        )
-        return True if pure_rename else None
-    return _unplaced(before.patch) == _unplaced(after.patch)
+    if before.status != after.status or before.previous_filename != after.previous_filename:
+        return False
+    if before.patch is not None and after.patch is not None:
+        return _without_line_numbers(before.patch) == _without_line_numbers(after.patch)
+    only_renamed = before.status == "renamed" and before.changes == 0 and after.changes == 0
+    if only_renamed and before.sha == after.sha:
+        return True
+    return None
 
 
-def _unplaced(patch: str) -> str:
+def _without_line_numbers(patch: str) -> str:
     """A rebase moves hunks, and that alone is no change."""
     return re.sub(r"^@@ .*$", "@@", patch, flags=re.MULTILINE)

@@ -1,9 +1,10 @@
-"""`status`: gathers where things stand. Jenkins is asked once, and what it does not tell is left out."""
+"""The `status` command. Jenkins is asked once about each run, and what it does not say is left out."""
 
 from contextlib import suppress
 from dataclasses import replace
 
 from bellpull.aws.store import skipping_unreadable
+from bellpull.config import Repo
 from bellpull.engine.queries import status_candidates_by_context
 from bellpull.engine.redaction import redactor_for
 from bellpull.http import ServiceError
@@ -18,59 +19,73 @@ from bellpull.replies.markup import clipped
 from bellpull.replies.status_answer import RunSnapshot, status_answer
 from bellpull.rules.status import deciding_candidate
 
-from .context import CommandRefused, DecisionContext
-from .planning import applicable
-from .transaction import Transaction
+from .context import DecisionContext
+from .planning import applicable_pipelines
+from .refusals import Misconfigured, NoPipelineApplies
+from .view import view_of_pull
 
 #: Jenkins is asked about a run only while this much time is left, so that many runs cannot use it all up.
-_SECONDS_TO_ASK = 45
-_REASON_BYTES = 500
+_SECONDS_TO_ASK_JENKINS = 45
+_MAX_QUEUE_REASON_BYTES = 500
 
 
-def describe(case: DecisionContext, subject: Subject) -> str:
-    # Never saved: a question changes nothing.
-    change = Transaction(case, subject)
-    change.refresh(case.pull(subject))
-    commit = case.store.load(Commit(repo=case.request.repo, sha=change.request.sha))
-    contexts = []
-    with suppress(CommandRefused):
-        contexts = [plan.context for plan in applicable(change).values()]
+def answer_status(ctx: DecisionContext, stored: Subject) -> str:
+    """Returns the reply, which describes each pipeline's newest run and each status of the head."""
+    view = view_of_pull(ctx, stored)
+    commit = ctx.store.load(Commit(repo=view.request.repo, sha=view.request.sha))
+    snapshots = _newest_runs(ctx, stored)
+    candidates = status_candidates_by_context(ctx.services, commit)
+    deciding = {
+        status_context: deciding_candidate(candidates.get(status_context.lower(), []))
+        for status_context in _status_contexts(ctx.repo, view.request)
+    }
+    return status_answer(snapshots, deciding, view.request, view.now)
+
+
+def _status_contexts(repo: Repo, request: Request) -> list[str]:
+    try:
+        return [pipeline.context for pipeline in applicable_pipelines(repo, request).values()]
+    except (NoPipelineApplies, Misconfigured):
+        return []
+
+
+def _newest_runs(ctx: DecisionContext, subject: Subject) -> list[RunSnapshot]:
+    """Returns a snapshot of each pipeline's newest run, unless its request cannot be read."""
+    request_ids = {pipeline: request_id for pipeline, (_, request_id) in subject.newest.items()}
     requests = {}
-    for id in dict.fromkeys(id for _, id in subject.newest.values()):
+    for request_id in dict.fromkeys(request_ids.values()):
         with skipping_unreadable():
-            requests[id] = case.store.get(Request, case.request.sibling_key(id))
-    snapshots = [
-        _snapshot(case, request, request.run(pipeline))
-        for pipeline, (_, id) in subject.newest.items()
-        if (request := requests.get(id))
+            requests[request_id] = ctx.store.get(Request, ctx.request.sibling_key(request_id))
+    return [
+        _snapshot(ctx, request, request.run(pipeline))
+        for pipeline, request_id in request_ids.items()
+        if (request := requests.get(request_id))
     ]
-    standings = status_candidates_by_context(case.services, commit)
-    deciders = {context: deciding_candidate(standings.get(context.lower(), [])) for context in contexts}
-    return status_answer(snapshots, deciders, change.request, change.now)
 
 
-def _snapshot(case: DecisionContext, request: Request, run: Run) -> RunSnapshot:
+def _snapshot(ctx: DecisionContext, request: Request, run: Run) -> RunSnapshot:
     if run.phase == "waiting" and run.plan.max_concurrent:
-        return RunSnapshot(request, run, place=case.store.load(SlotQueue.of(request, run)).place(run))
-    is_in_jenkins = run.phase in ("queued", "building")
-    if (
-        is_in_jenkins
-        and case.deadline.leaves(_SECONDS_TO_ASK)
-        and not case.store.load(Outage(job=run.job)).retry
-    ):
+        return RunSnapshot(request, run, place=ctx.store.load(SlotQueue.of(request, run)).place(run))
+    if run.phase in ("queued", "building") and _may_ask_jenkins(ctx, run):
         with suppress(ServiceError):
-            return _as_jenkins_shows_it(case, request, run)
+            return _snapshot_from_jenkins(ctx, request, run)
     return RunSnapshot(request, run)
 
 
-def _as_jenkins_shows_it(case: DecisionContext, request: Request, run: Run) -> RunSnapshot:
-    jenkins = case.services.jenkins(run.job.server)
-    redact = redactor_for(case.services, request.repo)
+def _may_ask_jenkins(ctx: DecisionContext, run: Run) -> bool:
+    """Returns whether there is time to ask, and the run's job is not known to be failing."""
+    return ctx.deadline.leaves(_SECONDS_TO_ASK_JENKINS) and not ctx.store.load(Outage(job=run.job)).retry
+
+
+def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> RunSnapshot:
+    jenkins = ctx.services.jenkins(run.job.server)
+    redact = redactor_for(ctx.services, request.repo)
     if run.build:
         stages = Stages(jenkins, run.job.path, run.build.number).read()
-        named = case.repo.details != "none"
-        shown = [replace(stage, name=redact(stage.name) if named else "") for stage in stages]
+        shows_names = ctx.repo.details != "none"
+        shown = [replace(stage, name=redact(stage.name) if shows_names else "") for stage in stages]
         return RunSnapshot(request, run, stages=shown)
     item = jenkins.queue_item_of(run.id, run.queue_id)
-    reason = clipped(redact(item.why), _REASON_BYTES) if item and item.why else None
-    return RunSnapshot(request, run, queue_reason=reason)
+    if not item or not item.why:
+        return RunSnapshot(request, run)
+    return RunSnapshot(request, run, queue_reason=clipped(redact(item.why), _MAX_QUEUE_REASON_BYTES))

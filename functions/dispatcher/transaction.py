@@ -1,147 +1,137 @@
-"""Everything that one decision writes, in one transaction."""
+"""Applies a decision to the records, and saves them in one transaction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bellpull.aws.store import skipping_unreadable
-from bellpull.engine.queries import live_and_unreadable
-from bellpull.messages import PullChanged
-from bellpull.records.base import Record
+from bellpull.aws.store import Store
 from bellpull.records.commit import Commit
-from bellpull.records.observations import Pull
 from bellpull.records.request import Request
-from bellpull.records.run import Cancel, CancelCause, Run
+from bellpull.records.run import Cancel, Run
 from bellpull.records.slot_queue import MAX_TICKETS, SlotQueue
 from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Subject
 from bellpull.replies import answers
 
-from .context import CommandRefused, DecisionContext
+from .context import DecisionContext
+from .decision import Decision, Supersession
+from .refusals import CommandRefused
+from .view import SubjectView
 
-#: A transaction holds 4 MB, or ten items of the largest size. Four are the request, its subject and commits.
-_CANCELLED_IN_ONE_TRANSACTION = 6
+#: A transaction holds 4 MB, or ten items of the largest size. The request, its subject and two commits are
+#: four of them.
+_MAX_CANCELLED_IN_TRANSACTION = 6
 
 
 @dataclass(frozen=True)
 class Saved:
+    """A decided request, and the records saved with it that Jenkins or GitHub must be brought up to."""
+
     request: Request
     cancelled: list[Request] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
 
 
-class Transaction:
-    def __init__(self, case: DecisionContext, subject: Subject) -> None:
-        self.case = case
-        self.request = case.request
-        self.now = case.services.clock()
-        live, unreadable = live_and_unreadable(case.services, subject)
-        self.live = {request.id: request for request in live}
-        self.subject = subject.with_results_of(live).with_unreadable(unreadable, self.now)
-        self._cancelled: set[str] = set()
-        self._commits: dict[str, Commit] = {}
+def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -> Saved:
+    """Saves the decision, together with what the view has learnt.
 
-    def refresh(self, pull: Pull) -> None:
-        """Takes in a fresh read: kills what it outdates, and marks the statuses that it bears on as stale."""
-        before, event, repo = self.subject, self.request.trigger, self.case.repo
-        self.subject = before.refreshed(pull, event if isinstance(event, PullChanged) else None)
-        self.request = self.request.replace(sha=pull.head, base=pull.base, url=pull.url)
-        if repo.kill_on_push:
-            self._cancel(Cancel(cause="push", at=self.now), lambda one, _: one.sha != pull.head)
-            self._cancel(Cancel(cause="retarget", at=self.now), lambda one, _: one.base != pull.base)
-        if repo.kill_on_close and not pull.open:
-            self._cancel(Cancel(cause="close", at=self.now), lambda one, _: True)
-        if (before.head.sha, before.base, before.open) != (pull.head, pull.base, pull.open):
-            for sha in dict.fromkeys(filter(None, (before.head.sha, pull.head))):
-                with skipping_unreadable():
-                    commit = self.case.store.load(Commit(repo=self.request.repo, sha=sha))
-                    if any(claim.subject == self.subject.name for claim in commit.claims):
-                        self._commits[sha] = commit.replace(stale=True, retry=None)
+    Raises `CommandRefused`, and saves nothing, if a command's run finds the queue for a slot full. The
+    number that the command took is then left unused.
+    """
+    view = view.with_request(decision.request)
+    if decision.grant:
+        view = view.with_subject(view.subject.replace(grant=decision.grant))
+    if decision.auto_run:
+        view = view.with_subject(view.subject.replace(auto=decision.auto_run))
+    if decision.takes_number:
+        view = view.with_request(view.request.replace(number=ctx.take_number()))
+    if decision.supersession:
+        view = _with_earlier_runs_superseded(view, decision.supersession)
+        view = _with_auto_run_superseded(view, decision.supersession)
+    if decision.accepted:
+        view = _with_request_accepted(ctx, view, decision.runs)
+        _check_room_to_wait(ctx.store, view.request)
+    return _save(ctx.store, view)
 
-    def dissolve(self, merged: bool) -> None:
-        """The merge group is gone, even if the news that it exists has yet to come.
 
-        A merged group's commit is on the base branch, so the builds that it has started may finish.
-        """
-        self.subject = self.subject.replace(open=False, merged=merged)
-        cancel = Cancel(cause="merge-queue", at=self.now)
-        self._cancel(cancel, lambda _, run: not merged or run.phase == "waiting")
+def _with_earlier_runs_superseded(view: SubjectView, supersession: Supersession) -> SubjectView:
+    """Cancels the runs that rank before the request, and leaves a marker for any that turn up later."""
+    request = view.request
+    cancel = Cancel(cause=supersession.cause, at=view.now, by=request.trigger.actor, number=request.number)
 
-    def note(self, line: str) -> None:
-        self.request = self.request.replace(notes=(*self.request.notes, line))
+    def is_superseded(earlier: Request, run: Run) -> bool:
+        return earlier.rank <= request.rank and supersession.covers(run.pipeline)
 
-    def start(self, cause: CancelCause, runs: list[Run], superseding: list[str]) -> None:
-        """Numbers the request and accepts it, in place of the earlier runs of those pipelines."""
-        if not self.request.automatic or any(run.progress != "untouched" for run in runs):
-            self.request = self.request.replace(number=self.case.number())
-        self._supersede(cause, superseding)
-        self.accept(runs)
-        if self.request.automatic or (
-            cause == "kill" and self.request.trigger.at < self.subject.head.changed_at
-        ):
-            return
-        # A command about this head takes the place of its automatic run, should that be yet to come.
-        if ALL_PIPELINES in superseding:
-            self.subject = self.subject.replace(auto="done")
-        else:
-            self.subject = self.subject.replace(
-                commanded=tuple(sorted({*self.subject.commanded, *superseding}))
-            )
+    def must_be_awaited(run: Run) -> bool:
+        """A run is awaited even if it is already being stopped for another reason."""
+        if supersession.cause == "run":
+            return run.phase != "ended"  # The new run also waits to learn which stages passed.
+        return run.may_still_run
 
-    def _supersede(self, cause: CancelCause, pipelines: list[str]) -> None:
-        """Cancels what ranks before the request: now, or through the mark when it turns up."""
-        request = self.request
-        cancel = Cancel(cause=cause, at=self.now, by=request.trigger.actor, number=request.number)
+    awaits = tuple(
+        (earlier.id, run.pipeline)
+        for earlier in view.live.values()
+        for run in earlier.runs
+        if is_superseded(earlier, run) and must_be_awaited(run)
+    )
+    marker = CancelMarker(rank=request.rank, sha=request.sha, cancel=cancel)
+    view = view.with_request(request.replace(awaits=awaits))
+    view = view.with_subject(view.subject.with_cancel_marker(list(supersession.pipelines), marker))
+    return view.with_runs_cancelled(cancel, is_superseded)
 
-        def outranked(earlier: Request, run: Run) -> bool:
-            return earlier.rank <= request.rank and (ALL_PIPELINES in pipelines or run.pipeline in pipelines)
 
-        def unsettled(run: Run) -> bool:
-            """Even if it is being stopped for another reason. A new run also waits to learn its stages."""
-            return run.phase != "ended" if cause == "run" else run.may_still_run
+def _with_auto_run_superseded(view: SubjectView, supersession: Supersession) -> SubjectView:
+    """A command about this head takes the place of the head's automatic run, if that is yet to come."""
+    request, subject = view.request, view.subject
+    kills_earlier_head = supersession.cause == "kill" and request.trigger.at < subject.head.changed_at
+    if request.automatic or kills_earlier_head:
+        return view
+    if ALL_PIPELINES in supersession.pipelines:
+        return view.with_subject(subject.replace(auto="done"))
+    commanded = sorted({*subject.commanded, *supersession.pipelines})
+    return view.with_subject(subject.replace(commanded=tuple(commanded)))
 
-        pairs = ((earlier, run) for earlier in self.live.values() for run in earlier.runs)
-        awaits = [(one.id, run.pipeline) for one, run in pairs if outranked(one, run) and unsettled(run)]
-        self.request = request.replace(awaits=tuple(awaits))
-        self._cancel(cancel, outranked)
-        self.subject = self.subject.with_cancel_marker(
-            pipelines, CancelMarker(rank=request.rank, sha=request.sha, cancel=cancel)
-        )
 
-    def accept(self, runs: list[Run]) -> None:
-        for index, run in enumerate(runs):
-            if not run.outcome and (cancel := self.subject.cancel_for(run.pipeline, self.request.rank)):
-                runs[index] = run.replace(cancel=cancel)
-        checks = self.case.services.github.is_app
-        self.request = request = self.request.replace(state="accepted", runs=tuple(runs), with_checks=checks)
-        if runs:
-            commit = self._commits.get(request.sha) or self.case.store.load(
-                Commit(repo=request.repo, sha=request.sha)
-            )
-            self._commits[request.sha] = commit.with_claims_of(request)
-        self.subject = self.subject.with_live_request(request)
-        capped = (run for run in runs if run.plan.max_concurrent and not run.outcome)
-        for run in () if request.automatic else capped:
-            if len(self.case.store.load(SlotQueue.of(request, run)).tickets) >= MAX_TICKETS:
-                raise CommandRefused(answers.line_full(run.pipeline))
+def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[Run, ...]) -> SubjectView:
+    """Gives the request its runs, and enters them in the subject and as claims on the commit's statuses."""
+    request = view.request.replace(
+        state="accepted",
+        runs=tuple(_cancelled_if_outranked(view.subject, view.request, run) for run in runs),
+        with_checks=ctx.services.github.is_app,
+    )
+    if runs:
+        commit = view.changed_commits.get(request.sha)
+        commit = commit or ctx.store.load(Commit(repo=request.repo, sha=request.sha))
+        view = view.with_changed_commit(commit.with_claims_of(request))
+    return view.with_request(request).with_subject(view.subject.with_live_request(request))
 
-    def save(self) -> Saved:
-        request = self.request if self.request.state != "received" else self.request.replace(state="ignored")
-        cancelled = [self.live[id] for id in sorted(self._cancelled)]
-        # What does not fit goes first. If the rest is then lost, the request is still undecided.
-        for earlier in cancelled[_CANCELLED_IN_ONE_TRANSACTION:]:
-            self.case.store.save(earlier)
-        others: list[Record] = [
-            self.subject,
-            *cancelled[:_CANCELLED_IN_ONE_TRANSACTION],
-            *self._commits.values(),
-        ]
-        saved = self.case.store.save(request.replace(retry=None).with_event(self.now, request.state), *others)
-        return Saved(
-            saved, [one.replace(version=one.version + 1) for one in cancelled], list(self._commits.values())
-        )
 
-    def _cancel(self, cancel: Cancel, applies: Callable[[Request, Run], bool]) -> None:
-        for id, earlier in self.live.items():
-            for run in earlier.runs:
-                if not run.verdict and not run.cancel and applies(earlier, run):
-                    self.live[id] = self.live[id].with_run(run.replace(cancel=cancel), self.now)
-                    self._cancelled.add(id)
+def _cancelled_if_outranked(subject: Subject, request: Request, run: Run) -> Run:
+    """A newer request may have been decided first, and its marker then cancels this run from the start."""
+    if run.outcome:
+        return run
+    cancel = subject.cancel_for(run.pipeline, request.rank)
+    return run.replace(cancel=cancel) if cancel else run
+
+
+def _check_room_to_wait(store: Store, request: Request) -> None:
+    """Refuses a command if one of its runs needs a slot for which too many are waiting."""
+    if request.automatic:
+        return
+    for run in request.runs:
+        needs_slot = run.plan.max_concurrent and not run.outcome
+        if needs_slot and len(store.load(SlotQueue.of(request, run)).tickets) >= MAX_TICKETS:
+            raise CommandRefused(answers.line_full(run.pipeline))
+
+
+def _save(store: Store, view: SubjectView) -> Saved:
+    request = view.request
+    if request.state == "received":
+        request = request.replace(state="ignored")
+    request = request.replace(retry=None).with_event(view.now, request.state)
+    cancelled = [view.live[request_id] for request_id in sorted(view.cancelled_ids)]
+    commits = list(view.changed_commits.values())
+
+    # What does not fit is saved first. If the transaction then fails, the request is still undecided.
+    for earlier in cancelled[_MAX_CANCELLED_IN_TRANSACTION:]:
+        store.save(earlier)
+    saved = store.save(request, view.subject, *cancelled[:_MAX_CANCELLED_IN_TRANSACTION], *commits)
+    # The engine writes to the cancelled requests next, so it needs them at their new versions.
+    return Saved(saved, [earlier.replace(version=earlier.version + 1) for earlier in cancelled], commits)

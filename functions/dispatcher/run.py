@@ -1,0 +1,101 @@
+"""The `run` command: which pipelines it starts, and what its acknowledgement points out."""
+
+from collections.abc import Mapping
+
+from bellpull.commands.grammar import Command
+from bellpull.config import Pipeline, Repo
+from bellpull.engine.reuse import offer_on_record
+from bellpull.records.report import Report
+from bellpull.records.request import Request
+from bellpull.records.run import Run
+from bellpull.records.subject import ALL_PIPELINES
+from bellpull.replies import answers
+from bellpull.services import Services
+
+from .context import DecisionContext
+from .decision import Decision, with_notes
+from .planning import applicable_pipelines, plan_runs
+from .refusals import CommandRefused
+from .variables import pull_variables, with_variables
+from .view import SubjectView
+
+
+def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
+    pipelines = applicable_pipelines(ctx.repo, view.request, command.pipelines)
+    # A pipeline that is asked for by name runs whichever files have changed.
+    runs = plan_runs(ctx, view, pipelines, filter_by_paths=not command.pipelines)
+    to_build = {run.pipeline: pipelines[run.pipeline] for run in runs if not run.outcome}
+    if not runs or (command.partial and not to_build):
+        raise CommandRefused(answers.nothing_to_run())
+
+    flags = ctx.repo.grammar.flags_of(command)
+    request = view.request.replace(
+        keeps_stages=all(flag.whole_stages or not flag.makes_partial(value) for flag, value in flags),
+        priority=any(flag.priority for flag, _ in flags),
+    )
+    request = with_notes(request, _notes_on_flags(ctx.repo, command, to_build))
+    request = with_variables(ctx, request, runs, pull_variables(ctx.pull(view.subject)))
+    if reuse_note := _note_on_reuse(ctx.services, view, request, command, runs):
+        request = with_notes(request, [reuse_note])
+    if command.partial:
+        request = with_notes(request, _notes_on_full_runs_killed(view, runs))
+
+    superseded = [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES]
+    return Decision.superseding(request, "run", runs, superseded)
+
+
+def _notes_on_flags(repo: Repo, command: Command, pipelines: Mapping[str, Pipeline]) -> list[str]:
+    """Returns a note for each flag that reaches only some of the pipelines. Refuses one that reaches none."""
+    notes = []
+    for flag, _ in repo.grammar.flags_of(command):
+        not_reached = [name for name, pipeline in pipelines.items() if not pipeline.carries(flag)]
+        if not not_reached:
+            continue
+        if len(not_reached) == len(pipelines):
+            raise CommandRefused(answers.flag_not_carried(flag))
+        notes.append(answers.note_flag_not_carried(flag, not_reached))
+    return notes
+
+
+def _notes_on_full_runs_killed(view: SubjectView, runs: list[Run]) -> list[str]:
+    """Returns a note for each earlier full run that these partial runs will kill."""
+    pipelines = {run.pipeline for run in runs}
+    notes = []
+    for earlier in view.live.values():
+        if earlier.partial or earlier.rank >= view.request.rank:
+            continue
+        under_way = {run.pipeline for run in earlier.runs if not run.verdict and not run.cancel}
+        if under_way & pipelines:
+            notes.append(answers.note_kills_full_run(earlier.label, earlier.number))
+    return notes
+
+
+def _note_on_reuse(
+    services: Services, view: SubjectView, request: Request, command: Command, runs: list[Run]
+) -> str | None:
+    """Returns why `--reuse-test` will reuse nothing, or None if it may work or was not given."""
+    wanted = command.options.get("reuse_test")
+    if not wanted:
+        return None
+    if not request.keeps_stages:
+        return answers.note_flag_forbids_reuse()
+    if type(wanted) is int:  # Without a build's number the value is `True`, which `isinstance` would take.
+        return _note_on_reuse_of_build(services, request, runs, wanted)
+    commit_is_being_built = any(
+        earlier.sha == request.sha and not earlier.concluded for earlier in view.live.values()
+    )
+    if commit_is_being_built or any(offer_on_record(services, request, run) for run in runs):
+        return None
+    return answers.note_no_earlier_build()
+
+
+def _note_on_reuse_of_build(services: Services, request: Request, runs: list[Run], build: int) -> str | None:
+    """Returns why the named build cannot be reused, or None. Refuses a build that is not on record."""
+    reports = [services.store.load(Report.of(request, run, build)) for run in runs]
+    if not any(report.version for report in reports):
+        raise CommandRefused(answers.no_such_build(build))
+    if not any(report.tested_the_same(request, run) for report, run in zip(reports, runs, strict=True)):
+        return answers.note_other_commit(build)
+    if not any(offer_on_record(services, request, run, build) for run in runs):
+        return answers.note_unlike_build(build)
+    return None
