@@ -8,16 +8,17 @@ from bellpull import config_file
 from bellpull.aws.clients import AwsClients
 from bellpull.aws.queues import Queues
 from bellpull.aws.secrets import StoredSecrets
+from bellpull.registry import Registry
 
-from .receive import Receiver, Roster
+from .receive import Receiver
 
 
 @cache
 def _receiver() -> Receiver:
-    # GitHub waits ten seconds, cold start included.
+    # GitHub waits ten seconds for the response, cold start included, so each call to AWS must be short.
     aws = AwsClients(seconds=2)
     return Receiver(
-        roster=Roster.of(config_file.read(config_file.deployed())),
+        registry=Registry.from_document(config_file.read(config_file.deployed())),
         secrets=StoredSecrets(aws.client("secretsmanager"), time.time),
         queues=Queues(aws.client("sqs")),
         clock=time.time,

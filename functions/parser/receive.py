@@ -1,4 +1,4 @@
-"""From an API Gateway event to an answer, by way of the commands queue."""
+"""Checks a webhook from API Gateway, puts its message on the commands queue, and responds to GitHub."""
 
 import base64
 import hashlib
@@ -15,64 +15,55 @@ from pydantic import ValidationError
 
 from bellpull.aws.queues import Queues, TooLarge
 from bellpull.aws.secrets import Secrets
-from bellpull.messages import Event, RepoRef
+from bellpull.messages import Commented, Event
+from bellpull.registry import BareEntry, Registry
 from bellpull.telemetry import logger
 
 from .webhooks import WEBHOOKS, Delivery
 
-#: Well above the largest event that matters, a form-encoded comment, and below Lambda's 6 MB.
+#: This is well above the largest event that matters, a form-encoded comment, and below Lambda's 6 MB.
 MAX_BODY_BYTES = 3_000_000
-#: Four times GitHub's limit in characters.
+#: GitHub limits a comment to 65,536 characters, and each can take four bytes.
 MAX_COMMENT_BYTES = 262_144
 
 
 class WebhookRejected(Exception):
+    """The webhook is at fault. GitHub shows the HTTP status and the reason in its list of deliveries."""
+
     def __init__(self, status: int, reason: str) -> None:
         self.status = status
         self.reason = reason
 
 
 @dataclass(frozen=True)
-class Roster:
-    """The configured repositories. The build has validated the file, and the rest is not needed here."""
-
-    names: frozenset[str]
-    ids: frozenset[int]
-
-    @classmethod
-    def of(cls, document: dict[str, Any]) -> "Roster":
-        repos = document["repos"]
-        ids = (int(repo["id"]) for repo in repos.values() if "id" in repo)
-        return cls(frozenset(name.lower() for name in repos), frozenset(ids))
-
-    def has(self, repo: RepoRef) -> bool:
-        return repo.id in self.ids or repo.name.lower() in self.names
-
-
-@dataclass(frozen=True)
 class Receiver:
-    roster: Roster
+    """The endpoint that GitHub posts webhooks to."""
+
+    registry: Registry[BareEntry]
     secrets: Secrets
     queues: Queues
     clock: Callable[[], float]
 
     def receive(self, event: dict[str, Any]) -> dict[str, Any]:
+        """Returns API Gateway's response to one HTTP request."""
         headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
         try:
             body = _body(event)
-            self._verify(body, headers.get("x-hub-signature-256") or "")
+            self._verify_signature(body, headers.get("x-hub-signature-256") or "")
             message = self._message(body, headers)
-            if not message or not self.roster.has(message.repo):
-                return _answer(200, "Ignored: nothing to do." if not message else "Ignored: not configured.")
+            if not message:
+                return _response(200, "Ignored: nothing to do.")
+            if not self.registry.may_serve(message.repo):
+                return _response(200, "Ignored: not configured.")
             self._enqueue(message)
-        except WebhookRejected as refusal:
-            logger.warning("Webhook refused", extra={"status": refusal.status, "reason": refusal.reason})
-            return _answer(refusal.status, refusal.reason)
+        except WebhookRejected as rejection:
+            logger.warning("Webhook refused", extra={"status": rejection.status, "reason": rejection.reason})
+            return _response(rejection.status, rejection.reason)
         except (BotoCoreError, ClientError):
             logger.exception("Webhook not enqueued")
-            return _answer(503, "The delivery could not be queued. Redeliver it.")
+            return _response(503, "The delivery could not be queued. Redeliver it.")
         logger.info("Webhook enqueued", extra={"correlation_id": message.trigger_id})
-        return _answer(202, "Queued.")
+        return _response(202, "Queued.")
 
     def _enqueue(self, message: Event) -> None:
         try:
@@ -80,36 +71,48 @@ class Receiver:
         except TooLarge as error:
             raise WebhookRejected(413, str(error)) from None
 
-    def _verify(self, body: bytes, signature: str) -> None:
+    def _verify_signature(self, body: bytes, signature: str) -> None:
         if not signature:
             raise WebhookRejected(401, "X-Hub-Signature-256 is missing. Set the webhook's secret.")
+        # The cached secrets are tried first. If they fail, the secret may just have been rotated.
         for fresh in (False, True):
             stored = self.secrets.get("webhook", fresh)
-            for secret in filter(None, (stored.get("current"), stored.get("previous"))):
-                expected = "sha256=" + hmac.new(str(secret).encode(), body, hashlib.sha256).hexdigest()
-                if hmac.compare_digest(expected.encode(), signature.encode(errors="replace")):
+            for secret in (stored.get("current"), stored.get("previous")):
+                if secret and _is_signed_with(str(secret), body, signature):
                     return
         raise WebhookRejected(401, "The signature does not match. Check the webhook's secret.")
 
     def _message(self, body: bytes, headers: dict[str, str]) -> Event | None:
+        """Returns the webhook's message, or None if Bellpull has nothing to do about it."""
         payload = _payload(body)
-        name = headers.get("x-github-event")
-        if not name:
+        event_name = headers.get("x-github-event")
+        if not event_name:
             raise WebhookRejected(400, "X-GitHub-Event is missing.")
-        if name not in WEBHOOKS or not WEBHOOKS[name].matters(payload):
+        webhook_type = WEBHOOKS.get(event_name)
+        if not webhook_type or webhook_type.ignores(payload):
             return None
-        guid = headers.get("x-github-delivery") or ""
-        delivery = (
-            guid if re.fullmatch(r"[A-Za-z0-9-]{1,64}", guid) else hashlib.sha256(body).hexdigest()[:32]
-        )
+        delivery = Delivery(id=_delivery_id(body, headers), received_at=int(self.clock()))
         try:
-            message = WEBHOOKS[name].model_validate(payload).message(Delivery(delivery, int(self.clock())))
+            message = webhook_type.model_validate(payload).message(delivery)
         except ValidationError as error:
-            where = ".".join(map(str, error.errors()[0]["loc"]))
-            raise WebhookRejected(400, f"The {name} payload has no valid {where}.") from None
-        if len(getattr(message, "body", "").encode(errors="replace")) > MAX_COMMENT_BYTES:
+            field = ".".join(map(str, error.errors()[0]["loc"]))
+            raise WebhookRejected(400, f"The {event_name} payload has no valid {field}.") from None
+        if isinstance(message, Commented) and len(message.body.encode(errors="replace")) > MAX_COMMENT_BYTES:
             raise WebhookRejected(413, f"The comment is over {MAX_COMMENT_BYTES:,} bytes.")
         return message
+
+
+def _is_signed_with(secret: str, body: bytes, signature: str) -> bool:
+    expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
+
+
+def _delivery_id(body: bytes, headers: dict[str, str]) -> str:
+    """Returns GitHub's id for the delivery, or a digest of the body if that id is missing or malformed."""
+    guid = headers.get("x-github-delivery") or ""
+    if re.fullmatch(r"[A-Za-z0-9-]{1,64}", guid):
+        return guid
+    return hashlib.sha256(body).hexdigest()[:32]
 
 
 def _body(event: dict[str, Any]) -> bytes:
@@ -124,6 +127,7 @@ def _body(event: dict[str, Any]) -> bytes:
 
 
 def _payload(body: bytes) -> dict[str, Any]:
+    """Returns the JSON object that the body is, or that it holds as the form field `payload`."""
     try:
         text = body.decode()
         payload = json.loads(text if text.lstrip().startswith("{") else parse_qs(text)["payload"][0])
@@ -134,6 +138,6 @@ def _payload(body: bytes) -> dict[str, Any]:
     return payload
 
 
-def _answer(status: int, message: str) -> dict[str, Any]:
+def _response(status: int, message: str) -> dict[str, Any]:
     headers = {"Content-Type": "application/json"}
     return {"statusCode": status, "headers": headers, "body": json.dumps({"message": message})}

@@ -14,8 +14,10 @@ Sha = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 
 
 class Delivery(NamedTuple):
+    """What is known of a webhook besides its payload."""
+
     id: str
-    #: For the events to which GitHub gives no time.
+    #: This stands in as the time of an event to which GitHub gives none.
     received_at: float
 
 
@@ -31,15 +33,22 @@ class _Repository(Value):
 
 
 class Webhook(Value):
+    """The payload of one kind of event. Each subclass is named after its event."""
+
+    #: The values of `action` that Bellpull acts on.
     actions: ClassVar[tuple[str, ...]]
     action: str
     repository: _Repository
     sender: _User | None = None
 
     @classmethod
-    def matters(cls, payload: dict[str, Any]) -> bool:
-        """Asked before validation, since GitHub keeps adding actions, with payloads of their own."""
-        return not isinstance(payload.get("action"), str) or payload["action"] in cls.actions
+    def ignores(cls, payload: dict[str, Any]) -> bool:
+        """Returns whether the payload names an action that Bellpull does not act on.
+
+        This is asked before validation, because GitHub keeps adding actions with payloads of their own.
+        """
+        action = payload.get("action")
+        return isinstance(action, str) and action not in cls.actions
 
     @property
     def repo(self) -> RepoRef:
@@ -50,9 +59,10 @@ class Webhook(Value):
         return self.sender.login if self.sender else None
 
     def message(self, delivery: Delivery) -> Event | None:
+        """Returns the message for the dispatcher, or None if there is nothing to do."""
         raise NotImplementedError
 
-    def _pressed(
+    def _rerun_message(
         self, delivery: Delivery, sha: str, check: str | None = None, everything: bool = False
     ) -> RerunRequested:
         return RerunRequested(
@@ -68,6 +78,7 @@ class Webhook(Value):
 
 class _Issue(Value):
     number: int
+    #: GitHub treats a pull request as an issue, and only this field tells them apart.
     pull_request: dict[str, Any] | None = None
 
 
@@ -86,8 +97,10 @@ class IssueComment(Webhook):
 
     def message(self, delivery: Delivery) -> Event | None:
         comment = self.comment
-        if self.issue.pull_request is None or not comment.user or not comment.body or is_marked(comment.body):
+        if self.issue.pull_request is None or not comment.user or not comment.body:
             return None
+        if is_marked(comment.body):
+            return None  # It is one of Bellpull's own.
         return Commented(
             repo=self.repo,
             at=comment.created_at.timestamp(),
@@ -129,12 +142,15 @@ class PullRequest(Webhook):
         "stacked",
     )
     pull_request: _Pull
+    #: What an `edited` action changed, by field.
     changes: dict[str, Any] | None = None
     #: The stack that a `stacked` pull request has joined.
     stack: _Stack | None = None
 
     def message(self, delivery: Delivery) -> Event | None:
-        if self.action == "edited" and not {"base", "ref"} & (self.changes or {}).keys():
+        changes = self.changes or {}
+        is_retarget = "base" in changes or "ref" in changes
+        if self.action == "edited" and not is_retarget:
             return None
         pull = self.pull_request
         stack = pull.stack or self.stack
@@ -174,10 +190,13 @@ class CheckRun(Webhook):
 
     def message(self, delivery: Delivery) -> Event | None:
         button = self.requested_action.identifier if self.action == "requested_action" else "rerun"
-        ours = re.fullmatch(r"pull/[0-9]{1,12} \S{1,99} \S{1,99}", self.check_run.external_id or "")
-        if not ours or button not in ("rerun", "rerun-everything"):
+        external_id = self.check_run.external_id or ""
+        # The id of one of Bellpull's check runs names its subject, its request and its pipeline.
+        is_ours = re.fullmatch(r"pull/[0-9]{1,12} \S{1,99} \S{1,99}", external_id)
+        if not is_ours or button not in ("rerun", "rerun-everything"):
             return None
-        return self._pressed(delivery, self.check_run.head_sha, ours[0], button == "rerun-everything")
+        everything = button == "rerun-everything"
+        return self._rerun_message(delivery, self.check_run.head_sha, external_id, everything)
 
 
 class CheckSuite(Webhook):
@@ -185,7 +204,7 @@ class CheckSuite(Webhook):
     check_suite: _Check
 
     def message(self, delivery: Delivery) -> Event | None:
-        return self._pressed(delivery, self.check_suite.head_sha)
+        return self._rerun_message(delivery, self.check_suite.head_sha)
 
 
 class _Group(Value):
@@ -203,7 +222,7 @@ class MergeGroup(Webhook):
     def message(self, delivery: Delivery) -> Event | None:
         group = self.merge_group
         # Only the name of the group's branch tells which pull request it ends with.
-        pull = re.search(r"/pr-([0-9]{1,12})-[0-9a-f]+$", group.head_ref)
+        pull_number = re.search(r"/pr-([0-9]{1,12})-[0-9a-f]+$", group.head_ref)
         return MergeGroupChanged(
             repo=self.repo,
             at=delivery.received_at,
@@ -211,13 +230,14 @@ class MergeGroup(Webhook):
             sha=group.head_sha,
             ref=group.head_ref.removeprefix("refs/heads/"),
             base=group.base_ref.removeprefix("refs/heads/"),
-            pull=int(pull[1]) if pull else None,
+            pull=int(pull_number[1]) if pull_number else None,
             destroyed=self.action == "destroyed",
             merged=self.reason == "merged",
             repo_url=self.repository.html_url,
         )
 
 
+#: By the value of the header `X-GitHub-Event`.
 WEBHOOKS: dict[str, type[Webhook]] = {
     "issue_comment": IssueComment,
     "pull_request": PullRequest,

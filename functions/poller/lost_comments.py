@@ -1,81 +1,98 @@
-"""Finds the commands that are not on record."""
+"""Finds the comments that hold a command and are not on record."""
 
 import re
+from typing import NamedTuple
 
 from bellpull.github import models
 from bellpull.http import ServiceError
 from bellpull.messages import Commented, RepoRef
 from bellpull.records.base import HOUR
+from bellpull.records.recovery_cursor import ListingProgress
 from bellpull.records.request import Request, request_key
 from bellpull.rules.comments import command_in
 from bellpull.telemetry import log_and_continue, logger
 
-from .search import OVERLAP, Search
+from .search import OVERLAP_SECONDS, PageAddress, Search
+
+_DAY = 24 * HOUR
+
+
+class _LostCommand(NamedTuple):
+    comment: models.Comment
+    event: Commented
 
 
 def read_page(search: Search) -> bool:
-    """Says whether there is another page."""
-    repo, progress = search.repo, search.watch.progress("comments")
-    oldest = max(search.watch.since, search.now - search.services.config.recovery_hours * HOUR)
-    if progress.bookmark:
-        since, page = progress.bookmark.since, progress.bookmark.page
-    else:
-        # Rounded, so that the address, and with it the ETag, holds while nothing happens.
-        since, page = max(progress.cursor - OVERLAP, search.watch.since - 1, oldest - oldest % (24 * HOUR)), 1
-    listing = search.github.comments(since, etag=search.etag(progress), page=page)
+    """Enqueues the lost commands on the next page of comments, and returns whether there is another page."""
+    repo, progress = search.repo, search.record.progress("comments")
+    oldest_wanted = max(search.record.since, search.now - search.services.config.recovery_hours * HOUR)
+    page = _page_to_read(search, progress, oldest_wanted)
+    listing = search.github.comments(page.since, etag=search.etag(progress), page=page.number)
     if listing.unchanged:
         return False
 
-    lost, missing = [], []
+    lost, unrecorded_times = [], []
     for comment in listing.page:
         event = _as_event(comment, repo)
-        if not event or event.at < oldest or not command_in(event, search.settings):
+        if not event or event.at < oldest_wanted or not command_in(event, search.settings):
             continue
         search.check_time()
-        recorded = _is_recorded(search, event)
-        if recorded is None:
-            missing.append(comment.updated_at.timestamp())
-        elif not recorded:
-            lost.append((comment, event))
-    missing += _enqueue_unedited(search, lost)
+        is_recorded = _is_recorded(search, event)
+        if is_recorded is None:
+            unrecorded_times.append(comment.updated_at.timestamp())
+        elif not is_recorded:
+            lost.append(_LostCommand(comment, event))
+    unrecorded_times += _enqueue_unedited(search, lost)
 
-    next_page = _next_page(listing.page[-1], since, page) if listing.more and listing.page else None
-    search.save_page("comments", listing, missing, next_page)
+    next_page = _page_after(page, listing.page[-1]) if listing.more and listing.page else None
+    search.save_page("comments", listing, unrecorded_times, next_page)
     return next_page is not None
 
 
-def _next_page(last: models.Comment, since: float, page: int) -> tuple[float, int]:
+def _page_to_read(search: Search, progress: ListingProgress, oldest_wanted: float) -> PageAddress:
+    if progress.bookmark:
+        return PageAddress(progress.bookmark.since, progress.bookmark.page)
+    # The time is rounded, so that the URL, and with it the ETag, stays the same while nothing happens.
+    start_of_day = oldest_wanted - oldest_wanted % _DAY
+    since = max(progress.cursor - OVERLAP_SECONDS, search.record.since - 1, start_of_day)
+    return PageAddress(since, number=1)
+
+
+def _page_after(page: PageAddress, last_comment: models.Comment) -> PageAddress:
     """A deletion moves later comments to earlier pages, so the search goes on by time wherever it can."""
-    later = last.created_at.timestamp() - 1
-    return (later, 1) if later > since else (since, page + 1)
+    since = last_comment.created_at.timestamp() - 1
+    if since > page.since:
+        return PageAddress(since, number=1)
+    return PageAddress(page.since, page.number + 1)
 
 
 def _is_recorded(search: Search, event: Commented) -> bool | None:
-    """None if the record cannot be read, which must not keep the search from the other comments."""
+    """Returns None if the record cannot be read, which must not keep the search from the other comments."""
     key = request_key(event.repo.id, event.subject, event.trigger_id)
     with log_and_continue("Reading a command's record"):
         return search.services.store.get(Request, key) is not None
     return None
 
 
-def _enqueue_unedited(search: Search, lost: list[tuple[models.Comment, Commented]]) -> list[float]:
-    """Returns the update times of those to look for again.
+def _enqueue_unedited(search: Search, lost: list[_LostCommand]) -> list[float]:
+    """Enqueues the comments that were never edited. Returns the update times of those to check again.
 
     An edited comment's text may not be what was posted, nor even its author's. `updated_at` also moves
     without an edit, and then only GraphQL can tell. Gitea has none, and gives its comments no node id.
     """
     doubtful = [comment.node_id for comment, _ in lost if comment.node_id and _may_be_edited(comment)]
-    unedited = _never_edited(search, doubtful)
-    missing = []
+    never_edited = _never_edited(search, doubtful)
+    unrecorded_times = []
     for comment, event in lost:
-        if unedited is None and comment.node_id in doubtful:
-            missing.append(comment.updated_at.timestamp())
-            continue
-        if _may_be_edited(comment) and comment.node_id not in (unedited or ()):
-            continue
-        if search.enqueue(event):
-            missing.append(comment.updated_at.timestamp())
-    return missing
+        if never_edited is None and comment.node_id in doubtful:
+            check_again = True
+        elif _may_be_edited(comment) and comment.node_id not in (never_edited or ()):
+            check_again = False
+        else:
+            check_again = search.enqueue(event)
+        if check_again:
+            unrecorded_times.append(comment.updated_at.timestamp())
+    return unrecorded_times
 
 
 def _may_be_edited(comment: models.Comment) -> bool:
@@ -83,7 +100,7 @@ def _may_be_edited(comment: models.Comment) -> bool:
 
 
 def _never_edited(search: Search, node_ids: list[str]) -> set[str] | None:
-    """None if GitHub did not say."""
+    """Returns the node ids of the comments that were never edited, or None if GitHub did not say."""
     if not node_ids:
         return set()
     try:
@@ -94,15 +111,15 @@ def _never_edited(search: Search, node_ids: list[str]) -> set[str] | None:
 
 
 def _as_event(comment: models.Comment, repo: RepoRef) -> Commented | None:
-    """None for a comment on a plain issue, or by a deleted account."""
-    pull = re.search(r"/pulls?/(\d+)#", comment.html_url)
-    if not pull or not comment.user:
+    """Returns None for a comment on a plain issue, or for one by a deleted account."""
+    pull_number = re.search(r"/pulls?/(\d+)#", comment.html_url)
+    if not pull_number or not comment.user:
         return None
     return Commented(
         repo=repo,
         at=comment.created_at.timestamp(),
         actor=comment.user.login,
-        pull=int(pull[1]),
+        pull=int(pull_number[1]),
         comment_id=comment.id,
         by_bot=comment.user.type == "Bot",
         body=comment.body,

@@ -19,16 +19,17 @@ from .search import SECONDS_TO_SEARCH, OutOfTime, Search
 #: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
-#: Reads one page, and says whether there is another.
-ReadPage = Callable[[Search], bool]
+#: Reads the next page of one listing, and returns whether there is another.
+PageReader = Callable[[Search], bool]
 
 
 def recover(services: Services, deadline: Deadline) -> None:
+    """Searches every configured repository until its listings have been read or the time is up."""
     now = services.clock()
-    names = _rotated(list(services.config.repos), minute=int(now // 60))
+    names = _rotated(services.registry.names(), minute=int(now // 60))
     searches = [Search(services, name, deadline) for name in names]
     # Pushes come first, so that a command finds the head on record.
-    unread: dict[Search, list[ReadPage]] = {
+    unread: dict[Search, list[PageReader]] = {
         search: [lost_pushes.read_page, lost_comments.read_page] for search in searches
     }
     while unread and deadline.leaves(SECONDS_TO_SEARCH):
@@ -39,27 +40,31 @@ def recover(services: Services, deadline: Deadline) -> None:
 
 
 def _rotated(names: list[str], minute: int) -> list[str]:
-    """Each minute's search begins elsewhere, so those that one did not reach come early in the next ones."""
+    """Returns the names, starting at a place that differs from minute to minute.
+
+    The repositories that one search had no time for thus come early in one of the next.
+    """
     first = int(minute * _GOLDEN_RATIO % 1 * len(names))
     return names[first:] + names[:first]
 
 
-def _take_turn(search: Search, listings: list[ReadPage]) -> None:
-    """Takes out of `listings` each one that has been read to its end, or has failed."""
+def _take_turn(search: Search, listings: list[PageReader]) -> None:
+    """Reads one page of each listing, and removes from `listings` any that has ended or failed."""
     for read_page in list(listings):
-        more = False
-        with _failure_logged(search.name):
+        has_more = False
+        with _failure_logged(search.configured_name):
             try:
                 search.check_time()
-                more = read_page(search)
+                has_more = read_page(search)
             except OutOfTime:
                 return
-        if not more:
+        if not has_more:
             listings.remove(read_page)
 
 
 @contextmanager
 def _failure_logged(name: str) -> Iterator[None]:
+    """Logs an exception and goes on. A failure of GitHub is a warning, and any other is an error."""
     with log_and_continue(f"Searching {name} for lost webhooks"):
         try:
             yield

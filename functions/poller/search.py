@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from bellpull.aws.queues import TooLarge
 from bellpull.deadline import Deadline
@@ -13,8 +13,8 @@ from bellpull.records.recovery_cursor import Bookmark, ListingName, ListingProgr
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
-#: A listing can show an item a little later than its time says.
-OVERLAP = 120
+#: A listing can show an item a little later than its time says, so a search starts this far back.
+OVERLAP_SECONDS = 120
 #: The search goes on only while this much time is left, which allows for a last call that hangs.
 SECONDS_TO_SEARCH = 20
 #: Each of the poller's containers has an installation token of its own, and an ETag holds for one token.
@@ -22,38 +22,54 @@ _TOKENS_REMEMBERED = 6
 
 
 class OutOfTime(Exception):
-    """The page in hand is left for the next search."""
+    """Too little time is left, so the page that is being read is left for the next search."""
+
+
+class PageAddress(NamedTuple):
+    """A page of the listing of what has been updated since some time."""
+
+    since: float
+    number: int
 
 
 class Search:
-    """A cursor moves only past what is on record, and an ETag is kept only when all that it covers is."""
+    """One minute's search of one repository.
 
-    def __init__(self, services: Services, name: str, deadline: Deadline) -> None:
+    A cursor moves only past what is on record, and an ETag is kept only if all that its page lists is.
+    """
+
+    def __init__(self, services: Services, configured_name: str, deadline: Deadline) -> None:
         self.services = services
-        self.name = name
-        self.settings = services.config.repos[name]
-        self.github = Repository(services.github, name)
+        self.configured_name = configured_name
+        self.settings = services.registry.named(configured_name)
+        self.github = Repository(services.github, configured_name)
         self.now = services.clock()
         self._deadline = deadline
 
     @cached_property
-    def watch(self) -> RecoveryCursor:
+    def record(self) -> RecoveryCursor:
+        """How far earlier searches have come. The first search, or a new prefix, starts from the present."""
         store, prefix = self.services.store, self.settings.prefix
-        watch = store.load(RecoveryCursor(configured_name=self.name))
-        if watch.prefix == prefix:
-            return watch
-        # What was said with this prefix until now was said to another bot.
-        return store.update(watch, lambda latest: latest.replace(since=int(self.now), prefix=prefix))
+        record = store.load(RecoveryCursor(configured_name=self.configured_name))
+        if record.prefix == prefix:
+            return record
+        # Any earlier comment with this prefix was meant for another bot.
+        return store.update(record, lambda latest: latest.replace(since=int(self.now), prefix=prefix))
 
     @property
     def repo(self) -> RepoRef:
-        return self.watch.repo or self._current_repo
+        """The repository that the name stood for when GitHub was last asked."""
+        return self.record.repo or self._current_repo
 
     @cached_property
     def _current_repo(self) -> RepoRef:
-        """Asked again before anything is enqueued: the name may have changed, or passed to another."""
+        """The repository that the name stands for at present.
+
+        GitHub is asked before anything is enqueued, because the repository may have been renamed, or its
+        name may have passed to another.
+        """
         repo = self.github.identity()
-        self._update(lambda watch: watch.replace(repo=repo))
+        self._update_record(lambda latest: latest.replace(repo=repo))
         return repo
 
     def check_time(self) -> None:
@@ -61,11 +77,14 @@ class Search:
             raise OutOfTime
 
     def etag(self, progress: ListingProgress) -> str | None:
-        """Only a first page has one."""
+        """Returns the ETag to send with the next read, if there is one. Only a first page has one."""
         return None if progress.bookmark else progress.etags.get(self._token_digest())
 
     def enqueue(self, event: Event) -> bool:
-        """Whether to look for the event again, until it is on record. A failure here stops no other event."""
+        """Sends the event to the dispatcher, and returns whether later searches should check that it arrived.
+
+        They should unless it can never be sent. A failure to send one event stops no other.
+        """
         self.check_time()
         event = event.replace(repo=self._current_repo)
         logger.info("Found without a webhook", extra={"correlation_id": event.trigger_id})
@@ -79,47 +98,55 @@ class Search:
 
     def save_page(
         self,
-        name: ListingName,
+        listing_name: ListingName,
         listing: Listing[Any],
-        missing: list[float],
-        next_page: tuple[float, int] | None,
+        unrecorded_times: list[float],
+        next_page: PageAddress | None,
     ) -> None:
-        """`missing` has the update times of what is not on record. `next_page` is (since, page)."""
-        progress = self.watch.progress(name)
+        """Saves the progress that reading one page has made.
+
+        `unrecorded_times` has the update times of the page's items that are not known to be on record.
+        """
+        progress = self.record.progress(listing_name)
         if progress.bookmark or next_page:
-            progress = _after_one_of_several_pages(progress, listing, missing, next_page)
-        elif missing:
-            progress = progress.replace(cursor=max(progress.cursor, min(missing)))
+            progress = _after_one_of_several_pages(progress, listing, unrecorded_times, next_page)
+        elif unrecorded_times:
+            progress = progress.replace(cursor=max(progress.cursor, min(unrecorded_times)))
         else:
-            # The cursor stops at the newest item, so that the address holds while nothing happens.
+            # The cursor stops at the newest item, so that the URL stays the same while nothing happens.
             newest = max((item.updated_at.timestamp() for item in listing.page), default=0)
             progress = progress.replace(cursor=max(progress.cursor, newest))
             if listing.etag:
                 progress = _with_etag(progress, self._token_digest(), listing.etag)
-        self._update(lambda watch: watch.with_progress(name, progress))
+        self._update_record(lambda latest: latest.with_progress(listing_name, progress))
 
     def _token_digest(self) -> str:
-        return self.services.github.token_digest(self.name)
+        return self.services.github.token_digest(self.configured_name)
 
-    def _update(self, change: Callable[[RecoveryCursor], RecoveryCursor]) -> None:
-        self.watch = self.services.store.update(self.watch, change)
+    def _update_record(self, change: Callable[[RecoveryCursor], RecoveryCursor]) -> None:
+        self.record = self.services.store.update(self.record, change)
 
 
 def _after_one_of_several_pages(
     progress: ListingProgress,
     listing: Listing[Any],
-    missing: list[float],
-    next_page: tuple[float, int] | None,
+    unrecorded_times: list[float],
+    next_page: PageAddress | None,
 ) -> ListingProgress:
-    """The cursor goes to when the first page was read. At the newest item, it would never leave a burst."""
+    """Returns the progress with a bookmark at the next page, or after the last page with the cursor moved.
+
+    The cursor goes to the time at which the first page was read. If it stopped at the newest item, it would
+    never get past a burst of updates.
+    """
     next_cursor = progress.bookmark.next_cursor if progress.bookmark else listing.read_at
-    next_cursor = min([next_cursor, *missing])
+    next_cursor = min([next_cursor, *unrecorded_times])
     if not next_page:
         return progress.replace(cursor=max(progress.cursor, next_cursor), bookmark=None)
-    since, page = next_page
-    return progress.replace(bookmark=Bookmark(since=since, page=page, next_cursor=next_cursor))
+    bookmark = Bookmark(since=next_page.since, page=next_page.number, next_cursor=next_cursor)
+    return progress.replace(bookmark=bookmark)
 
 
 def _with_etag(progress: ListingProgress, token_digest: str, etag: str) -> ListingProgress:
     others = [(digest, other) for digest, other in progress.etags.items() if digest != token_digest]
-    return progress.replace(etags=dict([*others, (token_digest, etag)][-_TOKENS_REMEMBERED:]))
+    oldest_first = [*others, (token_digest, etag)]
+    return progress.replace(etags=dict(oldest_first[-_TOKENS_REMEMBERED:]))

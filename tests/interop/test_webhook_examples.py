@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
+from bellpull.registry import BareEntry, Registry
 from bellpull_cli.standins.github import Delivery
-from parser.receive import Roster
 from tests.interop import tools
 from tests.support.world import World
 
@@ -39,7 +39,8 @@ def parse(request: pytest.FixtureRequest, world: World, examples: Examples) -> P
     """Gives the message that reached the queue. Every example's repository counts as configured."""
     payloads = (payload for listed in examples.values() for payload in listed)
     ids = frozenset(payload["repository"]["id"] for payload in payloads if payload.get("repository"))
-    world.receiver = replace(world.receiver, roster=Roster(frozenset(), ids))
+    registry = Registry({f"examples/{repo_id}": BareEntry(repo_id) for repo_id in ids})
+    world.receiver = replace(world.receiver, registry=registry)
 
     def parse(event: str, payload: Json) -> Json | None:
         sent: list[Json] = []

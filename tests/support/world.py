@@ -14,6 +14,7 @@ from bellpull.aws.secrets import StoredSecrets
 from bellpull.aws.store import Store
 from bellpull.config import from_document
 from bellpull.http import Http
+from bellpull.registry import Registry
 from bellpull.services import Services
 from bellpull.telemetry import logger
 from bellpull_cli.stack.storage import create_storage
@@ -21,7 +22,7 @@ from bellpull_cli.standins.github import GitHub
 from bellpull_cli.standins.github.accounts import key_pair
 from bellpull_cli.standins.jenkins import Jenkins
 from dispatcher import handler as dispatcher
-from parser.receive import Receiver, Roster
+from parser.receive import Receiver
 from poller import handler as poller
 from reporter import handler as reporter
 
@@ -42,7 +43,7 @@ class Clock:
 
 
 class _Crashes(logging.Handler):
-    """The handlers contain their own exceptions, so a test would not otherwise see them."""
+    """Collects the exceptions that the handlers only log, which a test would not otherwise see."""
 
     def __init__(self):
         super().__init__(logging.ERROR)
@@ -55,7 +56,7 @@ class _Crashes(logging.Handler):
 
 @contextmanager
 def quiet():
-    """Outside pytest, nothing captures the handlers' logs and metrics."""
+    """Silences the handlers' logs and metrics, which nothing captures outside pytest."""
     logging.getLogger().setLevel(logging.CRITICAL)
     logging.getLogger(logger.name).propagate = False
     logger.setLevel(logging.ERROR)
@@ -65,12 +66,16 @@ def quiet():
 
 
 def one_by_one(tasks):
+    """Stands in for threads, so that calls always come in the same order."""
     for task in tasks:
         task()
 
 
 class World:
-    """`dana` and `sam` have write access to acme/engine. Everyone else is an outsider."""
+    """A whole installation that serves acme/engine.
+
+    `dana` and `sam` have write access to it. Everyone else is an outsider.
+    """
 
     def __init__(self, network):
         self.network = network
@@ -89,12 +94,13 @@ class World:
         self.store_secret("github", {"token": self.github.token})
         self.store_secret("jenkins", {"main": {"user": self.jenkins.user, "token": self.jenkins.token}})
 
-        #: "deliver", "hold" (until `release_webhooks`) or "lose".
+        #: What becomes of each webhook: "deliver", "hold" (until `release_webhooks`) or "lose".
         self.webhooks = "deliver"
         #: Queues whose messages never arrive.
         self.losing = set()
+        #: The webhooks that are about to be delivered, and those that are held back.
         self.outbox, self.held = [], []
-        self.github.on_delivery = self._hook
+        self.github.on_delivery = self._route_webhook
         self.conversations = []
         self.crashes = _Crashes()
         logger.addHandler(self.crashes)
@@ -105,15 +111,15 @@ class World:
     # Setting up
 
     def configure(self, repo="", top="", job=JOB):
-        """`repo` goes under the repository's table, and `top` before all tables."""
-        own_job = f'job = "{job}"' if job else ""
+        """Writes the configuration. The TOML in `repo` goes in the repository's table, and `top` first."""
+        job_line = f'job = "{job}"' if job else ""
         self.use_config(f"""{top}
             [github]
             api_url = "{self.github.url}"
             [jenkins.main]
             url = "{self.jenkins_url}"
             [repos."acme/engine"]
-            {own_job}
+            {job_line}
             {repo}""")
 
     def use_config(self, text):
@@ -122,10 +128,12 @@ class World:
         self.cold_start()
 
     def cold_start(self):
-        """Each function has its own memory, and loses it."""
+        """Gives each function new services of its own, so that it forgets all that it had in memory."""
         self.services = {handler: self.new_services() for handler in (dispatcher, poller, reporter)}
-        own = self.new_services()
-        self.receiver = Receiver(Roster.of(self.document), own.secrets, own.queues, self.clock)
+        parser_services = self.new_services()
+        self.receiver = Receiver(
+            Registry.from_document(self.document), parser_services.secrets, parser_services.queues, self.clock
+        )
         self.store = Store(self.network.backstage["dynamodb"], self.environment["BELLPULL_TABLE"], self.clock)
 
     def new_services(self):
@@ -154,6 +162,7 @@ class World:
         self.cold_start()
 
     def become_app(self):
+        """Makes Bellpull sign in as a GitHub App, and not with a token."""
         private, public = key_pair()
         app_id = self.github.add_app(public)
         self.github.install("acme")
@@ -169,9 +178,11 @@ class World:
 
     # Letting things happen
 
-    def _hook(self, delivery):
-        if self.webhooks != "lose":
-            (self.outbox if self.webhooks == "deliver" else self.held).append(delivery)
+    def _route_webhook(self, delivery):
+        if self.webhooks == "deliver":
+            self.outbox.append(delivery)
+        elif self.webhooks != "lose":
+            self.held.append(delivery)
 
     def release_webhooks(self, order=list):
         self.outbox += order(self.held)
@@ -196,6 +207,7 @@ class World:
             pass
 
     def step(self):
+        """Delivers one webhook or message, or fires the schedule. Returns whether anything was due."""
         if self.outbox:
             self.send_webhook(self.outbox.pop(0))
         elif ready := self.mailroom.ready():
@@ -211,9 +223,11 @@ class World:
         assert self.post_webhook(delivery)["statusCode"] in (200, 202)
 
     def upcoming(self):
+        """Returns the times at which the schedule fires next and the waiting messages become visible."""
         return [self.next_minute, *(letter.visible_at for letter in self.mailroom.letters)]
 
     def deliver(self, ready):
+        """Hands the first of the ready messages to its function."""
         letter = ready[0]
         if letter.queue in self.losing:
             self.mailroom.letters.remove(letter)
@@ -221,7 +235,7 @@ class World:
         self.mailroom.deliver(letter, lambda event: self.invoke(HANDLERS[letter.queue], event))
 
     def wait(self, seconds):
-        """Time passes, with every tick and schedule that falls in it."""
+        """Lets time pass, with every tick and schedule that falls in it."""
         end = self.clock() + seconds
         self.settle()
         while self.clock() < end:
@@ -232,22 +246,24 @@ class World:
         self.wait(self.config.poll_seconds)
 
     def jump(self, seconds):
-        """Much time passes, and the poller sees only the end of it."""
+        """Lets time pass in one leap, so that the poller sees only the end of it."""
         self.clock.now += seconds
         self.settle()
 
-    # Looking
+    # Inspecting
 
     @property
     def build(self):
-        """The newest."""
+        """The newest build in Jenkins."""
         return self.jenkins.builds[-1]
 
     @property
     def options(self):
+        """The flags that the newest build was given."""
         return json.loads(self.build.parameters["BOT_OPTIONS"])
 
     def finish(self, result="SUCCESS", build=None, **details):
+        """Ends a build, by default the newest, and lets the poller notice."""
         (build or self.build).finish(result, **details)
         self.tick()
 

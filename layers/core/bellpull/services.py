@@ -1,8 +1,8 @@
-"""What a function works with, built once and passed on. This is the seam that tests use."""
+"""The configuration and the clients that a Lambda function works with."""
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,12 +18,14 @@ from bellpull.http import Http, new_session
 from bellpull.jenkins import Jenkins
 from bellpull.messages import RepoRef
 from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
+from bellpull.registry import Registry
 
-#: Also the most connections that one tick opens to Jenkins.
+#: The most tasks that run side by side, and so the most connections that one tick opens to Jenkins.
 THREADS = 16
 
 
 def in_threads(tasks: Iterable[Callable[[], None]]) -> None:
+    """Runs all the tasks side by side. If any has failed, raises the exception of the first such task."""
     with ThreadPoolExecutor(THREADS) as pool:
         for future in [pool.submit(task) for task in tasks]:
             future.result()
@@ -31,16 +33,20 @@ def in_threads(tasks: Iterable[Callable[[], None]]) -> None:
 
 @dataclass
 class Services:
+    """A handler builds this once and passes it on. Tests pass in their own, with a clock that they move."""
+
     config: Config
     clock: Callable[[], float]
     store: Store
     queues: Queues
     secrets: Secrets
     http: Http
+    #: Runs independent tasks, and returns when all have ended.
     side_by_side: Callable[[Iterable[Callable[[], None]]], None] = in_threads
 
     @classmethod
     def from_environment(cls) -> "Services":
+        """Returns the services of a deployed function."""
         config, aws = load(config_file.deployed()), AwsClients()
         return cls(
             config=config.with_public_url(os.environ.get("BELLPULL_JENKINS_PUBLIC_URL")),
@@ -60,10 +66,19 @@ class Services:
     def jenkins(self, server: str) -> Jenkins:
         return Jenkins(server, self.config.jenkins.get(server), self.secrets, self.http)
 
+    @property
+    def registry(self) -> Registry[Repo]:
+        return Registry(self.config.repos)
+
     def settings(self, repo: RepoRef) -> Repo | None:
-        """Follows a rename, whichever of GitHub and the configuration had it first."""
-        if settings := self.config.repo(repo.id, repo.name):
-            return settings
-        watches = self.store.partition(RecoveryCursor, RECOVERY_CURSORS)
-        names = (watch.configured_name for watch in watches if watch.repo and watch.repo.id == repo.id)
-        return next(filter(None, (self.config.repo(repo.id, name) for name in names)), None)
+        """Returns the repository's settings, or None if it is not configured.
+
+        A rename is followed, whether GitHub or the configuration had the new name first.
+        """
+        return self.registry.find(repo, other_names=self._names_resolved_to(repo.id))
+
+    def _names_resolved_to(self, repo_id: int) -> Iterator[str]:
+        """Yields the configured names under which the search for lost webhooks has found this repository."""
+        for cursor in self.store.partition(RecoveryCursor, RECOVERY_CURSORS):
+            if cursor.repo and cursor.repo.id == repo_id:
+                yield cursor.configured_name
