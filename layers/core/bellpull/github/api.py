@@ -6,9 +6,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple
 
 from bellpull.aws.secrets import Secrets
-from bellpull.github import models
+from bellpull.github import errors, models
 from bellpull.github.auth import Authenticator
-from bellpull.github.errors import ContentLimited, RateLimited, graphql_error
 from bellpull.github.transport import Transport
 from bellpull.http import Http, OutcomeUnknown, Response
 
@@ -68,12 +67,12 @@ class GitHub:
         """Makes a call with credentials that reach `repo`. Raises a `ServiceError` if it fails."""
         quota = _Quota(self.account(repo), "graphql" if url == self.graphql_url else "core")
         if self.clock() < (until := self._limited_until.get(quota, 0)):
-            raise RateLimited("GitHub's rate limit has not lifted yet", until)
+            raise errors.RateLimited("GitHub's rate limit has not lifted yet", until)
         try:
             return self._auth.send(repo, method, url, arguments)
-        except ContentLimited:
+        except errors.ContentLimited:
             raise  # This limit holds back only some writes, so other calls may go on.
-        except RateLimited as limit:
+        except errors.RateLimited as limit:
             self._limited_until[quota] = limit.until
             raise
 
@@ -87,9 +86,9 @@ class GitHub:
         """Returns the query's `data`. A node whose error's type is in `tolerate` is None in it."""
         response = self.call(repo, "POST", self.graphql_url, json={"query": query, "variables": variables})
         result = response.parsed(models.GraphQLResult)
-        if errors := [error for error in result.errors if error.type not in tolerate]:
-            failure = graphql_error(response, errors, self.clock)
-            if isinstance(failure, RateLimited):
+        if problems := [error for error in result.errors if error.type not in tolerate]:
+            failure = errors.graphql_error(response, problems, self.clock)
+            if isinstance(failure, errors.RateLimited):
                 self._limited_until[_Quota(self.account(repo), "graphql")] = failure.until
             raise failure
         if result.data is None:

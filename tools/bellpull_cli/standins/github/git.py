@@ -21,13 +21,13 @@ class Commit:
     date: int
 
 
-def merge_base(commit: Commit, other: Commit) -> Commit:
-    while commit is not other:
-        if commit.depth < other.depth:
-            commit, other = other, commit
-        assert commit.parent, "all of a repository's commits have the same root"
-        commit = commit.parent
-    return commit
+def merge_base(one: Commit, other: Commit) -> Commit:
+    while one is not other:
+        if one.depth < other.depth:
+            one, other = other, one
+        assert one.parent, "all of a repository's commits have the same root"
+        one = one.parent
+    return one
 
 
 def commits_between(base: Commit, head: Commit) -> list[Commit]:
