@@ -97,7 +97,7 @@ def _decide_revoke(ctx: DecisionContext, view: SubjectView, command: Command) ->
 def _replacing_grant(view: SubjectView, grant: Grant, answer: str) -> Decision:
     current = view.subject.grant
     if current and current.rank > grant.rank:
-        raise CommandRefused(answers.overtaken())
+        raise CommandRefused(answers.grant_already_replaced())
     request = view.request.with_answer(answer).replace(variables={"author": grant.login})
     return Decision(request, grant=grant)
 

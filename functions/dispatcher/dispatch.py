@@ -123,9 +123,9 @@ def _postpone(services: Services, request: Request, not_before: float, own_failu
 
 def _give_up(services: Services, request: Request, github_failed: bool) -> Saved:
     if github_failed:
-        answer, reason = answers.undecided(), "GitHub kept failing"
+        answer, reason = answers.github_kept_failing(), "GitHub kept failing"
     else:
-        answer, reason = answers.could_not_decide(), "deciding it kept failing"
+        answer, reason = answers.bellpull_kept_failing(), "deciding it kept failing"
     if request.automatic:
         ended = request.replace(state="ignored")
     else:

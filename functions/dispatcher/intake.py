@@ -4,7 +4,7 @@ from bellpull.aws.store import Conflict, Store
 from bellpull.commands.errors import CommandError
 from bellpull.commands.grammar import Command
 from bellpull.commands.parse import parse
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.config import Repo
 from bellpull.messages import Commented, RerunRequested, Trigger
 from bellpull.records.commit import Commit
@@ -51,7 +51,7 @@ def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | No
 def _with_command(request: Request, parsed: Command | CommandError | None) -> Request | None:
     """Returns the request with its command, or with the reply to a mistake, or None if there is neither."""
     if isinstance(parsed, CommandError):
-        return request.replace(answer=answers.misread(parsed))
+        return request.replace(answer=answers.invalid_command(parsed))
     return request.replace(command=parsed) if parsed else None
 
 
@@ -72,7 +72,7 @@ def _rerun_request(store: Store, request: Request, event: RerunRequested, repo: 
     command = command.with_options(commit=event.sha, reuse_test=None, disable_reuse_test=None)
     try:
         # The command is parsed again, because the repository's flags may have changed since it was given.
-        parsed = parse(printed(command, repo.prefix), repo.grammar)
+        parsed = parse(format_command(command, repo.prefix), repo.grammar)
     except CommandError as error:
         return _with_command(request, error)
     if parsed:

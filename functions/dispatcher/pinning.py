@@ -4,7 +4,7 @@ A comment names no commit, and the author of a fork can push just after it is wr
 """
 
 from bellpull.commands.grammar import Command
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.records.observations import Pull
 from bellpull.records.subject import Subject
 from bellpull.replies import answers
@@ -17,7 +17,7 @@ from .refusals import CommandRefused
 def check_head(ctx: DecisionContext, command: Command, pull: Pull, subject: Subject, by_grant: bool) -> None:
     """Refuses the command unless it can be pinned to the head."""
     named_commit = command.options.get("commit")
-    pinned_command = printed(command.with_options(commit=pull.head), ctx.repo.prefix)
+    pinned_command = format_command(command.with_options(commit=pull.head), ctx.repo.prefix)
     # A skip or a reuse passes a commit without testing it, so nothing may have changed since the comment.
     passes_untested = command.verb != "run"
     if not pull.open:
@@ -33,7 +33,7 @@ def check_head(ctx: DecisionContext, command: Command, pull: Pull, subject: Subj
     if passes_untested and _head_changed_since_comment(ctx, pull, subject):
         raise CommandRefused(answers.changed_since("head", pinned_command))
     if is_untrusted_fork(ctx, pull, by_grant) and not _was_head_at_comment(ctx, pull, subject):
-        raise CommandRefused(answers.unproven(pull.head, pinned_command))
+        raise CommandRefused(answers.head_unproven(pull.head, pinned_command))
 
 
 def is_untrusted_fork(ctx: DecisionContext, pull: Pull, by_grant: bool) -> bool:

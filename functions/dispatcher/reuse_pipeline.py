@@ -7,7 +7,7 @@ from bellpull.engine.advance import advance
 from bellpull.engine.queries import live_requests
 from bellpull.github.models import ChangedFile
 from bellpull.records.base import HOUR
-from bellpull.records.run import Evidence, Result
+from bellpull.records.run import Evidence, FullRunResult
 from bellpull.records.subject import Subject
 from bellpull.replies import answers
 
@@ -50,7 +50,7 @@ def decide_reuse_pipeline(ctx: DecisionContext, view: SubjectView, command: Comm
     return Decision.superseding(request, "reuse-pipeline", runs)
 
 
-def _acceptable_evidence(ctx: DecisionContext, view: SubjectView, result: Result) -> Evidence:
+def _acceptable_evidence(ctx: DecisionContext, view: SubjectView, result: FullRunResult) -> Evidence:
     """Returns how the head differs from the pass. Refuses a pass that is outside the repository's limits."""
     limits, request = ctx.repo.reuse_pipeline, view.request
     age = view.now - result.at

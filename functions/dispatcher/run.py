@@ -97,5 +97,5 @@ def _note_on_reuse_of_build(services: Services, request: Request, runs: list[Run
     if not any(report.tested_the_same(request, run) for report, run in zip(reports, runs, strict=True)):
         return answers.note_other_commit(build)
     if not any(offer_on_record(services, request, run, build) for run in runs):
-        return answers.note_unlike_build(build)
+        return answers.note_build_not_reusable(build)
     return None

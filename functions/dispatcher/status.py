@@ -8,6 +8,7 @@ from bellpull.config import Repo
 from bellpull.engine.queries import status_candidates_by_context
 from bellpull.engine.redaction import redactor_for
 from bellpull.http import ServiceError
+from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.stages import Stages
 from bellpull.records.commit import Commit
 from bellpull.records.outage import Outage
@@ -85,7 +86,7 @@ def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> 
         shows_names = ctx.repo.details != "none"
         shown = [replace(stage, name=redact(stage.name) if shows_names else "") for stage in stages]
         return RunSnapshot(request, run, stages=shown)
-    item = jenkins.queue_item_of(run.id, run.queue_id)
+    item = job_kind(jenkins, run.job.path).queue_item_of(run.id, run.queue_id)
     if not item or not item.why:
         return RunSnapshot(request, run)
     return RunSnapshot(request, run, queue_reason=clipped(redact(item.why), _MAX_QUEUE_REASON_BYTES))

@@ -118,7 +118,7 @@ def _check_room_to_wait(store: Store, request: Request) -> None:
     for run in request.runs:
         needs_slot = run.plan.max_concurrent and not run.outcome
         if needs_slot and len(store.load(SlotQueue.of(request, run)).tickets) >= MAX_TICKETS:
-            raise CommandRefused(answers.line_full(run.pipeline))
+            raise CommandRefused(answers.slot_queue_full(run.pipeline))
 
 
 def _save(store: Store, view: SubjectView) -> Saved:

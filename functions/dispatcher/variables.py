@@ -2,7 +2,7 @@
 
 from bellpull.commands.flags import Flag
 from bellpull.commands.grammar import Command
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.config.limits import MAX_REQUEST_BYTES, plan_bytes
 from bellpull.config.templates import name_variables, variables_used_by
 from bellpull.messages import MergeGroupChanged
@@ -65,7 +65,7 @@ def _available_variables(
         "sha": request.sha,
         "pr": str(request.pull or ""),
         "actor": request.trigger.actor or "",
-        "command": printed(request.command, ctx.repo.prefix),
+        "command": format_command(request.command, ctx.repo.prefix),
         "pr_url": request.url,
         "pr_api_url": f"{api_url}/repos/{request.repo.name}/pulls/{request.pull}" if request.pull else "",
         **{f"flag.{flag.key}": _flag_text(request.command, flag) for flag in ctx.repo.flags.values()},

@@ -16,7 +16,6 @@ from bellpull.engine.advance import advance
 from bellpull.engine.notify import notify_reporter
 from bellpull.engine.queries import requests_unblocked_by
 from bellpull.engine.redaction import redactor_for
-from bellpull.engine.reuse import can_be_told_to_reuse
 from bellpull.engine.transitions import StaleDecision
 from bellpull.jenkins.build_reader import BuildReader
 from bellpull.messages import CollectBuild
@@ -31,6 +30,7 @@ from bellpull.replies.stored_report import ReportRenderer
 from bellpull.rules.failures import classify, stages_explained_by_tests
 from bellpull.rules.flakes import history_entries, still_failing, with_labels
 from bellpull.rules.proven_stages import graph_view_would_help, stages_proven_by
+from bellpull.rules.reuse import can_be_told_to_reuse
 from bellpull.services import Services
 from bellpull.telemetry import correlated, log_and_continue
 

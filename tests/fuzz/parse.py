@@ -6,8 +6,8 @@ from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import FLAG_SETS, Flag
 from bellpull.commands.grammar import Grammar
 from bellpull.commands.parse import parse
-from bellpull.commands.printing import printed
-from bellpull.replies.answers import misread
+from bellpull.commands.printing import format_command
+from bellpull.replies.answers import invalid_command
 
 GRAMMARS = (
     Grammar(),
@@ -41,14 +41,14 @@ def check(body: str, grammar: Grammar) -> None:
         _check_refusal(error, grammar)
         return
     if command:
-        assert parse(printed(command, grammar.prefix), grammar) == command
+        assert parse(format_command(command, grammar.prefix), grammar) == command
         command.model_dump_json()
 
 
 def _check_refusal(error: CommandError, grammar: Grammar) -> None:
     assert error.fix is None or parse(error.fix, grammar)
-    assert parse(misread(error), grammar) is None
-    misread(error).encode()
+    assert parse(invalid_command(error), grammar) is None
+    invalid_command(error).encode()
 
 
 def one_input(data: bytes) -> None:

@@ -4,21 +4,21 @@ Each mutation is played in short histories of the kind that it matters in. Fault
 it is about, so a change to the product's other calls leaves these histories much as they were.
 """
 
-import inspect
-import textwrap
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import pytest
 
-from bellpull.engine import start_build
+from bellpull.http import OutcomeUnknown, Unavailable
+from bellpull.jenkins import Jenkins
 from bellpull.jenkins.kinds import parameterized
 from bellpull.jenkins.models import Build
 from bellpull.records.commit import Commit
 from bellpull.records.run import Run
 from bellpull.records.subject import Subject
-from bellpull.rules import reuse, stopping
+from bellpull.rules import stopping
 from bellpull.rules.proven_stages import BuildStages
-from dispatcher import access
+from dispatcher import pinning, planning
 from reporter import statuses, write_once
 
 from .history import Focus, play
@@ -32,9 +32,11 @@ _RUNS = {"run_again": 1}
 
 @dataclass(frozen=True)
 class Mutation:
-    function: object
-    old: str
-    new: str
+    #: The class or module that holds the rule, and the rule's name there.
+    owner: object
+    name: str
+    #: Takes the intact function, followed by that function's own arguments.
+    broken: Callable
     #: The check that must notice.
     check: str
     focus: Focus
@@ -42,115 +44,137 @@ class Mutation:
     first_seed: int = 0
 
 
+def claim_as_a_full_run(intact, commit, request):
+    command = request.command and request.command.replace(partial=False)
+    return intact(commit, request.replace(command=command))
+
+
+def take_a_lost_response_for_an_outage(intact, *arguments):
+    try:
+        return intact(*arguments)
+    except OutcomeUnknown as error:
+        raise Unavailable(str(error)) from None
+
+
+def find_nothing(intact, reporting, request, write):
+    return intact(reporting, request, replace(write, find=write.find and (lambda request: None)))
+
+
+def forget_the_earlier_doubt(intact, publication, context, status, known, need):
+    return intact(publication, context, status, known and known.replace(doubt_until=None), need)
+
+
 MUTATIONS = {
     "believe a result while still building": Mutation(
-        Build.final_result.fget,
-        "None if self.building or self.in_progress else self.result",
-        "self.result",
+        Build,
+        "final_result",
+        lambda intact, build: build.result,
         "false green",
         Focus({"kill_a_build": 1, "advance_any": 2, "let_time_pass": 1}, _PLAIN),
     ),
     "believe Stage View's word on a parent stage": Mutation(
-        BuildStages.may_hide_a_failure.fget,
-        "any(stage.flat for stage in self.stages)",
-        "False",
+        BuildStages,
+        "may_hide_a_failure",
+        lambda intact, build: not build.children_passed,
         "false green",
         Focus(_RUNS, _PLAIN | {"stage_plugins": (STAGE_VIEW,)}),
         first_seed=1,
     ),
     "share passes between runs with other flags": Mutation(
-        reuse.reuse_scope,
-        "[options, dict(parameters)]",
-        "dict(parameters)",
+        planning,
+        "reuse_scope",
+        lambda intact, flags, parameters: intact([], parameters),
         "false green",
         Focus(_RUNS, _PLAIN),
         first_seed=1,
     ),
     "share passes between runs with other parameter templates": Mutation(
-        reuse.reuse_scope,
-        "[options, dict(parameters)]",
-        "options",
+        planning,
+        "reuse_scope",
+        lambda intact, flags, parameters: intact(flags, {}),
         "false green",
         Focus({"run_again": 3, "change_templates": 1}, _PLAIN),
         first_seed=1,
     ),
     "take every queue item with the run's id for the run's own": Mutation(
-        parameterized._Poll._is_own_item,
-        "same_job(item.job, self._path) and self._was_triggered_by_us(item.origin)",
-        "True",
+        parameterized._Poll,
+        "_is_own_item",
+        lambda *_: True,
         "stops",
         Focus({"command": 1}, _PLAIN | {"gpu_stages": "cells"}),
         first_seed=1,
     ),
     "confirm a kill although the job cannot be seen": Mutation(
-        Run.may_still_run.fget,
-        " or self.is_missing_from_jenkins",
-        "",
+        Run,
+        "may_still_run",
+        lambda intact, run: intact(run) and not run.is_missing_from_jenkins,
         "kills",
         Focus({"kill_a_build": 2, "hide_job": 1}, _PLAIN),
         first_seed=2,
     ),
     "let a partial run set the status": Mutation(
-        Commit.with_claims_of,
-        "() if request.partial else request.runs",
-        "request.runs",
+        Commit,
+        "with_claims_of",
+        claim_as_a_full_run,
         "final status",
         Focus({"command": 1}, _PLAIN),
     ),
     "repeat a trigger without looking": Mutation(
-        start_build._trigger,
-        "return request\n",
-        "after = step.after_trigger_not_delivered(run, context.clock(), in_doubt=False)\n",
+        Jenkins,
+        "trigger",
+        take_a_lost_response_for_an_outage,
         "builds",
         Focus(_RUNS, _PLAIN, faults_at="buildWithParameters"),
     ),
     "post again without looking": Mutation(
-        write_once._after_looking,
-        "write.find(request) if",
-        "None if",
+        write_once,
+        "_after_searching",
+        find_nothing,
         "answers",
         Focus({"command": 1}, _PLAIN, faults_at="POST .*/comments"),
     ),
     "let an older run outlive a kill": Mutation(
-        Subject.cancel_for,
-        "rank < mark.rank",
-        "False",
+        Subject,
+        "cancel_for",
+        lambda *_: None,
         "builds",
         Focus({"command": 1}, _PLAIN, faults_at="issue_comment"),
         first_seed=1,
     ),
     "take a fork's head on trust": Mutation(
-        access.pin,
-        "if pull.in_fork and",
-        "if False and",
+        pinning,
+        "is_untrusted_fork",
+        lambda *_: False,
         "access",
         Focus({"command": 2, "push": 1}, _PLAIN, faults_at="issue_comment"),
         first_seed=7,
     ),
     "forget a status write that may land late": Mutation(
-        statuses._Publication._write,
-        "known.doubt_until if known else None",
-        "None",
+        statuses._Publication,
+        "_write",
+        forget_the_earlier_doubt,
         "final status",
         Focus({"command": 2, "end_any": 1}, _PLAIN, faults_at="POST .*/statuses"),
         first_seed=3,
     ),
     "never stop watching for strays": Mutation(
-        stopping.stop_unwanted,
-        "None if over",
-        "0.5 if over",
+        stopping,
+        "_with_nothing_to_stop",
+        lambda intact, run, snapshot: run.replace(stopping=None),
         "unfinished",
         Focus({"kill_a_build": 1}, _PLAIN, faults_at="buildWithParameters"),
     ),
 }
 
 
-def mutate(monkeypatch, function, old, new):
-    source = textwrap.dedent(inspect.getsource(function)).removeprefix("@property\n")
-    assert source.count(old) == 1, "The code has moved on; bring the mutation up to date."
-    scope = {}
-    exec("from __future__ import annotations\n" + source.replace(old, new), function.__globals__, scope)
-    monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
+def mutate(monkeypatch, mutation):
+    intact = getattr(mutation.owner, mutation.name)
+    is_property = isinstance(intact, property)
+
+    def broken(*arguments):
+        return mutation.broken(intact.fget if is_property else intact, *arguments)
+
+    monkeypatch.setattr(mutation.owner, mutation.name, property(broken) if is_property else broken)
 
 
 def first_catch(network, mutation):
@@ -167,7 +191,7 @@ def first_catch(network, mutation):
 def test_a_broken_rule_is_caught(network, monkeypatch, name):
     mutation = MUTATIONS[name]
     with monkeypatch.context() as patch:
-        mutate(patch, mutation.function, mutation.old, mutation.new)
+        mutate(patch, mutation)
         seed = first_catch(network, mutation)
     assert seed is not None
     play(network, seed, mutation.focus)  # With the rule intact, the same history keeps every promise.

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 
 from bellpull.config import ConfigError, from_document, load
+from bellpull.messages import RepoRef
+from bellpull.registry import Registry
 
 SERVER = '[jenkins.main]\nurl = "https://ci.example.com/jenkins"\n'
 REPO = '[repos."Acme/Engine"]\n'
@@ -228,7 +230,7 @@ def test_an_error_never_repeats_a_secret(case):
 def test_trailing_slashes_and_letter_case_do_not_count():
     config = read(SMALLEST.replace(ROOT, f" {ROOT}/ ") + '[github]\napi_url = "https://API.github.com/"')
     assert config == read(SMALLEST)
-    assert config.repo(1, "ACME/engine")
+    assert Registry(config.repos).find(RepoRef(id=1, name="ACME/engine"))
 
 
 def test_a_job_s_url_picks_its_server():

@@ -10,14 +10,14 @@ from markdown_it import MarkdownIt
 from bellpull.commands.flags import Rule
 from bellpull.commands.grammar import Command, Grammar
 from bellpull.commands.parse import parse
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.config import Pipeline, Repo
 from bellpull.markers import is_marked, marker
 from bellpull.messages import Commented, RepoRef
 from bellpull.records.observations import Build
 from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Report
 from bellpull.records.request import Request
-from bellpull.records.run import Evidence, Outcome, Result, Run
+from bellpull.records.run import Evidence, FullRunResult, Outcome, Run
 from bellpull.replies import answers, comments
 from bellpull.replies.help import help_text
 from bellpull.replies.markup import block, code, description
@@ -83,7 +83,7 @@ def test_a_commit_on_the_next_line_is_never_dropped(reason, ending, newline, ind
 @settings(max_examples=50)
 def test_any_list_of_names_prints_back(names):
     command = Command(verb="run", options={"extra_stage": tuple(names)})
-    assert parse(printed(command, "/bot"), Grammar()) == command
+    assert parse(format_command(command, "/bot"), Grammar()) == command
 
 
 @given(hostile)
@@ -134,14 +134,14 @@ def replies(text):
         console=stage,
         retried_tests=(text,),
     )
-    result = Result(rank=(0, 0), number=1, sha=SHA, passed=True, url=URL, at=0)
+    result = FullRunResult(rank=(0, 0), number=1, sha=SHA, passed=True, url=URL, at=0)
     evidence = Evidence(kind="differs", files=(text,))
     for kind in ("failed", "aborted"):
         ended = request.replace(runs=(run.replace(outcome=Outcome(kind=kind, at=1)),))
         yield comments.closing(ended, {"default": report}, Repo())
     yield comments.closing(request.replace(command=skip), {}, Repo())
     yield answers.change_differs(result, evidence, "/bot")
-    yield answers.unproven(SHA, printed(skip, "/bot"))
+    yield answers.head_unproven(SHA, format_command(skip, "/bot"))
     yield answers.not_permitted(text, "run", Rule(users=(text,)), None)
     yield answers.needs_label("run", text)
     yield answers.no_pipeline(text, [text])

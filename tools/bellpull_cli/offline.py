@@ -55,7 +55,7 @@ def check(config: Annotated[Path, typer.Option(help="The configuration file.")])
         raise typer.Exit(1) from None
     settings = loaded.model_dump(mode="json")
     for name, repo in loaded.repos.items():
-        for flag in repo.uncarried_flags:
+        for flag in repo.ineffective_flags:
             del settings["repos"][name]["flags"][flag]
     print(json.dumps(settings, indent=2))
     for name, repo in loaded.repos.items():
@@ -78,7 +78,7 @@ class _RepoGrammar(NamedTuple):
 def _repo_grammar(config: Config, name: str | None) -> _RepoGrammar:
     """Returns the named repository's grammar. With no name, all repositories must have the same one."""
     repos = (repo for key, repo in config.repos.items() if not name or key == name.lower())
-    grammars = [_RepoGrammar(repo.grammar, repo.uncarried_flags) for repo in repos]
+    grammars = [_RepoGrammar(repo.grammar, repo.ineffective_flags) for repo in repos]
     if not grammars or any(grammar != grammars[0] for grammar in grammars):
         raise ConfigError(f"Choose a repository with --repo: {', '.join(config.repos)}.")
     return grammars[0]

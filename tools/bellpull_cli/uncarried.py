@@ -7,7 +7,7 @@ FIX = "Put `{options}` or `{flag.NAME}` in a parameter, or remove the flags with
 
 def warning(repo: Repo) -> str | None:
     """Returns None if a Jenkins parameter carries each of the repository's flags."""
-    if not repo.uncarried_flags:
+    if not repo.ineffective_flags:
         return None
-    flags = ", ".join(f"--{name}" for name in repo.uncarried_flags)
+    flags = ", ".join(f"--{name}" for name in repo.ineffective_flags)
     return f"No Jenkins parameter carries these flags, so they are refused and left out of the help: {flags}."

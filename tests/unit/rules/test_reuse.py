@@ -6,13 +6,13 @@ from unittest.mock import Mock
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, Flag
 from bellpull.config import Repo
-from bellpull.engine.queries import reuse_for
-from bellpull.engine.reuse import still_offered
+from bellpull.engine.reuse import reuse_for, still_offered
 from bellpull.records.observations import Stage
 from bellpull.records.report import Report
 from bellpull.records.run import Reuse, Run
 from bellpull.records.stage_results import StageResults, reusable_names
-from bellpull.rules.reuse import abridged, outcomes, reuse_scope, unreached_names
+from bellpull.rules.proven_stages import passed_by_name, unreached_names
+from bellpull.rules.reuse import abridged, reuse_scope
 
 from .tables import (
     BUILDING,
@@ -69,7 +69,7 @@ def test_whether_two_runs_share_a_scope(case):
 })  # fmt: skip
 def test_whether_a_name_passed(case):
     states, expected = case
-    assert outcomes(Stage(id="1", name="A", state=state) for state in states) == expected
+    assert passed_by_name(Stage(id="1", name="A", state=state) for state in states) == expected
 
 
 @cases({
@@ -262,6 +262,6 @@ def test_without_an_offer_the_settings_are_not_looked_up_since_that_can_cost_a_r
 def test_what_stays_on_offer_once_jenkins_has_been_asked(case):
     offer, jenkins_has_it, left = case
     services = services_with(RESULTS)
-    jenkins = SimpleNamespace(has_build_of=lambda *_: jenkins_has_it)
-    assert still_offered(services, jenkins, request(WAITING), WAITING, offer) is jenkins_has_it
+    job = SimpleNamespace(has_build_of=lambda *_: jenkins_has_it)
+    assert still_offered(services, job, request(WAITING), WAITING, offer) is jenkins_has_it
     assert services.store.load(RESULTS).offer == left

@@ -12,7 +12,7 @@ OptionValue = bool | int | str | tuple[str, ...]
 Role = Literal["read", "triage", "write", "maintain", "admin"]
 
 #: Bellpull acts on the flags with these keys itself, and leaves them out of the options that Jenkins gets.
-BELLPULLS_OWN = ("commit", "reuse_test", "disable_reuse_test")
+INTERNAL_FLAG_KEYS = ("commit", "reuse_test", "disable_reuse_test")
 #: These built-in flags change neither what a stage does nor which stages there are.
 _FLAGS_THAT_LEAVE_STAGES_ALONE = ("disable-fail-fast", "detailed-log")
 
@@ -67,7 +67,7 @@ class Flag(Setting):
     @property
     def changes_stages(self) -> bool:
         """Returns whether this flag may change what happens inside a stage."""
-        return not (self.whole_stages or self.priority or self.key in BELLPULLS_OWN)
+        return not (self.whole_stages or self.priority or self.key in INTERNAL_FLAG_KEYS)
 
     @property
     def picks_stages(self) -> bool:

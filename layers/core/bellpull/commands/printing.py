@@ -22,7 +22,7 @@ def usage(flag: Flag) -> str:
     return f"--{flag.name}{_PLACEHOLDERS[flag.value]}"
 
 
-def printed(command: Command, prefix: str) -> str:
+def format_command(command: Command, prefix: str) -> str:
     """Returns the command in its standard form, ready to paste into a comment."""
     options = (_format_option(key, value) for key, value in command.options.items())
     return " ".join([prefix, command.verb, *command.pipelines, *options])

@@ -5,7 +5,7 @@ from functools import lru_cache
 from bellpull.commands.errors import CommandError, unknown_name
 from bellpull.commands.flags import Flag, OptionValue
 from bellpull.commands.grammar import Command, Grammar
-from bellpull.commands.printing import printed, usage
+from bellpull.commands.printing import format_command, usage
 from bellpull.commands.similarity import likeliest, nearest
 
 #: One list may hold this many wildcards. Each costs a search of every stage that the repository lists.
@@ -18,7 +18,7 @@ def validate_command(command: Command, grammar: Grammar) -> Command:
     verb = grammar.verbs[command.verb]
     for flag in verb.flags:
         if flag.required and flag.key not in command.options:
-            fix = None if flag.choices else f"{printed(command, grammar.prefix)} {usage(flag)}"
+            fix = None if flag.choices else f"{format_command(command, grammar.prefix)} {usage(flag)}"
             raise CommandError("{} needs {}.", verb.name, f"--{flag.name}", fix=fix)
     given = grammar.flags_of(command)
     values_by_name = {flag.name: value for flag, value in given}
@@ -54,7 +54,7 @@ def _check_values(command: Command, flag: Flag, value: OptionValue, grammar: Gra
     fix = None
     if corrected := _corrected_items(items, wrong, known, flag.names_stages):
         options = {flag.key: corrected if isinstance(value, tuple) else corrected[0]}
-        fix = printed(command.with_options(**options), grammar.prefix)
+        fix = format_command(command.with_options(**options), grammar.prefix)
     if flag.names_stages:
         raise unknown_name("stage", wrong[0], nearest(wrong[0], known, most=3), fix=fix)
     raise CommandError("{} takes {}, not {}.", f"--{flag.name}", ", ".join(known), wrong[0], fix=fix)

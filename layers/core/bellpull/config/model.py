@@ -306,7 +306,7 @@ class Repo(Setting):
         return Grammar(self.prefix, tuple(self.flags.values()), self.stages, names)
 
     @cached_property
-    def uncarried_flags(self) -> tuple[str, ...]:
+    def ineffective_flags(self) -> tuple[str, ...]:
         """Returns the names of the flags that would have no effect on any pipeline, and so are refused."""
         pipelines = self.pipelines.values()
         return tuple(
@@ -318,7 +318,7 @@ class Repo(Setting):
     @cached_property
     def offered_grammar(self) -> Grammar:
         """Returns the grammar that the help shows, which leaves out the flags that would be refused."""
-        flags = (flag for name, flag in self.flags.items() if name not in self.uncarried_flags)
+        flags = (flag for name, flag in self.flags.items() if name not in self.ineffective_flags)
         return replace(self.grammar, run_flags=tuple(flags))
 
     def lists_bot(self, login: str) -> bool:
@@ -344,17 +344,6 @@ class Config(Setting):
     jenkins: dict[Name, Server]
     #: The keys are `owner/name` in lower case.
     repos: dict[str, Repo]
-
-    def repo(self, id: int, name: str) -> Repo | None:
-        """Returns a repository's settings, or None if it is not configured.
-
-        Settings that give an `id` are found only by that id, so another repository that takes the name does
-        not get them.
-        """
-        if by_id := next((repo for repo in self.repos.values() if repo.id == id), None):
-            return by_id
-        by_name = self.repos.get(name.lower())
-        return by_name if by_name and by_name.id is None else None
 
     def with_public_url(self, url: str | None) -> "Config":
         """Returns a copy in which `url` is the `public_url` of each server that sets none of its own."""

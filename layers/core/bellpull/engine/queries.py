@@ -5,23 +5,15 @@ from functools import cache
 from typing import NamedTuple
 
 from bellpull.aws.store import UnreadableRecord, note_unreadable, skipping_unreadable
-from bellpull.engine.reuse import offer_on_record
 from bellpull.messages import Key, PullChanged
 from bellpull.records.commit import Claim, Commit
 from bellpull.records.observations import Fault
 from bellpull.records.plan import Plan
 from bellpull.records.request import Request, request_key
-from bellpull.records.run import Outcome, Reuse, Run
+from bellpull.records.run import Outcome, Run
 from bellpull.records.subject import Head, Subject
-from bellpull.rules.reuse import is_worth_waiting_for, only_build_to_reuse, unread_predecessors, wants_reuse
 from bellpull.rules.status import StatusCandidate
 from bellpull.services import Services
-
-
-def status_candidates(services: Services, commit: Commit, context: str) -> list[StatusCandidate]:
-    """Returns the candidates for the commit's status in one status context."""
-    claims = tuple(claim for claim in commit.claims if claim.context.lower() == context.lower())
-    return status_candidates_by_context(services, commit.replace(claims=claims)).get(context.lower(), [])
 
 
 def status_candidates_by_context(services: Services, commit: Commit) -> dict[str, list[StatusCandidate]]:
@@ -126,19 +118,3 @@ def requests_unblocked_by(services: Services, request: Request) -> list[Request]
         for live in live_requests(services, subject)
         if any(run.phase == "waiting" or run.orphans for run in live.runs)
     ]
-
-
-def reuse_for(services: Services, request: Request, run: Run) -> tuple[bool, Reuse | None]:
-    """Returns whether the run is ready to start, and what it is to reuse.
-
-    It is not ready while it waits to learn which stages passed in a build that it killed.
-    """
-    if not wants_reuse(request, run):
-        return True, None
-    build = only_build_to_reuse(request, run)
-    if build is not None:
-        return True, offer_on_record(services, request, run, build)
-    predecessors = unread_predecessors(run, awaited_runs(services, request))
-    if predecessors:
-        return not is_worth_waiting_for(predecessors, services.clock()), None
-    return True, offer_on_record(services, request, run)

@@ -1,8 +1,7 @@
 """Triggers a run's build in Jenkins: check the job, save a lease, send the trigger, save its outcome."""
 
 from bellpull.engine.job_context import SECONDS_TO_START, JobContext
-from bellpull.engine.queries import reuse_for
-from bellpull.engine.reuse import still_offered
+from bellpull.engine.reuse import reuse_for, still_offered
 from bellpull.http import OutcomeUnknown, ServiceError, Unavailable
 from bellpull.jenkins.api import JenkinsRejected, JenkinsStarting
 from bellpull.records.request import Request
@@ -20,7 +19,7 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
     """Starts the build if its turn has come. Otherwise the run goes on waiting, for a later tick."""
     cap = run.plan.max_concurrent
     if cap and not context.slot_queue(request, run).has_free_slot_for(run, cap):
-        return context.save_if_changed(request, run, run.replace(wait_reason=step.IN_LINE))
+        return context.save_if_changed(request, run, run.replace(wait_reason=step.WAITING_FOR_SLOT))
     is_ready, reuse = reuse_for(context.services, request, run)
     if not is_ready or not context.deadline.leaves(SECONDS_TO_START):
         return request
@@ -30,7 +29,7 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
             raise Unavailable("The job stopped answering during this pass")
         if context.builds_started >= context.jenkins.server.starts_per_tick:
             return request
-        if reuse and not still_offered(context.services, context.jenkins, request, run, reuse):
+        if reuse and not still_offered(context.services, context.kind, request, run, reuse):
             reuse = None
         values = parameters(request, run, reuse)
         next_build_number = context.kind.check(values)

@@ -99,11 +99,6 @@ class Jenkins:
         item = self.find(f"/queue/item/{id}/api/json", models.Item, tree=models.ITEM_TREE)
         return item.to_observation() if item else None
 
-    def queue_item_of(self, run_id: str, queue_id: int | None) -> QueueItem | None:
-        """After a crash Jenkins gives out old queue ids again, so the item must also carry the run's id."""
-        item = self.queue_item(queue_id) if queue_id else None
-        return item if item and item.run_id == run_id and not item.origin.upstream else None
-
     def is_own_user_among(self, user_ids: Iterable[str]) -> bool:
         """Returns whether one of these users is the one that Bellpull signs in as."""
         ids = {user_id.casefold() for user_id in user_ids}
@@ -126,11 +121,6 @@ class Jenkins:
     def build(self, job: str, number: int | str) -> models.Build | None:
         """Returns None if there is no such build. `number` may be a permalink, such as `lastBuild`."""
         return self.find(f"{job_path(job)}/{number}/api/json", models.Build, tree=models.BUILD_TREE)
-
-    def has_build_of(self, run_id: str, job: str, number: int) -> bool:
-        """Builds are deleted, and a recreated job gives their numbers to other runs' builds."""
-        build = self.build(job, number)
-        return build is not None and build.run_id == run_id
 
     def to_observation(self, job: str, builds: Iterable[models.Build]) -> list[Build]:
         return [build.to_observation(self.link(job, build.number)) for build in builds]

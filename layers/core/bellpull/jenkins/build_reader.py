@@ -14,6 +14,7 @@ from bellpull.jenkins import models
 from bellpull.jenkins.api import Jenkins, job_path
 from bellpull.jenkins.children import Child, builds_since, descendants
 from bellpull.jenkins.junit import Tests, read_tests
+from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.stages import Stages
 from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts
 from bellpull.records.observations import Build, BuildRef, Stage
@@ -109,7 +110,8 @@ class BuildReader:
 
     def _is_gone(self, number: int, run_id: str) -> bool:
         """Returns whether the build was deleted, or a recreated job has given its number to another."""
-        exists = self._try_twice(partial(self._jenkins.has_build_of, run_id, self._run.plan.job, number))
+        job = job_kind(self._jenkins, self._run.plan.job)
+        exists = self._try_twice(partial(job.has_build_of, run_id, number))
         return exists is False  # None means that Jenkins did not say.
 
     def _with_descendants(self, own: BuildFacts) -> list[BuildFacts]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, job_path
 from bellpull.jenkins.models import JenkinsModel
 from bellpull.records.observations import Stage, StageState
-from bellpull.rules.reuse import unreached_names
+from bellpull.rules.proven_stages import unreached_names
 
 TAIL_BYTES = 20_000
 #: The most of a log that is streamed. Graph View cannot give the end of a log without the rest.

@@ -9,7 +9,7 @@ from bellpull.records.run import Run
 from bellpull.records.writes import WriteNeed, WritePriority
 from bellpull.value import Value
 
-State = Literal["pending", "success", "failure", "error"]
+StatusState = Literal["pending", "success", "failure", "error"]
 #: Why GitHub will never take a write.
 RejectionReason = Literal["too-many-statuses", "archived", "unknown-commit", "other"]
 
@@ -32,7 +32,7 @@ class Claim(Value):
 class Status(Value):
     """A commit status, without its context."""
 
-    state: State
+    state: StatusState
     description: str
     url: str
     #: What the status means, apart from its wording: the request's id, then how far the run has got.

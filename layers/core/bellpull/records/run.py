@@ -48,7 +48,7 @@ class Evidence(Value):
     more_files: int = 0
 
 
-class Result(Value):
+class FullRunResult(Value):
     """A full run that passed or failed, as its subject keeps it for `reuse-pipeline` to find."""
 
     #: The rank and the number of the run's request.
@@ -76,7 +76,7 @@ class Outcome(Value):
     at: float
     fault: Fault | None = None
     #: For `reused`, the pass that stands for this commit, and how its commit differs.
-    reused: Result | None = None
+    reused: FullRunResult | None = None
     evidence: Evidence | None = None
 
 

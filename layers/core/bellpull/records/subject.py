@@ -7,7 +7,7 @@ from bellpull.messages import Key, PullChanged
 from bellpull.records.base import HOUR, Rank, Record
 from bellpull.records.observations import Pull
 from bellpull.records.request import Request
-from bellpull.records.run import Cancel, Result, Run
+from bellpull.records.run import Cancel, FullRunResult, Run
 from bellpull.value import Value
 
 #: This stands in place of a pipeline's name where a command covers them all.
@@ -121,7 +121,7 @@ class Subject(Record):
     #: For each pipeline, the rank and the id of the newest request that ran it.
     newest: dict[str, tuple[Rank, str]] = {}
     #: The newest result of a full run, keyed by the pipeline and the base branch with a space between them.
-    results: dict[str, Result] = {}
+    results: dict[str, FullRunResult] = {}
     grant: Grant | None = None
 
     @property
@@ -237,12 +237,12 @@ def _calls_for_run(event: PullChanged | None, pull: Pull) -> bool:
     return event.action not in ("closed", "edited", "noticed")
 
 
-def _result_of(request: Request, run: Run) -> Result | None:
+def _result_of(request: Request, run: Run) -> FullRunResult | None:
     """Returns None unless the run is a full one that has passed or failed."""
     outcome = run.outcome
     if request.partial or not outcome or outcome.kind not in ("passed", "failed"):
         return None
-    return Result(
+    return FullRunResult(
         rank=request.rank,
         number=request.number or 0,
         sha=request.sha,

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, Rule
 from bellpull.records.request import Request
-from bellpull.records.run import Evidence, Result
+from bellpull.records.run import Evidence, FullRunResult
 from bellpull.records.subject import Grant
-from bellpull.replies.help import who
+from bellpull.replies.help import access_requirement
 from bellpull.replies.lines import closing_line
 from bellpull.replies.markup import block, code, counted, duration, link, paragraphs
 from bellpull.replies.verdicts import evidence_text
@@ -20,14 +20,16 @@ def _refused(reason: str, paste: str | None = None) -> str:
     return paragraphs(f"🚫 {reason}", block(paste) if paste else None)
 
 
-def misread(error: CommandError) -> str:
+def invalid_command(error: CommandError) -> str:
     """The comment is not a valid command."""
     return _refused(error.wording(code) + (" Try:" if error.fix else ""), error.fix)
 
 
 def not_permitted(login: str, what: str, rule: Rule, contact: str | None) -> str:
     ask = f"Ask {contact}." if contact else "Ask a maintainer."
-    return _refused(f"{code(login)} may not use {code(what)} here: it needs {who(rule)}. {ask}")
+    return _refused(
+        f"{code(login)} may not use {code(what)} here: it needs {access_requirement(rule)}. {ask}"
+    )
 
 
 def needs_label(what: str, label: str) -> str:
@@ -44,7 +46,7 @@ def not_the_head(given: str, head: str, paste: str) -> str:
     )
 
 
-def unproven(head: str, paste: str) -> str:
+def head_unproven(head: str, paste: str) -> str:
     """A fork's author may have pushed after the commenter looked."""
     reason = f"Bellpull cannot prove that `{head[:7]}` was the head of this fork when you wrote."
     return _refused(f"{reason} If you have looked at it, comment:", paste)
@@ -103,7 +105,7 @@ def dollar_in(variable: str) -> str:
     return _refused(f"Jenkins would expand the `$` in {code(variable)} as a variable. Leave it out.")
 
 
-def line_full(pipeline: str) -> str:
+def slot_queue_full(pipeline: str) -> str:
     """The pipeline's queue for slots is full."""
     return _refused(f"Too many runs are waiting for {code(pipeline)}. Try again later.")
 
@@ -126,7 +128,7 @@ def nothing_to_reuse(pipeline: str | None, base: str, prefix: str) -> str:
     return _refused(f"{reason} Partial runs, skips and aborted runs do not count. Comment:", f"{prefix} run")
 
 
-def last_run_failed(pipeline: str | None, result: Result, request: Request) -> str:
+def last_run_failed(pipeline: str | None, result: FullRunResult, request: Request) -> str:
     earlier = link(f"{request.label} #{result.number}", result.url)
     return _refused(
         f"The newest full run{_of_pipeline(pipeline)}, {earlier}, failed. Comment:", f"{request.prefix} run"
@@ -138,17 +140,17 @@ def pass_too_old(age: float, limit: float, prefix: str) -> str:
     return _refused(f"{reason} Comment:", f"{prefix} run")
 
 
-def change_differs(result: Result, evidence: Evidence, prefix: str) -> str:
+def change_differs(result: FullRunResult, evidence: Evidence, prefix: str) -> str:
     reason = "This repository reuses a pass only for the same tree or the same patch."
     return paragraphs(_refused(reason), evidence_text(result, evidence), block(f"{prefix} run"))
 
 
-def undecided() -> str:
+def github_kept_failing() -> str:
     """The command was given up because of GitHub's failures."""
     return _refused("GitHub failed for a day when asked about this command, so nothing was done.")
 
 
-def could_not_decide() -> str:
+def bellpull_kept_failing() -> str:
     """The command was given up because of failures other than GitHub's."""
     return _refused(
         "Bellpull kept failing on this command, so nothing was done. Try again, and if that fails too, ask an"
@@ -173,7 +175,7 @@ def revoked(login: str) -> str:
     return f"✅ {code(login)} is no longer allowed to run CI here by `allow`. Running builds go on."
 
 
-def overtaken() -> str:
+def grant_already_replaced() -> str:
     """An `allow` or `revoke` arrived after one that was written later."""
     return _refused("A later `allow` or `revoke` has already replaced this one.")
 
@@ -199,7 +201,7 @@ def note_flag_forbids_reuse() -> str:
     return "Nothing is reused: a flag of this partial run changes what its stages do."
 
 
-def note_unlike_build(number: int) -> str:
+def note_build_not_reusable(number: int) -> str:
     return f"Nothing is reused: pipeline {number} is too old, had other flags, or could not be read."
 
 

@@ -9,7 +9,7 @@ from bellpull.records.run import Run
 from bellpull.replies import lines
 from bellpull.replies.failures import details, retried_tests
 from bellpull.replies.faults import explanation
-from bellpull.replies.markup import MAX_BODY_BYTES, code, fitting, paragraphs
+from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
 
 _STATUS_REJECTIONS: dict[RejectionReason, str] = {
@@ -83,8 +83,8 @@ def _reuse_closing(request: Request) -> str:
         elif text := verdict(request, run, None):
             explanations.append(text)
     return paragraphs(
-        fitting(list(dict.fromkeys(exact_lines)), MAX_BODY_BYTES // 2, separator="\n"),
-        fitting(list(dict.fromkeys(explanations)), MAX_BODY_BYTES // 2),
+        join_within(list(dict.fromkeys(exact_lines)), MAX_BODY_BYTES // 2, separator="\n"),
+        join_within(list(dict.fromkeys(explanations)), MAX_BODY_BYTES // 2),
     )
 
 
@@ -97,9 +97,9 @@ def _run_closing(request: Request, reports: dict[str, Report], repo: Repo) -> st
         if run.progress == "passed" and report and report.rerun_url:
             exact_lines.append(lines.retried_line(report.rerun_url))
     causes = [text for run in request.runs if (text := cause(request, run))]
-    opening = fitting([*exact_lines, *causes], MAX_BODY_BYTES // 2, separator="\n")
+    opening = join_within([*exact_lines, *causes], MAX_BODY_BYTES // 2, separator="\n")
     room = MAX_BODY_BYTES - len(opening.encode())
-    return paragraphs(opening, fitting(_run_reports(request, reports, repo, room), room))
+    return paragraphs(opening, join_within(_run_reports(request, reports, repo, room), room))
 
 
 def _command_state(request: Request) -> lines.CommandState:

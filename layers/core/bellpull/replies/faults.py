@@ -104,7 +104,7 @@ def explanation(fault: Fault, job: str, server: str, limit: str = "") -> str:
     )
 
 
-def explained_for(run: Run, fault: Fault) -> str:
+def explanation_for_run(run: Run, fault: Fault) -> str:
     """Returns the fault's explanation, filled in with the run's job, server and time limit."""
     return explanation(fault, run.plan.job, run.plan.server, _time_limit(run))
 

@@ -28,7 +28,7 @@ def flags_table(grammar: Grammar) -> str:
     return "\n".join(["| Flag | Partial | Effect |", "|---|---|---|", *rows])
 
 
-def who(rule: Rule) -> str:
+def access_requirement(rule: Rule) -> str:
     """Returns what an access rule asks of a person, in words that can follow "needs"."""
     alternatives = []
     if rule.role:
@@ -66,7 +66,7 @@ def _effect_cell(flag: Flag) -> str:
     if flag.choices:
         sentences.append(f"From: {', '.join(map(code, flag.choices))}.")
     if flag.access and flag.access.names_people:
-        sentences.append(f"Needs {who(flag.access)}.")
+        sentences.append(f"Needs {access_requirement(flag.access)}.")
     if flag.access and flag.access.label:
         sentences.append(f"Needs the label {code(flag.access.label)}.")
     # A line break or a bar would end the cell.

@@ -4,8 +4,8 @@ from typing import Literal
 
 from bellpull.records.observations import Build
 from bellpull.records.request import Request
-from bellpull.records.run import Result, Run
-from bellpull.replies.markup import link, plain
+from bellpull.records.run import FullRunResult, Run
+from bellpull.replies.markup import escaped, link
 
 CommandState = Literal["SUCCESS", "FAILURE", "ABORTED", "DISABLED"]
 
@@ -23,10 +23,10 @@ def closing_line(request: Request, state: CommandState) -> str:
 
 
 def pipeline_line(request: Request, run: Run, build: Build) -> str:
-    name = f"/{plain(run.plan.job)} pipeline #{build.number}"
+    name = f"/{escaped(run.plan.job)} pipeline #{build.number}"
     if request.partial:
         name += " `(Partly Tested)`"
-    return f"{link(name, build.url)} completed with status: '{plain(build.result or 'UNKNOWN')}'"
+    return f"{link(name, build.url)} completed with status: '{escaped(build.result or 'UNKNOWN')}'"
 
 
 def retried_line(url: str) -> str:
@@ -42,5 +42,5 @@ def skipping_line(request: Request) -> str:
     return f"Skipping testing for commit `{request.sha[:7]}`"
 
 
-def reusing_line(request: Request, result: Result) -> str:
+def reusing_line(request: Request, result: FullRunResult) -> str:
     return f"Reusing {link(f'{request.label} #{result.number}', result.url)} for commit `{request.sha[:7]}`"

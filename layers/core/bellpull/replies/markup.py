@@ -61,7 +61,7 @@ def block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def plain(name: str) -> str:
+def escaped(name: str) -> str:
     """Escapes the Markdown in a job's name, which may hold a branch's, for use inside a link.
 
     Ordinary names are left as they are, even with an underscore inside a word.
@@ -83,7 +83,7 @@ def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def fitting(parts: Sequence[str], most_bytes: int, separator: str = "\n\n") -> str:
+def join_within(parts: Sequence[str], most_bytes: int, separator: str = "\n\n") -> str:
     """Joins as many whole parts as fit, and says how many more there were."""
     sizes = accumulate(len(part.encode()) + len(separator) for part in parts)
     shown = [part for part, size in zip(parts, sizes, strict=True) if size <= most_bytes]

@@ -11,7 +11,7 @@ from bellpull.replies.markup import (
     code,
     counted,
     duration,
-    fitting,
+    join_within,
     link,
     paragraphs,
 )
@@ -47,7 +47,7 @@ def status_answer(
         "Nothing has run on this pull request."
     ]
     statuses = [_describe_status(context, candidate, asked) for context, candidate in standings.items()]
-    return paragraphs(fitting(runs, MAX_BODY_BYTES // 2), fitting(statuses, MAX_BODY_BYTES // 2))
+    return paragraphs(join_within(runs, MAX_BODY_BYTES // 2), join_within(statuses, MAX_BODY_BYTES // 2))
 
 
 def _describe_run(snapshot: RunSnapshot, now: float) -> str:

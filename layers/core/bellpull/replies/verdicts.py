@@ -1,12 +1,12 @@
 """Says in plain words how one run ended, and what to do next."""
 
 from bellpull.commands.grammar import Command
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.messages import MergeGroupChanged
 from bellpull.records.report import Report
 from bellpull.records.request import Request
-from bellpull.records.run import Evidence, Result, Run
-from bellpull.replies.faults import explained_for
+from bellpull.records.run import Evidence, FullRunResult, Run
+from bellpull.replies.faults import explanation_for_run
 from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
 
 #: The causes of a cancellation that are events on GitHub, and not commands.
@@ -64,7 +64,7 @@ def cause(request: Request, run: Run) -> str | None:
     """Returns why the run has no result, or None if it has one. It follows the lines that scripts parse."""
     name = _pipeline_prefix(request, run)
     if run.outcome and run.outcome.fault:
-        return name + explained_for(run, run.outcome.fault)
+        return name + explanation_for_run(run, run.outcome.fault)
     if run.outcome and run.outcome.kind == "aborted":
         return f"{name}{why_aborted(request, run)}."
     return None
@@ -126,10 +126,10 @@ def _rerun_command(request: Request, run: Run) -> Command:
 
 
 def _offer(lead: str, request: Request, command: Command) -> str:
-    return paragraphs(lead, block(printed(command, request.prefix)))
+    return paragraphs(lead, block(format_command(command, request.prefix)))
 
 
-def evidence_text(result: Result, evidence: Evidence) -> str:
+def evidence_text(result: FullRunResult, evidence: Evidence) -> str:
     """Says how the head differs from the commit whose pass `reuse-pipeline` would reuse."""
     passed = f"`{result.sha[:7]}`"
     match evidence.kind:

@@ -2,7 +2,7 @@
 
 import json
 
-from bellpull.commands.flags import BELLPULLS_OWN, OptionValue
+from bellpull.commands.flags import INTERNAL_FLAG_KEYS, OptionValue
 from bellpull.config.templates import RUN_ID_PARAMETER, fill
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
@@ -28,7 +28,7 @@ def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str
 def _options_json(request: Request, reuse: Reuse | None) -> str:
     """Returns the value of `{options}`: the command's flags, and what the build may reuse."""
     given = request.command.options if request.command else {}
-    options = {key: flattened(value) for key, value in given.items() if key not in BELLPULLS_OWN}
+    options = {key: flattened(value) for key, value in given.items() if key not in INTERNAL_FLAG_KEYS}
     if reuse:
         options["reuse_build"] = str(reuse.build)
         if reuse.stages:

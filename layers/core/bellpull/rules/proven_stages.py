@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from bellpull.config.patterns import Patterns
 from bellpull.records.build_facts import RunFacts
-from bellpull.records.observations import Stage
+from bellpull.records.observations import Stage, StageState
 from bellpull.records.run import Run
-from bellpull.rules.reuse import outcomes, unreached_names
 
 #: The default of `reusable_stages`. It matches every name, so it vouches for none.
 _ANY_STAGE = ".*"
@@ -102,7 +101,7 @@ def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages:
             doubtful |= names
 
     passed = dict.fromkeys(sorted(doubtful), False)
-    for name, reads_as_passed in outcomes(stages).items():
+    for name, reads_as_passed in passed_by_name(stages).items():
         if not reads_as_passed or name in doubtful:
             passed[name] = False
         elif not (partial and name in enclosing):  # A partial run may have left out what the stage holds.
@@ -136,3 +135,25 @@ def _maybe_not_started(own: BuildStages, children: list[BuildStages]) -> set[str
     if own.result == "FAILURE":
         return {name for name, count in counts.items() if count > 1}
     return set(counts)
+
+
+def passed_by_name(stages: Iterable[Stage]) -> dict[str, bool]:
+    """Returns whether each stage passed, by name. A name that was only ever skipped is left out.
+
+    A name that occurs several times has passed only if it passed every time.
+    """
+    states_by_name: dict[str, set[StageState]] = {}
+    for stage in stages:
+        states_by_name.setdefault(stage.name, set()).add(stage.state)
+    return {name: states == {"passed"} for name, states in states_by_name.items() if states != {"skipped"}}
+
+
+def unreached_names(reached: set[str], others: Iterable[set[str]]) -> set[str]:
+    """Returns the stages that a parallel branch, or a child build, may have missed because it ended early.
+
+    `reached` has the names of its own stages, and `others` those of each sibling. Siblings that are alike, as
+    matrix cells are, share stage names. One that reached no stage at all, as when it got no agent, may be
+    like any other.
+    """
+    alike = (names for names in others if not reached or names & reached)
+    return set().union(*alike) - reached

@@ -6,7 +6,6 @@ from hashlib import sha256
 
 from bellpull.commands.flags import Flag, OptionValue
 from bellpull.config.templates import variables_used_by
-from bellpull.records.observations import Stage, StageState
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
@@ -111,28 +110,6 @@ def abridged(reuse: Reuse, most_bytes: int) -> Reuse:
     """Returns the offer as a run stores it: with as many stages named as fit, and the others counted."""
     named = names_within(reuse.stages, most_bytes)
     return reuse.replace(stages=named, more_stages=reuse.stage_count - len(named))
-
-
-def outcomes(stages: Iterable[Stage]) -> dict[str, bool]:
-    """Returns whether each stage passed, by name. A name that was only ever skipped is left out.
-
-    A name that occurs several times has passed only if it passed every time.
-    """
-    states_by_name: dict[str, set[StageState]] = {}
-    for stage in stages:
-        states_by_name.setdefault(stage.name, set()).add(stage.state)
-    return {name: states == {"passed"} for name, states in states_by_name.items() if states != {"skipped"}}
-
-
-def unreached_names(reached: set[str], others: Iterable[set[str]]) -> set[str]:
-    """Returns the stages that a parallel branch, or a child build, may have missed because it ended early.
-
-    `reached` has the names of its own stages, and `others` those of each sibling. Siblings that are alike, as
-    matrix cells are, share stage names. One that reached no stage at all, as when it got no agent, may be
-    like any other.
-    """
-    alike = (names for names in others if not reached or names & reached)
-    return set().union(*alike) - reached
 
 
 def _options(request: Request) -> Mapping[str, OptionValue]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from bellpull.records.commit import State
+from bellpull.records.commit import StatusState
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.subject import Subject
 
 #: GitHub's state for each value of `Run.progress`.
-_STATES: dict[str, State] = {
+_STATES: dict[str, StatusState] = {
     "waiting": "pending",
     "running": "pending",
     "held": "pending",
@@ -21,7 +21,7 @@ _STATES: dict[str, State] = {
     "aborted": "error",
     "lost": "error",
 }
-_WORST_FIRST: list[State] = ["failure", "error", "pending", "success"]
+_WORST_FIRST: list[StatusState] = ["failure", "error", "pending", "success"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class StatusCandidate:
         return self.request.base != self.subject.base
 
     @property
-    def state(self) -> State:
+    def state(self) -> StatusState:
         """Returns the state that the commit gets if this candidate decides."""
         return "pending" if self.base_changed else _STATES[self.run.progress]
 

@@ -25,7 +25,7 @@ REFUSED_GRACE = 10 * 60
 COLLECT_INTERVAL = 45
 MAX_COLLECTIONS = 2
 #: Values of `Run.wait_reason`, which people see in the status.
-IN_LINE = "in line for a free slot"
+WAITING_FOR_SLOT = "in line for a free slot"
 UNREACHABLE = "Jenkins is not answering"
 
 
@@ -137,7 +137,7 @@ def _after_fault(run: Run, fault: Fault, now: float) -> Run:
     if run.outcome:
         return watch_through_fault(run, fault, now)
     if fault.cause == "unreachable":
-        is_held_up = run.phase in ("waiting", "triggering") and run.wait_reason != IN_LINE
+        is_held_up = run.phase in ("waiting", "triggering") and run.wait_reason != WAITING_FOR_SLOT
         return run.replace(wait_reason=UNREACHABLE) if is_held_up else run
     if run.phase == "waiting":
         return end_without_result(run, fault, now)

@@ -8,7 +8,7 @@ from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
 from bellpull.records.request import Request
 from bellpull.records.run import Cancel, Reuse, Run
-from bellpull.replies.faults import explained_for
+from bellpull.replies.faults import explanation_for_run
 from bellpull.views.base import View, utc_time
 from bellpull.views.runs import PipelineSummary, RunSummary, pipeline_summary, run_summary
 
@@ -76,7 +76,7 @@ def _notes(run: Run) -> tuple[str, ...]:
     if run.outcome and run.outcome.reused:
         notes.append(f"Stands on run {run.outcome.reused.number}, of {run.outcome.reused.sha}")
     if run.outcome and run.outcome.fault:
-        notes.append(explained_for(run, run.outcome.fault))
+        notes.append(explanation_for_run(run, run.outcome.fault))
     return tuple(notes)
 
 

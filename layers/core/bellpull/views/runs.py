@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bellpull.aws.store import Store
-from bellpull.commands.printing import printed
+from bellpull.commands.printing import format_command
 from bellpull.messages import RepoRef
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -58,7 +58,7 @@ def list_runs(
 def run_summary(request: Request) -> RunSummary:
     return RunSummary(
         **dict(request_view(request)),
-        text=printed(request.command, "").strip() if request.command else "",
+        text=format_command(request.command, "").strip() if request.command else "",
         trigger=request.trigger.kind,
         partial=request.partial,
         state=_request_state(request),
