@@ -8,7 +8,6 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from bellpull.commands.grammar import Grammar
-from bellpull.config import model
 from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES
 from bellpull.replies.help import commands_table, flags_table
 from bellpull.value import Setting
@@ -25,7 +24,7 @@ def refreshed(page: str) -> str:
         **{
             kind.__name__: _settings_table(kind)
             for kind in Setting.__subclasses__()
-            if kind.__module__ == model.__name__
+            if kind.__module__.startswith("bellpull.config.")
         },
     }
     return _GENERATED.sub(lambda match: f"{match[1]}{tables[match[2]]}\n{match[3]}", page)

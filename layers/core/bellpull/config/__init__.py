@@ -5,7 +5,8 @@ the models validate each setting, and `consistency` checks the settings against 
 """
 
 from bellpull.config.loading import from_document, load
-from bellpull.config.model import Config, Pipeline, Repo, Server
+from bellpull.config.model import Config, Repo, Server
+from bellpull.config.pipeline import Pipeline
 from bellpull.config_file import ConfigError
 
 __all__ = ["Config", "ConfigError", "Pipeline", "Repo", "Server", "from_document", "load"]

@@ -9,7 +9,8 @@ from bellpull.commands.grammar import VERBS
 from bellpull.commands.similarity import nearest
 from bellpull.config.limits import MAX_PIPELINES, MAX_PLAN_BYTES, plan_bytes
 from bellpull.config.mistakes import KeyPath, Mistake
-from bellpull.config.model import Config, Pipeline, Repo
+from bellpull.config.model import Config, Repo
+from bellpull.config.pipeline import Pipeline
 from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
 
 _RESERVED_PARAMETERS = (RUN_ID_PARAMETER, "delay", "token", "cause")

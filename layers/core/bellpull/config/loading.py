@@ -12,7 +12,8 @@ from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.similarity import nearest
 from bellpull.config.consistency import inconsistencies
 from bellpull.config.mistakes import KeyPath, Mistake
-from bellpull.config.model import Config, GitHub, Pipeline, Repo, ReusePipeline, Server
+from bellpull.config.model import Config, GitHub, Repo, ReusePipeline, Server
+from bellpull.config.pipeline import Pipeline
 from bellpull.config.shorthand import expand
 from bellpull.config_file import ConfigError
 from bellpull.value import Setting

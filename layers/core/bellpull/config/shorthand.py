@@ -6,7 +6,8 @@ from bellpull.commands.flags import BUILT_IN_FLAGS, FLAG_SETS
 from bellpull.commands.similarity import nearest
 from bellpull.config.jobs import locate
 from bellpull.config.mistakes import KeyPath, Mistake, Table
-from bellpull.config.model import SOLE_PIPELINE, Pipeline
+from bellpull.config.model import SOLE_PIPELINE
+from bellpull.config.pipeline import Pipeline
 
 
 def expand(document: Table) -> Table:

@@ -1,0 +1,126 @@
+"""The settings of one pipeline, with their defaults. Each `description` is the entry in the manual."""
+
+from pydantic import Field
+
+from bellpull.commands.flags import Flag
+from bellpull.config.field_types import JobPath, Pattern, StatusContext
+from bellpull.config.templates import DEFAULT_PARAMETERS, variables_used_by
+from bellpull.value import Setting
+
+
+class Pipeline(Setting):
+    """One Jenkins job that tests a repository, and the commit status that reports it."""
+
+    job: JobPath = Field(
+        description=(
+            "This is the Jenkins job to run, given as its path or its URL. It may hold template variables."
+        )
+    )
+    server: str = Field(
+        default="",
+        description=(
+            "This names the server under `[jenkins]` that has the job. It is needed only if there are"
+            " several servers."
+        ),
+    )
+    context: StatusContext = Field(
+        default="ci/jenkins",
+        description=(
+            "This is the name of the commit status that branch protection should require. It may hold"
+            " template variables. For a named pipeline, the default is `ci/jenkins/NAME`."
+        ),
+    )
+    parameters: dict[str, str] = Field(
+        default=DEFAULT_PARAMETERS,
+        description=(
+            "This table maps the job's parameter names to templates of their values. It replaces the"
+            " default `BOT_*` parameters, except for `BOT_RUN_ID`."
+        ),
+    )
+    branches: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            "If this is set, the pipeline applies only when the base branch matches one of these globs."
+        ),
+    )
+    paths: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            "These globs match the files that the pipeline tests. A glob that starts with `!` excludes files."
+        ),
+    )
+    required: bool = Field(
+        default=True,
+        description=(
+            "If true, the pipeline runs in the merge queue, and its status passes without a build when a"
+            " pull request touches none of its `paths`."
+        ),
+    )
+    unstable_passes: bool = Field(
+        default=False, description="If true, a build whose result is `UNSTABLE` counts as a pass."
+    )
+    verify_commit: bool = Field(
+        default=False,
+        description=(
+            "If true, a build counts only if its Git data in Jenkins names the commit that it was asked to"
+            " test."
+        ),
+    )
+    child_jobs: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            "These are jobs that the pipeline's job starts. Their stages and tests count as the pipeline's"
+            " own. The names may hold template variables."
+        ),
+    )
+    base_job: str | None = Field(
+        default=None,
+        description=(
+            "This is a job that tests the base branch. A pull request's failures are compared with that"
+            " job's. The name may hold template variables."
+        ),
+    )
+    reusable_stages: Pattern = Field(
+        default=".*",
+        description=(
+            "A stage is reused only if its whole name matches this regular expression. If you set it, each"
+            " name that it matches must be a single stage."
+        ),
+    )
+    rerun_stage: str = Field(
+        default="Rerun Report",
+        description="This names the stage that becomes unstable when the job has retried tests.",
+    )
+    rerun_artifact: str = Field(
+        default="rerun_report.html",
+        description="This names the build artifact that reports the retried tests.",
+    )
+    max_concurrent: int | None = Field(
+        default=None,
+        ge=1,
+        description="If this is set, at most this many of the pipeline's builds run at one time.",
+    )
+    infrastructure_retries: int = Field(
+        default=0,
+        ge=0,
+        le=5,
+        description="Bellpull retries a run up to this many times when its failure matches `infrastructure`.",
+    )
+    wait_hours: float = Field(
+        default=24, gt=0, description="A run may wait this long for its build to start."
+    )
+    timeout_hours: float = Field(default=48, gt=0, description="A build may run for this long.")
+
+    @property
+    def variables(self) -> set[str]:
+        """Returns the template variables that the pipeline's parameters use."""
+        return variables_used_by(self.parameters)
+
+    def carries(self, flag: Flag) -> bool:
+        """Returns whether the flag has its effect on this pipeline.
+
+        Bellpull acts on a few flags itself. Any other has an effect only if a parameter takes it to Jenkins.
+        """
+        if flag.priority or flag.name in ("commit", "disable-reuse-test"):
+            return True
+        return not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
