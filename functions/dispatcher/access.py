@@ -1,6 +1,6 @@
 """Who may use a command or a flag."""
 
-from typing import get_args
+from typing import Literal, get_args
 
 from bellpull.commands.flags import Role, Rule
 from bellpull.commands.grammar import Command
@@ -15,10 +15,10 @@ from .refusals import CommandRefused
 _ROLES_LOWEST_FIRST = ("none", *get_args(Role))
 
 
-def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> bool:
+def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> Literal["rule", "grant"]:
     """Refuses the command unless its author may use it and all its flags.
 
-    Returns whether the author relies on a grant from `allow`.
+    Returns what admits the author: the command's access rule, or a grant from `allow`.
     """
     verb_rule = rule_for(ctx.repo, command.verb)
     flag_rules = {
@@ -34,7 +34,7 @@ def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> bool:
     for name, rule in {command.verb: verb_rule, **flag_rules}.items():
         if rule.label and not has_label(ctx.pull(subject), rule):
             raise CommandRefused(answers.needs_label(name, rule.label))
-    return needs_grant
+    return "grant" if needs_grant else "rule"
 
 
 def rule_for(repo: Repo, verb: str) -> Rule:

@@ -39,7 +39,7 @@ def decide_command(ctx: DecisionContext) -> Saved:
 
 
 def _carry_out(ctx: DecisionContext, command: Command, stored: Subject) -> Saved:
-    by_grant = authorise(ctx, command, stored)
+    by_grant = authorise(ctx, command, stored) == "grant"
     pull = ctx.pull(stored)
     if command.verb == "reuse-pipeline":
         poll_live_runs(ctx, stored)

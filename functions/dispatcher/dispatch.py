@@ -50,14 +50,15 @@ def _log_decision(request: Request) -> None:
 def _act_on(services: Services, saved: Saved, deadline: Deadline) -> None:
     """Prompts the reporter, and makes the first attempt to stop and start builds."""
     request = saved.request
-    # A run's first status and acknowledgement can say more after the first attempt. Nothing else waits.
-    waits_for_jenkins = not request.concluded
-    notify_reporter(services, [*saved.commits] if waits_for_jenkins else [*saved.commits, request])
+    # A new run is reported only after Jenkins has been tried, so that its first status and its
+    # acknowledgement can link to the build. Everything else is reported at once.
+    is_reported_later = not request.concluded
+    notify_reporter(services, [*saved.commits] if is_reported_later else [*saved.commits, request])
     already_reported = False
     if deadline.leaves(_SECONDS_FOR_FIRST_ATTEMPT):
         # The engine prompts the reporter for each request that it moves.
         already_reported = request.key in advance(services, [*saved.cancelled, request], deadline)
-    if waits_for_jenkins and not already_reported:
+    if is_reported_later and not already_reported:
         notify_reporter(services, [request])
 
 

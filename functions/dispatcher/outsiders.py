@@ -21,7 +21,7 @@ MAX_PER_REPO = 30
 class OutsiderReplies(Record):
     """The replies that outsiders have lately had in one repository."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     repo_id: int
     #: For each reply: its time, the lower-case login that it answered, and the name of the subject.
     recent: tuple[tuple[float, str, str], ...] = ()

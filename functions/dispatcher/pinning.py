@@ -72,8 +72,8 @@ def _was_head_at_comment(ctx: DecisionContext, pull: Pull, subject: Subject) -> 
     last_at, last_sha = force_pushes[-1]
     if last_at >= asked_at:
         return False
-    # The force-push that made it the head is no objection, and GitHub may date that one a moment later.
-    # One that names no commit is taken for it only if it is the only one, and its time is exact.
+    # The force-push that made this commit the head is allowed, although GitHub may date it a moment late.
+    # If GitHub omits its SHA, it is recognised only by being the sole one, at exactly `head_since`.
     if last_sha is None:
         return len(force_pushes) == 1 and last_at == head_since
     return last_sha == pull.head

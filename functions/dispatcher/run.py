@@ -30,7 +30,7 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
 
     flags = ctx.repo.grammar.flags_of(command)
     request = view.request.replace(
-        keeps_stages=all(flag.whole_stages or not flag.makes_partial(value) for flag, value in flags),
+        keeps_stages=all(flag.allows_reuse(value) for flag, value in flags),
         priority=any(flag.priority for flag, _ in flags),
     )
     request = with_notes(request, _notes_on_flags(ctx.repo, command, to_build))

@@ -8,7 +8,7 @@ from bellpull.jenkins.build_reader import BuildReader
 from bellpull.records.failure_history import FailureHistory, FailureOccurrence, Flake
 from bellpull.records.report import Label
 from bellpull.records.stage_results import StageResults
-from bellpull.rules.flakes import HistoryEntries, name_of_stage, name_of_test, tests_among
+from bellpull.rules.flakes import HistoryEntries, label_from_history, name_of_stage, name_of_test, tests_among
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class FlakeTracker:
         labels = {}
         for name in entries.failed:
             history = self._update(name, lambda history: history.with_failure(self.occurrence))
-            labels[name] = history.label(self.occurrence, on_base_branch.get(name))
+            labels[name] = label_from_history(history, self.occurrence, on_base_branch.get(name))
         return labels
 
     def _passed_earlier(self, earlier_build: int, names: set[str]) -> set[str]:

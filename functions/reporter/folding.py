@@ -38,7 +38,7 @@ class RequestComments(Value):
 class Thread(Record):
     """The bot's comments on one pull request that a later verdict may outdate."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     repo_id: int
     pull: int
     #: The comments that have not been folded yet.

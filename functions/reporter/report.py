@@ -13,8 +13,8 @@ from .context import ReportContext
 from .posts import post_replies
 from .statuses import publish
 
-#: A repository's messages are handled one after another. Each gives up its ordinary work this long after it
-#: was sent, so this is about the longest that taking back a green can wait behind any number of them.
+#: A message stops its routine work this long after it was sent. A repository's messages are handled one at
+#: a time, so a backlog of any length delays the revoking of an outdated `success` by about this much.
 TURN_SECONDS = 15
 #: The turn of a message that arrives later than that, and that may not be dropped.
 LATE_TURN_SECONDS = 2
@@ -24,7 +24,7 @@ def report(services: Services, message: SyncGitHub, deadline: Deadline) -> None:
     """Writes the statuses of the message's records, then their replies, and then their check runs."""
     now = services.clock()
     turn_ends = min(message.sent_at or now, now) + TURN_SECONDS
-    if message.expendable and now > turn_ends:
+    if message.drop_if_late and now > turn_ends:
         return
     # A message that kept failing would hold up the whole repository, and the table has all that it says.
     with log_and_continue("Reporting"):

@@ -37,9 +37,9 @@ def publish(reporting: ReportContext, commit: Commit) -> None:
 def _priority(candidate: StatusCandidate, known: PublishedStatus | None) -> WritePriority:
     """Returns how much it matters that the candidate's status takes the place of the known one."""
     if known and known.may_be_green and candidate.state != "success":
-        return "green"
+        return "revoke-green"
     if candidate.state != "pending" or candidate.base_changed:
-        return "status"
+        return "final-status"
     if candidate.run.progress == "held":
         return "untested"
     if not known:
@@ -105,7 +105,7 @@ class _Publication:
         if known and known.is_equivalent_to(status) and not known.doubt_until:
             return
         need = self._need(candidate)
-        if not self._reporting.has_time(to_take_back_a_green=need.priority == "green"):
+        if not self._reporting.has_time(to_take_back_a_green=need.priority == "revoke-green"):
             self._out_of_time = True
             return
         if budget.is_blocked:
@@ -127,26 +127,36 @@ class _Publication:
 
     def _with_next_attempt(self) -> Commit:
         """Returns the commit, saying whether, when and why the sweep must come back to it."""
-        now = self._reporting.clock()
         commit = self._commit.replace(stale=True, held_back=None)
-        as_read, held_back = self._commit_as_read, self._held_back
         if self._errors:
-            # Time spent waiting for room in the budget does not count as time spent failing.
-            earlier = None if as_read.held_back_need else as_read.retry
-            retry = self._reporting.back_off(earlier, self._errors[-1])
-            return commit.replace(retry=retry) if retry else commit.abandoned()
+            return self._backing_off(commit, self._errors[-1])
         if self._out_of_time:
             return commit.replace(retry=None)
         in_doubt = any(published.doubt_until for published in commit.published.values())
         # While GitHub takes no calls at all, nothing can be read back either.
         if in_doubt and not self._reporting.budget.is_blocked:
+            now = self._reporting.clock()
             return commit.replace(retry=Retry(since=now, at=now + READ_BACK_SECONDS))
-        if not held_back:
-            return commit.replace(stale=in_doubt, retry=None)
-        waiting_since = as_read.retry.since if as_read.retry and as_read.held_back_need == held_back else now
-        if held_back.optional and not in_doubt and now > waiting_since + OPTIONAL_WAIT_SECONDS:
+        if self._held_back:
+            return self._waiting_for_room(commit, self._held_back, in_doubt)
+        return commit.replace(stale=in_doubt, retry=None)
+
+    def _backing_off(self, commit: Commit, error: ServiceError) -> Commit:
+        # Time spent waiting for room in the budget does not count as time spent failing.
+        earlier = None if self._commit_as_read.held_back_need else self._commit_as_read.retry
+        retry = self._reporting.back_off(earlier, error)
+        return commit.replace(retry=retry) if retry else commit.abandoned()
+
+    def _waiting_for_room(self, commit: Commit, need: WriteNeed, in_doubt: bool) -> Commit:
+        """Returns the commit waiting for the write budget, unless an optional write has waited too long."""
+        now, as_read = self._reporting.clock(), self._commit_as_read
+        waiting_since = now
+        if as_read.retry and as_read.held_back_need == need:
+            waiting_since = as_read.retry.since
+        has_waited_too_long = need.optional and now > waiting_since + OPTIONAL_WAIT_SECONDS
+        if has_waited_too_long and not in_doubt:
             return commit.replace(stale=False, retry=None)
-        return commit.replace(held_back=held_back.priority, retry=Retry(since=waiting_since))
+        return commit.replace(held_back=need.priority, retry=Retry(since=waiting_since))
 
     def _read_back(self, context: str, known: PublishedStatus, doubt_until: float) -> PublishedStatus:
         """Asks GitHub whether it shows a status that is in doubt, and returns what is then known."""

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from bellpull.records.write_budget import Budget
-from bellpull.records.writes import FINAL_STATUS, VERDICT
+from bellpull.records.writes import ESSENTIAL_COMMENT, FINAL_STATUS
 from tests.support.timed import Timed
 from tests.support.world import JOB
 
 
-def spend(world, writes, need=VERDICT, account="token"):
+def spend(world, writes, need=ESSENTIAL_COMMENT, account="token"):
     """As if the repository had made these writes two minutes ago."""
     budget = world.store.load(Budget(account=account))
     world.store.save(budget.with_writes(need, world.repo.id, world.clock() - 130, writes))

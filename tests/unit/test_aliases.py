@@ -2,13 +2,16 @@
 
 import importlib
 import pkgutil
+import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
 from importlib.machinery import PathFinder
+from pathlib import Path
 
 import pytest
 
+import bellpull
 from bellpull.aliases import ALIASES
 from bellpull.records.base import Retry
 
@@ -60,22 +63,27 @@ def test_a_name_that_never_existed_is_still_an_error(module):
     assert not hasattr(importlib.import_module(module), "no_such_name")
 
 
-def test_a_program_written_against_the_first_release_runs():
-    program = """
-from bellpull_cli.setup.keepsake import Keepsake
-from bellpull.github import Hopeless, shapes
+PROGRAM = """
+import bellpull.services
+print(bellpull.store.Store.__name__, bellpull.jenkins.shapes.Job().next_build_number)
+
+from bellpull.github import *
+from bellpull.http import *
 from bellpull.runs import step
 from bellpull.runs.line import Line
 from bellpull.runs.stopping import *
-import bellpull.http
 
-try:
-    raise Hopeless("The issue is locked.", 403)
-except bellpull.http.Rejected:
-    line = Line(repo_id=1, pipeline="unit").but(pipeline="gpu")
-    print(line.key[1], SIGNALS[0], shapes.User(login="dana").login)
-assert callable(step.leased)
+assert issubclass(Hopeless, Rejected) and issubclass(Unknown, Unavailable) and callable(step.leased)
+print(Line(repo_id=1, pipeline="unit").but(pipeline="gpu").key[1], SIGNALS[0])
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout == "line/gpu stop dana\n", done.stderr
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_program_written_against_the_first_release_runs(zipped, tmp_path):
+    source = Path(bellpull.__file__).parent.parent
+    path = shutil.make_archive(tmp_path / "core", "zip", source, "bellpull") if zipped else str(source)
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM], env={"PYTHONPATH": path}, capture_output=True, text=True
+    )
+    assert done.stdout == "Store 0\nline/gpu stop\n", done.stderr
     assert "bellpull.runs.line:Line is deprecated" in done.stderr

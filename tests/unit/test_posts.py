@@ -15,7 +15,13 @@ from bellpull.records.posts import (
 )
 from bellpull.records.request import Post, Request
 from bellpull.records.run import Cancel, Outcome, Run
-from bellpull.records.writes import ACKNOWLEDGEMENT, COMPLETING_A_CHECK, OPENING_A_CHECK, VERDICT, WHOLE_CHECK
+from bellpull.records.writes import (
+    ACKNOWLEDGEMENT,
+    COMPLETING_A_CHECK,
+    ESSENTIAL_COMMENT,
+    OPENING_A_CHECK,
+    WHOLE_CHECK,
+)
 
 NOW = 10 * HOUR
 REPO = RepoRef(id=1, name="acme/engine")
@@ -87,10 +93,10 @@ PENDING = {
 
 #: None is a post that may be settled with no write.
 READY = {
-    "an answer": (command(state="answered"), [VERDICT]),
+    "an answer": (command(state="answered"), [ESSENTIAL_COMMENT]),
     "an acknowledgement": (command(running()), [ACKNOWLEDGEMENT]),
-    "an acknowledgement that the closing comment can carry": (command(ended("passed")), [VERDICT]),
-    "a closing comment": (command(ended("passed"), posts={"ack": DONE}), [VERDICT]),
+    "an acknowledgement that the closing comment can carry": (command(ended("passed")), [ESSENTIAL_COMMENT]),
+    "a closing comment": (command(ended("passed"), posts={"ack": DONE}), [ESSENTIAL_COMMENT]),
     "a closing comment waits while the acknowledgement is sought": (
         command(ended("passed"), posts={"ack": UNKNOWN}),
         [None],

@@ -17,12 +17,13 @@ from bellpull.views.flaky import FlakyEntry, list_flaky
 from bellpull.views.paging import Page
 from bellpull.views.run_detail import RunDetail, run_detail
 from bellpull.views.runs import RunSummary, list_runs, run_summary
+from bellpull_cli.errors import CannotRun
 
 from .operating.audit import print_audit
 from .operating.flaky import print_flaky
 from .operating.output import to_the_minute
 from .operating.runs import print_runs
-from .operating.timeline import find_only_run, print_run
+from .operating.timeline import print_run
 
 Row = dict[str, Any]
 
@@ -52,8 +53,13 @@ def flaky_rows(store: Store, repos: Iterable[RepoRef], since: float, failures_to
 
 
 def find_request(store: Store, repos: list[RepoRef], number: int) -> Request:
-    find_only_run(store, repos, number)  # Raises unless exactly one repository has the number.
-    return next(request for repo in repos if (request := store.request_by_number(repo.id, number)))
+    """Walks the history, so that it also works on a table that lacks the `number` index."""
+    histories = (store.history(repo.id, lambda given, _: given == number) for repo in repos)
+    found = [request for history in histories if (request := next(history, None))]
+    if len(found) != 1:
+        names = ", ".join(repo.name for repo in repos)
+        raise CannotRun(f"There are {len(found)} runs with the number {number} in {names}.")
+    return found[0]
 
 
 def print_run_rows(rows: list[Row]) -> None:

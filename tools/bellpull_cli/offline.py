@@ -14,7 +14,7 @@ from bellpull.config import Config, ConfigError, load
 from bellpull.config_file import decode
 from bellpull.markers import is_marked
 
-from . import uncarried
+from . import flag_warning
 
 
 def parse(
@@ -39,7 +39,7 @@ def parse(
     if command:
         for flag, _ in grammar.flags_of(command):
             if flag.name in uncarried_flags:
-                _fail(f"No Jenkins parameter carries `--{flag.name}`, so it is refused. {uncarried.FIX}")
+                _fail(f"No Jenkins parameter carries `--{flag.name}`, so it is refused. {flag_warning.FIX}")
         result |= {"options": command.options, "partial": command.partial}
         if command.pipelines:
             result["pipelines"] = command.pipelines
@@ -59,8 +59,8 @@ def check(config: Annotated[Path, typer.Option(help="The configuration file.")])
             del settings["repos"][name]["flags"][flag]
     print(json.dumps(settings, indent=2))
     for name, repo in loaded.repos.items():
-        if warning := uncarried.warning(repo):
-            print(f'{config}: warning: repos."{name}": {warning} {uncarried.FIX}', file=sys.stderr)
+        if warning := flag_warning.warning(repo):
+            print(f'{config}: warning: repos."{name}": {warning} {flag_warning.FIX}', file=sys.stderr)
 
 
 def _read_comment(file: Path | None) -> str:

@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -21,7 +21,12 @@ from typing import Any
 #: - `"Class.member"` is a method or property, listed under the class's module and name of today. It is
 #:   `"new_member"`, or a `"module:function"` that takes the instance as its first argument.
 ALIASES: dict[str, dict[str, str]] = {
-    "bellpull.advance": {"*": "bellpull.engine.advance"},
+    "bellpull.advance": {
+        "*": "bellpull.engine.advance",
+        "START_SECONDS": "bellpull.deprecated:START_SECONDS",
+        "Tracked": "bellpull.deprecated:Tracked",
+        "WORK_SECONDS": "bellpull.deprecated:WORK_SECONDS",
+    },
     "bellpull.aws": {"Aws": "bellpull.aws.clients:AwsClients"},
     "bellpull.commands.checks": {"*": "bellpull.commands.validation", "checked": "validate_command"},
     "bellpull.commands.errors": {"unknown": "unknown_name"},
@@ -105,6 +110,7 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull.prompting": {"*": "bellpull.engine.notify", "tell": "notify_reporter"},
     "bellpull.queues": {"*": "bellpull.aws.queues"},
     "bellpull.records.commit": {"Commit.claimed_by": "with_claims_of"},
+    "bellpull.records.failure_history": {"FailureHistory.label": "bellpull.deprecated:label_failure"},
     "bellpull.records.request": {
         "Request.answering": "with_answer",
         "Request.effective": "took_effect",
@@ -114,7 +120,7 @@ ALIASES: dict[str, dict[str, str]] = {
         "Request.owed": "pending_posts",
         "Request.sibling": "sibling_key",
     },
-    "bellpull.records.run": {"Run.needs_look": "needs_polling"},
+    "bellpull.records.run": {"Run.may_occupy_jenkins": "needs_slot", "Run.needs_look": "needs_polling"},
     "bellpull.records.slot_queue": {
         "SlotQueue.admits": "has_free_slot_for",
         "SlotQueue.held_by": "with_holder",
@@ -142,6 +148,7 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull.replies.markup": {"plain": "escaped"},
     "bellpull.replies.redaction": {"without_noise": "bellpull.rules.excerpts:without_noise"},
     "bellpull.replies.standing": {"*": "bellpull.replies.status_answer", "Snapshot": "RunSnapshot"},
+    "bellpull.replies.verdicts": {"verdict": "headline"},
     "bellpull.rules.status": {"StatusCandidate.void": "base_changed"},
     "bellpull.runs": {"*": "bellpull.records"},
     "bellpull.runs.commit": {
@@ -151,6 +158,8 @@ ALIASES: dict[str, dict[str, str]] = {
     },
     "bellpull.runs.history": {
         "*": "bellpull.records.failure_history",
+        "ELSEWHERE_FOR": "bellpull.rules.flakes:ELSEWHERE_FOR",
+        "FLAKY_FOR": "bellpull.rules.flakes:FLAKY_FOR",
         "Failure": "FailureOccurrence",
         "History": "FailureHistory",
     },
@@ -212,7 +221,11 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull.templates": {"*": "bellpull.config.templates"},
     "bellpull.value": {"Value.but": "replace"},
     "bellpull_cli.demo.web": {"show": "serve_page"},
-    "bellpull_cli.doctor.findings": {"failed": "has_failure", "show": "print_findings"},
+    "bellpull_cli.doctor.findings": {
+        "Notes": "FindingCollector",
+        "failed": "has_failure",
+        "show": "print_findings",
+    },
     "bellpull_cli.doctor.github": {"NETWORK": "NETWORK_ADVICE"},
     "bellpull_cli.doctor.shapes": {"*": "bellpull_cli.doctor.models"},
     "bellpull_cli.operating.audit": {
@@ -250,70 +263,92 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull_cli.setup.choices": {"Choices": "SetupOptions"},
     "bellpull_cli.setup.keepsake": {"*": "bellpull_cli.setup.pending_key", "Keepsake": "PendingAppKey"},
     "bellpull_cli.setup.manifest": {"document": "html_page"},
+    "bellpull_cli.stack.tuning": {"*": "bellpull_cli.stack.ministack_patches"},
     "bellpull_cli.standins.github.limits": {"Limits.standing": "primary_quota"},
     "bellpull_cli.standins.jenkins.answers": {"located": "with_location"},
 }
 
 
+#: The packages that had a submodule which has since moved.
+_PARENTS = {module.rpartition(".")[0] for module, rows in ALIASES.items() if "*" in rows}
+
+
 def install() -> None:
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+    # These two are being imported already, so the hook comes too late for them.
+    for package in {"bellpull", "bellpull_cli"} & sys.modules.keys():
+        _add_aliases(sys.modules[package])
 
 
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if name not in ALIASES:
+        if name not in ALIASES and name not in _PARENTS:
             return None
-        if "*" in ALIASES[name]:
-            is_package = any(other.startswith(f"{name}.") for other in ALIASES)
-            return ModuleSpec(name, _FormerModuleLoader(name, ""), is_package=is_package)
+        if _has_moved(name):
+            return ModuleSpec(name, _Loader(None), is_package=name in _PARENTS)  # type: ignore[arg-type]
         spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin:
-            spec.loader = _AliasingLoader(name, spec.origin)
+        if spec:
+            spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
         return spec
 
 
-class _AliasingLoader(SourceFileLoader):
+class _Loader:
+    """Adds the aliases to a module after its own loader has run. A module that has moved has no loader."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Asks for an ordinary module."""
+
     def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
+        if self._loader:
+            self._loader.exec_module(module)
         _add_aliases(module)
 
 
-class _FormerModuleLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        _add_aliases(module)
+def _has_moved(module: str) -> bool:
+    return "*" in ALIASES.get(module, {})
 
 
 def _add_aliases(module: ModuleType) -> None:
-    vars(module)["__getattr__"] = partial(_resolve, module.__name__)
-    for former, current in ALIASES[module.__name__].items():
+    rows = ALIASES.get(module.__name__, {})
+    vars(module)["__getattr__"] = partial(_resolve, module)
+    if "__all__" in vars(module):
+        vars(module)["__all__"] = [*module.__all__, *filter(str.isidentifier, rows)]
+    for former, current in rows.items():
         class_name, _, member = former.rpartition(".")
         if class_name:
             alias = _MemberAlias(f"{module.__name__}:{former}", current)
             setattr(getattr(module, class_name), member, alias)
 
 
-def _resolve(module: str, name: str) -> Any:
+def _resolve(module: ModuleType, name: str) -> Any:
     """Python calls this for each name that the module itself lacks."""
-    former_names = _former_names(module) if name == "__all__" or not name.startswith("__") else {}
-    if name == "__all__" and "*" in ALIASES[module]:
-        return [former for former in former_names if not former.startswith("_")]
-    if name not in former_names:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    _warn(f"{module}:{name}", former_names[name])
-    return pkgutil.resolve_name(former_names[name])
+    if name == "__all__":
+        names = [*vars(module), *_former_names(module.__name__)]
+        return [public for public in names if not public.startswith("_")]
+    if _has_moved(f"{module.__name__}.{name}"):
+        return importlib.import_module(f"{module.__name__}.{name}")
+    current = None if name.startswith("__") else _former_names(module.__name__).get(name)
+    if not current:
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+    _warn(f"{module.__name__}:{name}", current)
+    return pkgutil.resolve_name(current)
 
 
 def _former_names(module: str) -> dict[str, str]:
-    """Each name that the module had, with its `module:name` of today."""
-    rows = ALIASES[module]
+    """Returns each name that the module had, with its `module:name` of today."""
+    rows = ALIASES.get(module, {})
     successor = rows.get("*", module)
     names = {}
-    if successor != module:
-        # A package's submodules have rows of their own, and are left to the import system.
-        taken_over = vars(importlib.import_module(successor))
-        names = {name: f"{successor}:{name}" for name in taken_over if f"{module}.{name}" not in ALIASES}
+    if _has_moved(module):
+        names = {name: f"{successor}:{name}" for name in vars(importlib.import_module(successor))}
     for former, current in rows.items():
         if former.isidentifier():
             names[former] = current if ":" in current else f"{successor}:{current}"

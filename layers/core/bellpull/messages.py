@@ -162,7 +162,7 @@ class SyncGitHub(Message):
     #: The reporter tells a backlog by a message's age, and sheds it, so that no green status waits behind it.
     sent_at: float | None = None
     #: If the message arrives late it may be dropped unread, since a sweep will send another.
-    expendable: bool = False
+    drop_if_late: bool = False
 
     @property
     def group(self) -> str:

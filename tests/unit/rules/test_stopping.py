@@ -114,7 +114,7 @@ def test_strays_and_children(case):
     case.check()
 
 
-HOLDS_SLOT, MAY_RUN, POLLED, SETTLED = "may_occupy_jenkins", "may_still_run", "needs_polling", "settled"
+HOLDS_SLOT, MAY_RUN, POLLED, SETTLED = "needs_slot", "may_still_run", "needs_polling", "settled"
 
 
 @cases({

@@ -8,14 +8,14 @@ from typing import Any
 
 from bellpull.aws.secrets import SecretName
 
-from .. import uncarried
+from .. import flag_warning
 from ..errors import CannotRun
 from ..operating import connection
 from ..operating.clients import Clients, without_metrics
 from ..operating.configuration import Configuration, configuration, from_file
 from ..operating.options import Target
 from ..stack.credentials import has_credentials, read_secrets
-from .findings import Finding, Notes
+from .findings import Finding, FindingCollector
 from .github import check_github
 from .jenkins import check_jenkins
 from .stack import check_secrets, check_stack
@@ -26,7 +26,7 @@ Credentials = Mapping[SecretName, Mapping[str, Any]]
 
 def examine(target: Target, file: Path | None, repo: str | None) -> list[Finding]:
     """Returns the findings of every check. `file` and `repo` are the values of --config and --repo."""
-    notes = Notes([])
+    notes = FindingCollector([])
     with without_metrics():
         names_a_stack = target != Target()
         if file and not names_a_stack and has_credentials(os.environ):
@@ -36,7 +36,7 @@ def examine(target: Target, file: Path | None, repo: str | None) -> list[Finding
     return notes.findings
 
 
-def _check_without_aws(notes: Notes, file: Path, repo: str | None) -> None:
+def _check_without_aws(notes: FindingCollector, file: Path, repo: str | None) -> None:
     try:
         loaded = from_file(file)
     except CannotRun as error:
@@ -49,7 +49,7 @@ def _check_without_aws(notes: Notes, file: Path, repo: str | None) -> None:
     )
 
 
-def _check_variables(notes: Notes, servers: Iterable[str]) -> Credentials:
+def _check_variables(notes: FindingCollector, servers: Iterable[str]) -> Credentials:
     """Checks the variables that `serve` reads, and returns the credentials in them that can be tried."""
     try:
         secrets, missing = read_secrets(os.environ, servers)
@@ -65,7 +65,7 @@ def _check_variables(notes: Notes, servers: Iterable[str]) -> Credentials:
     return {"jenkins": secrets.jenkins}
 
 
-def _check_with_stack(notes: Notes, target: Target, file: Path | None, repo: str | None) -> None:
+def _check_with_stack(notes: FindingCollector, target: Target, file: Path | None, repo: str | None) -> None:
     try:
         with connection.aws_errors():
             stack = connection.connect(target)
@@ -87,14 +87,18 @@ def _check_with_stack(notes: Notes, target: Target, file: Path | None, repo: str
         _check_services(notes, loaded, credentials, repo, stack.webhook_url)
 
 
-def _report_no_configuration(notes: Notes, error: CannotRun) -> None:
+def _report_no_configuration(notes: FindingCollector, error: CannotRun) -> None:
     fix = "Give --config a file that `bellpull check` accepts."
     notes.about("Configuration").fail("file", str(error), fix)
     notes.about("GitHub and Jenkins").unchecked("everything", "There is no configuration to go by.")
 
 
 def _check_services(
-    notes: Notes, loaded: Configuration, credentials: Credentials, repo: str | None, webhook_url: str | None
+    notes: FindingCollector,
+    loaded: Configuration,
+    credentials: Credentials,
+    repo: str | None,
+    webhook_url: str | None,
 ) -> None:
     """Checks the configuration, then GitHub, then Jenkins."""
     repos = {
@@ -104,8 +108,8 @@ def _check_services(
         raise CannotRun(f"{repo} is not in {loaded.source}, which has {', '.join(loaded.config.repos)}.")
     notes.about("Configuration").ok("file", f"{loaded.source} is valid.")
     for name, settings in repos.items():
-        if warning := uncarried.warning(settings):
-            notes.about("Configuration").warn(f"flags of {name}", warning, uncarried.FIX)
+        if warning := flag_warning.warning(settings):
+            notes.about("Configuration").warn(f"flags of {name}", warning, flag_warning.FIX)
     try:
         clients = Clients(loaded)
     except CannotRun as error:

@@ -34,15 +34,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Notes:
+class FindingCollector:
     """Records the findings about one subject. A failure cannot be recorded without its fix."""
 
     findings: list[Finding]
     subject: str = ""
 
-    def about(self, subject: str) -> "Notes":
+    def about(self, subject: str) -> "FindingCollector":
         """Returns notes on another subject, which add to the same list of findings."""
-        return Notes(self.findings, subject)
+        return FindingCollector(self.findings, subject)
 
     def ok(self, check: str, detail: str) -> None:
         self._add(check, "ok", detail, None)

@@ -9,7 +9,7 @@ from bellpull.http import Rejected, ServiceError
 
 from ..operating.clients import Clients
 from . import models
-from .findings import Notes
+from .findings import FindingCollector
 from .permissions import check_installation, check_token
 from .protection import check_protection
 from .webhooks import check_app_webhook, check_repository_webhook
@@ -26,7 +26,7 @@ class _Account(NamedTuple):
 
 
 def check_github(
-    notes: Notes,
+    notes: FindingCollector,
     clients: Clients,
     secret: Mapping[str, Any] | None,
     repos: Mapping[str, Repo],
@@ -62,7 +62,7 @@ def check_github(
     return readable_repos
 
 
-def _sign_in(notes: Notes, github: GitHub) -> _Account | None:
+def _sign_in(notes: FindingCollector, github: GitHub) -> _Account | None:
     """Tries the credentials. Returns None if they do not work."""
     replace_advice = "Replace them: `bellpull setup --replace-github`, or the variables that `serve` reads."
     try:
@@ -93,7 +93,7 @@ def _read_account(github: GitHub) -> _Account:
 
 
 def _check_access(
-    notes: Notes, github: GitHub, repository: Repository, settings: Repo
+    notes: FindingCollector, github: GitHub, repository: Repository, settings: Repo
 ) -> models.Repository | None:
     """Checks that the repository is the one that was configured. Returns None if it cannot be read."""
     try:

@@ -13,7 +13,7 @@ from bellpull.replies.faults import explanation
 from ..operating.clients import Clients
 from ..operating.jenkins_login import BadLogin, has_user_and_token, sign_in
 from . import models
-from .findings import Notes
+from .findings import FindingCollector
 from .github import NETWORK_ADVICE
 from .jobs import check_jobs
 from .plans import Plan, plans
@@ -29,7 +29,7 @@ class _Plugins(JenkinsModel):
 
 
 def check_jenkins(
-    notes: Notes,
+    notes: FindingCollector,
     clients: Clients,
     secret: Mapping[str, Any],
     repos: Mapping[str, Repo],
@@ -66,7 +66,7 @@ def _all_plans(repos: Mapping[str, Repo], readable_repos: Mapping[str, models.Re
     return planned
 
 
-def _check_login(notes: Notes, jenkins: Jenkins, server: str) -> bool:
+def _check_login(notes: FindingCollector, jenkins: Jenkins, server: str) -> bool:
     """Tries the credentials, and returns whether they work."""
     try:
         notes.ok("credentials", f"Signed in to {jenkins.server.url} as {sign_in(jenkins)}.")
@@ -86,7 +86,7 @@ def _check_login(notes: Notes, jenkins: Jenkins, server: str) -> bool:
     return False
 
 
-def _check_plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> None:
+def _check_plugins(notes: FindingCollector, jenkins: Jenkins, verifies_commit: bool) -> None:
     try:
         listed = jenkins.get("/pluginManager/api/json", _Plugins, tree="plugins[shortName,active]")
     except JenkinsRejected:
@@ -107,7 +107,7 @@ def _check_plugins(notes: Notes, jenkins: Jenkins, verifies_commit: bool) -> Non
         notes.fail("plugins", "git is missing, and `verify_commit` reads its data.", "Install git.")
 
 
-def _check_stage_plugins(notes: Notes, active: set[str]) -> None:
+def _check_stage_plugins(notes: FindingCollector, active: set[str]) -> None:
     if "pipeline-graph-view" in active:
         notes.ok("plugins", "pipeline-graph-view is active.")
         return

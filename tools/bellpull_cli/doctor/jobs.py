@@ -1,6 +1,6 @@
 """Checks the jobs of one pipeline, with the same advice that a refused run would get."""
 
-from bellpull.config.templates import RUN_ID_PARAMETER, variables_in
+from bellpull.config.templates import variables_in, with_run_id
 from bellpull.http import ServiceError
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, fault_of
 from bellpull.jenkins.kinds import job_kind
@@ -8,14 +8,14 @@ from bellpull.jenkins.models import Job
 from bellpull.records.observations import Fault, FaultCause
 from bellpull.replies.faults import brief, explanation
 
-from .findings import Notes
+from .findings import FindingCollector
 from .plans import Plan
 
 #: The key of the configuration that names a job in each role.
 _KEYS = {"job": "`job`", "child job": "`child_jobs`", "base job": "`base_job`"}
 
 
-def check_jobs(notes: Notes, jenkins: Jenkins, plan: Plan) -> None:
+def check_jobs(notes: FindingCollector, jenkins: Jenkins, plan: Plan) -> None:
     pipeline = plan.pipeline
     roles = [("job", pipeline.job), *(("child job", job) for job in pipeline.child_jobs)]
     if pipeline.base_job:
@@ -33,7 +33,7 @@ def check_jobs(notes: Notes, jenkins: Jenkins, plan: Plan) -> None:
             )
 
 
-def _check_job(notes: Notes, jenkins: Jenkins, plan: Plan, role: str, path: str) -> None:
+def _check_job(notes: FindingCollector, jenkins: Jenkins, plan: Plan, role: str, path: str) -> None:
     try:
         job = jenkins.job(path)
         if role == "job":
@@ -52,9 +52,9 @@ def _check_job(notes: Notes, jenkins: Jenkins, plan: Plan, role: str, path: str)
         report(role, _sentence(fault), fix)
 
 
-def _check_triggered_job(notes: Notes, jenkins: Jenkins, job: Job, path: str, plan: Plan) -> None:
+def _check_triggered_job(notes: FindingCollector, jenkins: Jenkins, job: Job, path: str, plan: Plan) -> None:
     """Makes the check that comes before every trigger, but reports all its faults and not only the first."""
-    templates = {RUN_ID_PARAMETER: "{run_id}"} | plan.pipeline.parameters
+    templates = with_run_id(plan.pipeline.parameters)
     values = {name: plan.filled(template) for name, template in templates.items()}
     faults = list(job_kind(jenkins, path).faults(job, values))
     causes = {fault.cause for fault in faults}
@@ -80,7 +80,7 @@ def _check_triggered_job(notes: Notes, jenkins: Jenkins, job: Job, path: str, pl
     _check_concurrency(notes, job, plan)
 
 
-def _check_concurrency(notes: Notes, job: Job, plan: Plan) -> None:
+def _check_concurrency(notes: FindingCollector, job: Job, plan: Plan) -> None:
     if job.aborts_previous_build:
         _fail_aborting(notes)
     elif job.concurrent_build:
@@ -96,7 +96,7 @@ def _check_concurrency(notes: Notes, job: Job, plan: Plan) -> None:
         )
 
 
-def _fail_aborting(notes: Notes) -> None:
+def _fail_aborting(notes: FindingCollector) -> None:
     notes.fail(
         "concurrent builds",
         "Each new build aborts the one before it, even if that tests another pull request.",

@@ -8,14 +8,16 @@ from bellpull.http import Rejected
 
 from ..operating import github_needs
 from . import models
-from .findings import Notes
+from .findings import FindingCollector
 from .webhooks import check_events
 
 _LEVELS = ("read", "write", "admin")
 _FINE_GRAINED = "Pull requests and Commit statuses: write; Contents and Issues: read"
 
 
-def check_installation(notes: Notes, github: GitHub, name: str, settings: Repo, merge_queue: bool) -> None:
+def check_installation(
+    notes: FindingCollector, github: GitHub, name: str, settings: Repo, merge_queue: bool
+) -> None:
     """Checks the App's permissions and events. `merge_queue` is whether the repository uses one."""
     with notes.attempt("permissions and events"):
         installation = github.call_as_app("GET", f"/repos/{name}/installation").parsed(models.Installation)
@@ -45,7 +47,7 @@ def _is_at_least(granted: str | None, needed: str) -> bool:
     return granted in _LEVELS and _LEVELS.index(granted) >= _LEVELS.index(needed)
 
 
-def check_token(notes: Notes, github: GitHub, repo: models.Repository, settings: Repo) -> None:
+def check_token(notes: FindingCollector, github: GitHub, repo: models.Repository, settings: Repo) -> None:
     """Checks the role of the token's account, the token's permissions, and that it can see each team."""
     if repo.permissions is None:
         notes.unchecked("role", "GitHub did not tell the account's role.")
@@ -67,7 +69,7 @@ def check_token(notes: Notes, github: GitHub, repo: models.Repository, settings:
         _check_team(notes, github, repo, team)
 
 
-def _check_classic_token(notes: Notes, scopes: set[str], repo: models.Repository) -> None:
+def _check_classic_token(notes: FindingCollector, scopes: set[str], repo: models.Repository) -> None:
     if "repo" in scopes or ("public_repo" in scopes and not repo.private):
         notes.ok("permissions", "The token's scopes suffice.")
     else:
@@ -75,7 +77,7 @@ def _check_classic_token(notes: Notes, scopes: set[str], repo: models.Repository
         notes.fail("permissions", f"The token lacks the scope `{scope}`.", "Add it in the token's settings.")
 
 
-def _check_fine_grained_token(notes: Notes, github: GitHub, repo: models.Repository) -> None:
+def _check_fine_grained_token(notes: FindingCollector, github: GitHub, repo: models.Repository) -> None:
     """Tries each read that Bellpull needs, since such a token does not list its permissions."""
     branch = quote(repo.default_branch)
     reads = {
@@ -95,7 +97,7 @@ def _check_fine_grained_token(notes: Notes, github: GitHub, repo: models.Reposit
     )
 
 
-def _check_team(notes: Notes, github: GitHub, repo: models.Repository, team: str) -> None:
+def _check_team(notes: FindingCollector, github: GitHub, repo: models.Repository, team: str) -> None:
     org, _, slug = team.lstrip("@").rpartition("/")
     owner = repo.full_name.partition("/")[0]
     with notes.attempt("teams"):

@@ -10,7 +10,7 @@ from bellpull.github.models import Page
 from bellpull.http import ServiceError
 
 from . import models
-from .findings import Notes
+from .findings import FindingCollector
 from .plans import plans
 
 _CHECK = "branch protection"
@@ -29,7 +29,11 @@ class _Protection(NamedTuple):
 
 
 def check_protection(
-    notes: Notes, repository: Repository, repo: models.Repository, settings: Repo, app_id: int | None = None
+    notes: FindingCollector,
+    repository: Repository,
+    repo: models.Repository,
+    settings: Repo,
+    app_id: int | None = None,
 ) -> bool:
     """Checks each required pipeline, and returns whether a ruleset demands the merge queue.
 
@@ -53,7 +57,9 @@ def check_protection(
     return has_merge_queue
 
 
-def _check_required(notes: Notes, protection: _Protection, context: str, app_id: int | None) -> None:
+def _check_required(
+    notes: FindingCollector, protection: _Protection, context: str, app_id: int | None
+) -> None:
     checks = [check for check in protection.checks if check.context.lower() == context.lower()]
     if pinned := next((check for check in checks if not check.accepts(app_id)), None):
         source = "Bellpull's App or any source" if app_id else "any source"
@@ -76,7 +82,9 @@ def _check_required(notes: Notes, protection: _Protection, context: str, app_id:
         )
 
 
-def _check_queue_timeout(notes: Notes, protection: _Protection, context: str, pipeline: Pipeline) -> None:
+def _check_queue_timeout(
+    notes: FindingCollector, protection: _Protection, context: str, pipeline: Pipeline
+) -> None:
     queue_minutes = protection.merge_queue.timeout_minutes if protection.merge_queue else None
     if queue_minutes is None:
         return

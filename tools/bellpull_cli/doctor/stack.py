@@ -12,7 +12,7 @@ from ..operating.jenkins_login import has_user_and_token
 from ..operating.redrive import QUEUES, dead_letters
 from ..operating.stack import Stack
 from ..stack.template import template
-from .findings import Notes
+from .findings import FindingCollector
 
 _READ_EVENTS = "Read the stack's events in CloudFormation, remove the cause, and run `sam deploy`."
 _RUN_SETUP = "Run `bellpull setup`."
@@ -22,7 +22,7 @@ _CAPPED_QUEUES = 3
 _BURST_ROOM = 50
 
 
-def check_stack(notes: Notes, stack: Stack) -> None:
+def check_stack(notes: FindingCollector, stack: Stack) -> None:
     _check_status(notes, stack.status)
     with notes.attempt("dead letters"):
         _check_dead_letters(notes, stack)
@@ -38,7 +38,7 @@ def check_stack(notes: Notes, stack: Stack) -> None:
             notes.ok("pause", "CI is not paused.")
 
 
-def _check_status(notes: Notes, status: str) -> None:
+def _check_status(notes: FindingCollector, status: str) -> None:
     if status in ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE"):
         notes.ok("status", status)
     elif status == "UPDATE_ROLLBACK_COMPLETE":
@@ -51,7 +51,7 @@ def _check_status(notes: Notes, status: str) -> None:
         notes.fail("status", status, _READ_EVENTS)
 
 
-def _check_dead_letters(notes: Notes, stack: Stack) -> None:
+def _check_dead_letters(notes: FindingCollector, stack: Stack) -> None:
     counts = {queue: sum(dead_letters(stack, queue)) for queue in QUEUES}
     if waiting := ", ".join(f"{count} from {queue}" for queue, count in counts.items() if count):
         fix = "Find the cause in the functions' logs and remove it. Then run `bellpull redrive`."
@@ -60,7 +60,7 @@ def _check_dead_letters(notes: Notes, stack: Stack) -> None:
         notes.ok("dead letters", "None.")
 
 
-def _check_alarms(notes: Notes, stack: Stack) -> None:
+def _check_alarms(notes: FindingCollector, stack: Stack) -> None:
     names = [
         resource.id for resource in stack.resources.values() if resource.kind == "AWS::CloudWatch::Alarm"
     ]
@@ -82,7 +82,7 @@ def _check_alarms(notes: Notes, stack: Stack) -> None:
         notes.ok("alarms", f"None of {len(names)} is firing.")
 
 
-def _check_concurrency(notes: Notes, stack: Stack) -> None:
+def _check_concurrency(notes: FindingCollector, stack: Stack) -> None:
     default = template()["Parameters"]["JenkinsConcurrency"]["Default"]
     per_queue = int(stack.parameters.get("JenkinsConcurrency", default))
     needed = _CAPPED_QUEUES * per_queue + _BURST_ROOM
@@ -99,7 +99,9 @@ def _check_concurrency(notes: Notes, stack: Stack) -> None:
     )
 
 
-def check_secrets(notes: Notes, stack: Stack, servers: Iterable[str]) -> dict[SecretName, Mapping[str, Any]]:
+def check_secrets(
+    notes: FindingCollector, stack: Stack, servers: Iterable[str]
+) -> dict[SecretName, Mapping[str, Any]]:
     """Checks the stack's three secrets, and returns those that can be tried."""
     usable: dict[SecretName, Mapping[str, Any]] = {}
     names: tuple[SecretName, ...] = ("webhook", "github", "jenkins")

@@ -9,7 +9,7 @@ from bellpull_cli.operating.github_needs import EVENTS
 
 from ..operating.app_webhook import InactiveWebhook, call_hook_config
 from . import models
-from .findings import Notes
+from .findings import FindingCollector
 
 #: A check's buttons reach only the App that made it.
 _TOKEN_EVENTS = ("issue_comment", "pull_request", "merge_group")
@@ -20,7 +20,7 @@ _GIVE_SECRET = (
 
 
 def check_events(
-    notes: Notes, subscribed: Collection[str], needed: Iterable[str], merge_queue: bool, where: str
+    notes: FindingCollector, subscribed: Collection[str], needed: Iterable[str], merge_queue: bool, where: str
 ) -> None:
     """Checks that each needed event is sent. `where` names the settings page on which to tick one."""
     missing = [event for event in needed if event not in subscribed and "*" not in subscribed]
@@ -32,7 +32,7 @@ def check_events(
         notes.ok("events", "All are sent.")
 
 
-def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
+def check_app_webhook(notes: FindingCollector, github: GitHub, url: str | None) -> None:
     """Checks the App's own webhook. `url` is the stack's address, or None if that is not known."""
     with notes.attempt("webhook"):
         try:
@@ -58,7 +58,7 @@ def check_app_webhook(notes: Notes, github: GitHub, url: str | None) -> None:
 
 
 def check_repository_webhook(
-    notes: Notes, github: GitHub, repo: models.Repository, url: str | None, merge_queue: bool
+    notes: FindingCollector, github: GitHub, repo: models.Repository, url: str | None, merge_queue: bool
 ) -> None:
     """Checks the webhook that a token needs, on the repository or on its organisation."""
     events = ", ".join(_TOKEN_EVENTS)
@@ -107,7 +107,7 @@ def _address_in_words(url: str | None) -> str:
     return url or "Bellpull's /github"
 
 
-def _check_address_and_secret(notes: Notes, hook: models.HookConfig, url: str | None) -> None:
+def _check_address_and_secret(notes: FindingCollector, hook: models.HookConfig, url: str | None) -> None:
     if not url:
         notes.unchecked("webhook", f"It goes to {hook.url}. Whether that leads to Bellpull is not known.")
     elif hook.url == url:
@@ -116,7 +116,7 @@ def _check_address_and_secret(notes: Notes, hook: models.HookConfig, url: str | 
         notes.fail("webhook", "It has no secret, so every delivery is refused.", _GIVE_SECRET)
 
 
-def _check_last_delivery(notes: Notes, status: int | None) -> None:
+def _check_last_delivery(notes: FindingCollector, status: int | None) -> None:
     """Judges the latest delivery's status. GitHub hides its secret, so only this shows that it is ours."""
     if status is None:
         notes.unchecked("deliveries", "There has been none, so the secret is untried.")

@@ -43,7 +43,7 @@ def redrive(stack: Stack, queue: str) -> int:
                 letters.pop(0)
                 moved += 1
         finally:
-            # The messages that were not moved become visible at once, so that a second try finds it.
+            # The messages that were not moved become visible at once, so that a second try finds them.
             with suppress(BotoCoreError, ClientError):
                 for letter in letters:
                     sqs.change_message_visibility(

@@ -29,7 +29,7 @@ def _serve(listener: int) -> None:
         from hypercorn.asyncio import serve
         from hypercorn.config import Config
 
-        from .tuning import tuned_app
+        from .ministack_patches import tuned_app
 
         config = Config()
         config.bind = [f"fd://{listener}"]

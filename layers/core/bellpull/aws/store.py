@@ -100,7 +100,7 @@ class Store:
     def load(self, blank: R) -> R:
         """Returns the stored record that has the key of `blank`, or `blank` itself if there is none.
 
-        An expendable record that cannot be read counts as blank too, and the next save overwrites it.
+        With `reset_if_unreadable`, an unreadable record counts as blank too, and the next save overwrites it.
         """
         item = self._get_item(blank.key)
         if not item:
@@ -108,7 +108,7 @@ class Store:
         try:
             return _parse_record(type(blank), item)
         except UnreadableRecord as error:
-            if not blank.expendable:
+            if not blank.reset_if_unreadable:
                 raise
             note_unreadable(error)
             return blank.replace(version=int(item["version"]["N"]))

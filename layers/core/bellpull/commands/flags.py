@@ -65,7 +65,7 @@ class Flag(Setting):
         return self.name.replace("-", "_")
 
     @property
-    def changes_stages(self) -> bool:
+    def alters_stage_behaviour(self) -> bool:
         """Returns whether this flag may change what happens inside a stage."""
         return not (self.whole_stages or self.priority or self.key in INTERNAL_FLAG_KEYS)
 
@@ -73,6 +73,13 @@ class Flag(Setting):
     def picks_stages(self) -> bool:
         """Returns whether this flag may add whole stages, or leave them out."""
         return self.whole_stages and self.name not in _FLAGS_THAT_LEAVE_STAGES_ALONE
+
+    def allows_reuse(self, given: OptionValue) -> bool:
+        """Returns whether a run with this flag may take passes from other runs, and give them its own.
+
+        It may not if the flag makes the run partial by cutting short what happens inside its stages.
+        """
+        return self.whole_stages or not self.makes_partial(given)
 
     def makes_partial(self, given: OptionValue) -> bool:
         """Returns whether a run is partial when this flag has the value `given`."""

@@ -41,6 +41,11 @@ DEFAULT_PARAMETERS = {
 RUN_ID_PARAMETER = "BOT_RUN_ID"
 
 
+def with_run_id(parameters: Mapping[str, str]) -> dict[str, str]:
+    """Returns a pipeline's parameter templates together with `BOT_RUN_ID`, which it need not list."""
+    return {RUN_ID_PARAMETER: "{run_id}", **parameters}
+
+
 def name_variables(repo: str, base: str, pipeline: str) -> dict[str, str]:
     """Returns the value of each of `NAME_VARIABLES`."""
     owner, _, name = repo.partition("/")

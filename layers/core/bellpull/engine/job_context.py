@@ -31,7 +31,7 @@ class JobContext:
         self.job = job
         self.deadline = deadline
         self.jenkins = services.jenkins(job.server)
-        self.kind = job_kind(self.jenkins, job.path)
+        self.job_kind = job_kind(self.jenkins, job.path)
         self.health = JobHealth(services, job)
         self.builds_started = 0
         #: The requests that have been saved, each in its newest version.
@@ -39,15 +39,18 @@ class JobContext:
         self._slot_queues: dict[Key, SlotQueue] = {}
 
     def save(self, request: Request, before: Run, after: Run) -> Request:
-        """Saves a run's change. Saving a waiting run unchanged makes it join the queue for a slot."""
-        may_change_slot_queue = before.phase != after.phase or before == after
-        if may_change_slot_queue:
+        if before.phase != after.phase:
             self._slot_queues.clear()
         self.changed[request.key] = save_run(self.services, request, before, after)
         return self.changed[request.key]
 
     def save_if_changed(self, request: Request, before: Run, after: Run) -> Request:
         return request if after == before else self.save(request, before, after)
+
+    def join_slot_queue(self, request: Request, run: Run) -> Request:
+        """Puts a waiting run in the queue for a slot, as `save_run` does with any such run."""
+        self._slot_queues.clear()
+        return self.save(request, run, run)
 
     def slot_queue(self, request: Request, run: Run) -> SlotQueue:
         """Returns the queue of the run's pipeline. It is read once for all the runs that wait in it."""

@@ -34,11 +34,11 @@ def advance_job(context: JobContext, runs: list[RunInRequest], queue: CachedQueu
     runs = sorted(runs, key=_order_of_work)
     for _ in range(_ROUNDS):
         polled = _poll(context, [run for _, run in runs if run.needs_polling], queue)
-        runs = [
-            acted_on
-            for request, run in runs
-            if (acted_on := _advance_run(context, request, run, _observation_of(run, polled)))
-        ]
+        acted_on = []
+        for request, run in runs:
+            if moved := _advance_run(context, request, run, _observation_of(run, polled)):
+                acted_on.append(moved)
+        runs = acted_on
         if not runs or context.health.is_down:
             break
         queue = CachedQueue(context.jenkins, context.clock)
@@ -58,7 +58,7 @@ def _poll(context: JobContext, runs: list[Run], queue: CachedQueue) -> Mapping[s
     if not runs or not context.deadline.leaves(SECONDS_TO_WORK):
         return {}
     try:
-        snapshots = context.kind.snapshots(runs, queue)
+        snapshots = context.job_kind.snapshots(runs, queue)
     except ServiceError as error:
         return context.health.note_error(error)
     context.health.note_success()
@@ -92,7 +92,7 @@ def _take_step(
         observation = redacted_snapshot(context.services, request.repo, observation)
     if _must_queue_for_a_slot(context, request, run):
         # Each run joins in a transaction of its own, since one could not hold the queues of 100 pipelines.
-        request = context.save(request, run, run)
+        request = context.join_slot_queue(request, run)
 
     after, actions = step.step(run, observation, context.clock())
     # The request may come from an index that lags. This write proves it current before anything is stopped.

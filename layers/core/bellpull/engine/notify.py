@@ -95,8 +95,14 @@ def _affordable(services: Services, budget: Budget, repo: RepoRef, records: list
         return asked_for[need] <= room[need]
 
     for record in sorted(records, key=lambda record: _urgency(record, now)):
-        if _has_unreported_progress(record) or any(reserve_room(need) for need in _ready_needs(record, now)):
+        if _has_unreported_progress(record):
             chosen.append(record)
+            continue
+        # A record takes room for only one write: the first of its writes that fits.
+        for need in _ready_needs(record, now):
+            if reserve_room(need):
+                chosen.append(record)
+                break
     return chosen
 
 
@@ -104,11 +110,11 @@ def _urgency(record: Reported, now: float) -> _Urgency:
     """Within a priority the oldest goes first, except among optional writes, whose worth fades with time."""
     since = _waiting_since(record, now)
     if isinstance(record, Commit) and record.may_be_green and not record.held_back_need:
-        return _Urgency(priority_order("green"), since)
+        return _Urgency(priority_order("revoke-green"), since)
     if isinstance(record, Request) and record.has_unreported_progress:
         # Any green that a request takes back, it takes back when it is first reported.
         is_first_report = not record.told
-        return _Urgency(priority_order("green" if is_first_report else "status"), since)
+        return _Urgency(priority_order("revoke-green" if is_first_report else "final-status"), since)
     needs = [need or FINAL_STATUS for need in _ready_needs(record, now)]
     first = min(needs, key=lambda need: priority_order(need.priority))
     return _Urgency(priority_order(first.priority), -since if first.optional else since)
@@ -139,6 +145,6 @@ def _send(services: Services, repo: RepoRef, records: list[Reported], from_sweep
             requests=tuple(record.key for record in batch if isinstance(record, Request)),
             commits=tuple(commit.sha for commit in commits),
             sent_at=services.clock(),
-            expendable=not must_be_read,
+            drop_if_late=not must_be_read,
         )
         services.queues.send("reports", message)

@@ -29,10 +29,10 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
             raise Unavailable("The job stopped answering during this pass")
         if context.builds_started >= context.jenkins.server.starts_per_tick:
             return request
-        if reuse and not still_offered(context.services, context.kind, request, run, reuse):
+        if reuse and not still_offered(context.services, context.job_kind, request, run, reuse):
             reuse = None
         values = parameters(request, run, reuse)
-        next_build_number = context.kind.check(values)
+        next_build_number = context.job_kind.check(values)
     except ServiceError as error:
         after, _ = step.step(run, context.health.note_error(error), context.clock())
         return context.save_if_changed(request, run, after)
@@ -48,10 +48,9 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
 
 def _trigger(context: JobContext, request: Request, run: Run, values: dict[str, str]) -> Request:
     try:
-        queue_id = context.kind.trigger(values)
+        queue_id = context.job_kind.trigger(values)
     except JenkinsRejected as rejection:
-        # Jenkins queued nothing, so the run ends as one that was still waiting, with nothing to watch for.
-        after = step.end_without_result(run.replace(phase="waiting"), rejection.fault, context.clock())
+        after = step.after_trigger_rejected(run, rejection.fault, context.clock())
     except OutcomeUnknown as error:
         # The run keeps its lease, and the next polls look for the build.
         logger.warning("The trigger's outcome is unknown", extra={"error": str(error)})

@@ -82,11 +82,11 @@ def _slot_changes(services: Services, request: Request, before: Run, after: Run)
 
 
 def _gives_up_slot(before: Run, after: Run) -> bool:
-    if after.may_occupy_jenkins:
+    if after.needs_slot:
         return False
-    # Ending counts too, because the first release kept some slots until a build's details had been read.
+    # Ending frees the slot too, for a run that the first release stored may hold its slot until then.
     ends = before.phase != "ended" and after.phase == "ended"
-    return before.may_occupy_jenkins or ends
+    return before.needs_slot or ends
 
 
 def _log_transition(before: Run, after: Run) -> None:

@@ -13,7 +13,8 @@ LEASE_SECONDS = 75
 LATE_ARRIVAL_SECONDS = 15 * 60
 HOUR = 3600
 
-#: What orders requests: GitHub's time, and then GitHub's id. The order of their arrival never counts.
+#: What orders requests: GitHub's time, and then GitHub's id. GitHub gives no time for a button press or a
+#: merge group, so those get the time at which their webhook arrived.
 Rank = tuple[float, int]
 
 
@@ -23,7 +24,7 @@ class Record(Value):
     #: Records of this kind are exempt from `retention_days`.
     permanent: ClassVar[bool] = False
     #: Losing such a record breaks no promise, so one that cannot be read is started afresh.
-    expendable: ClassVar[bool] = False
+    reset_if_unreadable: ClassVar[bool] = False
     #: This is 0 until the record is first saved. A write succeeds only on the version that was read.
     version: int = Field(default=0, exclude=True)
 

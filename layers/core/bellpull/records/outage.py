@@ -10,7 +10,7 @@ from bellpull.records.observations import Job
 class Outage(Record):
     """Whether one job is answering. Nobody calls the job before its retry is due."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     job: Job
     #: This is None while the job answers.
     retry: Retry | None = None

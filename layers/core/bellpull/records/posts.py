@@ -129,7 +129,7 @@ def _need_to_complete_check_run(request: Request, run: Run) -> WriteNeed:
 POST_RULES: dict[PostKind, _OncePerRequest | _OncePerRun] = {
     ReplyKind.ANSWER: _OncePerRequest(
         is_due=_is_answered,
-        need=writes.VERDICT,
+        need=writes.ESSENTIAL_COMMENT,
     ),
     ReplyKind.ACKNOWLEDGEMENT: _OncePerRequest(
         is_due=_is_accepted_command,
@@ -139,7 +139,7 @@ POST_RULES: dict[PostKind, _OncePerRequest | _OncePerRun] = {
     ),
     ReplyKind.CLOSING: _OncePerRequest(
         is_due=_has_ending_to_report,
-        need=writes.VERDICT,
+        need=writes.ESSENTIAL_COMMENT,
         follows=(ReplyKind.ACKNOWLEDGEMENT,),
         foldable=True,
     ),

@@ -37,7 +37,7 @@ class RecoveryCursor(Record):
     """How far a configured repository has been searched for lost webhooks."""
 
     permanent: ClassVar[bool] = True
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     configured_name: str
     #: The repository that GitHub last knew by that name.
     repo: RepoRef | None = None

@@ -50,7 +50,7 @@ Gap = Literal["stages", "tests", "tests-cut", "logs", "children"]
 class Report(Record):
     """What failed in one build, redacted and clipped for showing, and what may be reused from it."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     repo_id: int
     subject: str
     job: Job

@@ -24,9 +24,9 @@ CancelCause = Literal[
 ]
 
 #: After these faults a build may well be running, but Bellpull cannot follow it or cannot stop it.
-_OUT_OF_REACH = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
+_FAULTS_THAT_KEEP_THE_SLOT = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
 #: After these a build may be running too, but its job may be gone for good, so the run gives up its slot.
-_OUT_OF_SIGHT = ("no-job", "no-server")
+_FAULTS_THAT_FREE_THE_SLOT = ("no-job", "no-server")
 
 
 class Cancel(Value):
@@ -217,12 +217,12 @@ class Run(Value):
         return self.phase == "ended" and self.watch_until is None
 
     @property
-    def may_occupy_jenkins(self) -> bool:
+    def needs_slot(self) -> bool:
         """Returns whether the run is likely to have a build, now or later. It keeps its slot meanwhile."""
         verdict = self.verdict
         if not verdict or self.orphans:
             return True
-        is_out_of_reach = verdict.fault is not None and verdict.fault.cause in _OUT_OF_REACH
+        is_out_of_reach = verdict.fault is not None and verdict.fault.cause in _FAULTS_THAT_KEEP_THE_SLOT
         return is_out_of_reach and self.watch_until is not None
 
     @property
@@ -231,14 +231,14 @@ class Run(Value):
         if not self.outcome or not self.outcome.fault or self.watch_until is None:
             return False
         cause = self.outcome.fault.cause
-        return cause in _OUT_OF_SIGHT or (cause == "vanished" and self.build is not None)
+        return cause in _FAULTS_THAT_FREE_THE_SLOT or (cause == "vanished" and self.build is not None)
 
     @property
     def may_still_run(self) -> bool:
         """Returns whether a build of the run cannot be ruled out. A `kill` is not confirmed meanwhile.
 
-        This is wider than `may_occupy_jenkins`: mere doubt gives up a slot, but it does not confirm a kill.
+        This is wider than `needs_slot`: mere doubt gives up a slot, but it does not confirm a kill.
         """
         if self.children_in_doubt and self.watch_until is not None:
             return True
-        return self.may_occupy_jenkins or self.is_missing_from_jenkins
+        return self.needs_slot or self.is_missing_from_jenkins

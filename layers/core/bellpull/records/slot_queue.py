@@ -32,7 +32,7 @@ class SlotQueue(Record):
 
     permanent: ClassVar[bool] = True
     #: If the queue is lost, waiting runs join again. The cap is exceeded until the earlier builds have ended.
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     repo_id: int
     pipeline: str
     tickets: tuple[Ticket, ...] = ()

@@ -40,7 +40,7 @@ def _is_safe_in_a_list(name: str) -> bool:
 class StageResults(Record):
     """The sum of one pipeline's runs on one commit and base of one pull request, within one reuse scope."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     repo_id: int
     subject: str
     #: The commit, base, pipeline, server, job and reuse scope, joined by spaces.

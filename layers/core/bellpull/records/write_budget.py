@@ -31,8 +31,8 @@ class _Shares(NamedTuple):
 
 #: A write waits once this much of a limit is used. Taking back a green never waits.
 _WAITS_FROM: dict[WritePriority, _Shares] = {
-    "status": _Shares(hour=0.99, minute=0.95),
-    "verdict": _Shares(hour=0.98, minute=0.92),
+    "final-status": _Shares(hour=0.99, minute=0.95),
+    "result": _Shares(hour=0.98, minute=0.92),
     "correction": _Shares(hour=0.94, minute=0.82),
     "acknowledgement": _Shares(hour=0.92, minute=0.80),
     "progress": _Shares(hour=0.91, minute=0.74),
@@ -59,12 +59,12 @@ _UNLIMITED = sys.maxsize
 class Budget(Record):
     """An account's writes of the last hour, and what GitHub has revealed about its limits."""
 
-    expendable: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
     account: str
     #: The writes of every kind.
     spent: Tally = {}
     #: Those of `spent` that were not comments.
-    others: Tallies = {}
+    non_comments: Tallies = {}
     #: Those of `spent` that were optional.
     optional: Tallies = {}
     #: Those of `spent` that got no response, and that GitHub may never have seen.
@@ -77,7 +77,7 @@ class Budget(Record):
     #: The kinds that GitHub has refused as content creation, besides comments.
     refused_kinds: tuple[WriteKind, ...] = ()
     #: Whether GitHub has taken more writes in an hour than it would if all of them counted.
-    passed_the_limit: bool = False
+    only_some_kinds_count: bool = False
 
     #: GitHub's `retry-after` forbids every call until this time.
     blocked_until: float = 0
@@ -98,7 +98,7 @@ class Budget(Record):
             return 0
         if need.kind in self._counted_kinds and now < self.content_blocked_until:
             return 0
-        if need.priority == "green":
+        if need.priority == "revoke-green":
             return _UNLIMITED
         if need.optional and now < self.quota_low_until:
             return 0
@@ -114,7 +114,7 @@ class Budget(Record):
     @property
     def _suspected_kinds(self) -> Collection[WriteKind]:
         """The kinds that may count as content."""
-        return self._counted_kinds if self.passed_the_limit else _ALL_KINDS
+        return self._counted_kinds if self.only_some_kinds_count else _ALL_KINDS
 
     def _room_in_the_minute(self, need: WriteNeed, repo_id: int, limit: int, now: float) -> int:
         kinds = self._suspected_kinds
@@ -148,7 +148,7 @@ class Budget(Record):
     def _writes_made(self, kinds: Collection[WriteKind], seconds: float, now: float) -> int:
         """Counts the recent writes of these kinds, which must include comments, as those have no tally."""
         left_out = [kind for kind in _ALL_KINDS if kind not in kinds]
-        return _count(self.spent, seconds, now) - _count_kinds(self.others, left_out, seconds, now)
+        return _count(self.spent, seconds, now) - _count_kinds(self.non_comments, left_out, seconds, now)
 
     def _fraction_made_by(self, repo_id: int, kinds: Collection[WriteKind], now: float) -> float:
         """Returns the repository's part in the last hour's writes, from 0 to 1."""
@@ -167,7 +167,7 @@ class Budget(Record):
         }
         budget = self.replace(
             spent=_add(self.spent, writes, at),
-            others=_add_by_kind(self.others, added if need.kind != "comment" else {}, at),
+            non_comments=_add_by_kind(self.non_comments, added if need.kind != "comment" else {}, at),
             optional=_add_by_kind(self.optional, added if need.optional else {}, at),
             by_repo={repo: tallies for repo, tallies in by_repo.items() if tallies},
         )
@@ -188,15 +188,15 @@ class Budget(Record):
         budget = self.replace(content_blocked_until=until)
         if kind in self._counted_kinds:
             return budget
-        return budget.replace(refused_kinds=(*self.refused_kinds, kind), passed_the_limit=False)
+        return budget.replace(refused_kinds=(*self.refused_kinds, kind), only_some_kinds_count=False)
 
     def with_passed_limit_noted(self, limits: GitHub, now: float) -> Self:
-        """Sets `passed_the_limit` if the last hour's writes went clearly past it, and none was refused."""
-        if self.passed_the_limit or self.content_blocked_until > now - HOUR:
+        """Sets `only_some_kinds_count` if the last hour's writes passed the limit, and none was refused."""
+        if self.only_some_kinds_count or self.content_blocked_until > now - HOUR:
             return self
         # The oldest period is left out, because a part of it lies before the hour.
         taken = _count(self.spent, HOUR - 60, now) - _count(self.unanswered, HOUR, now)
-        return self.replace(passed_the_limit=taken > limits.writes_per_hour * _CLEARLY_PAST_LIMIT)
+        return self.replace(only_some_kinds_count=taken > limits.writes_per_hour * _CLEARLY_PAST_LIMIT)
 
 
 def _hourly_forecast(writes_within: Callable[[float], int]) -> int:

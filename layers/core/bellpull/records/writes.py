@@ -9,16 +9,23 @@ WriteKind = Literal["comment", "status", "check", "fold"]
 
 #: The most important comes first.
 #:
-#: - `green`: a status that takes back a green.
-#: - `status`: a final status.
-#: - `verdict`: a closing comment, a single reply, or the completion of a check run that was opened.
+#: - `revoke-green`: a status that replaces a `success` which no longer holds.
+#: - `final-status`: a final status.
+#: - `result`: a closing comment, a single reply, or the completion of a check run that was opened.
 #: - `correction`: a `pending` that replaces the failure of an earlier run.
 #: - `acknowledgement`: the first comment of a command.
 #: - `progress`: a run's first `pending`, or the report of a run whose check run was never opened.
 #: - `cosmetic`: a second `pending`, opening a check run, or folding.
 #: - `untested`: the `pending` of a commit that waits for a maintainer, which any outsider can cause.
 WritePriority = Literal[
-    "green", "status", "verdict", "correction", "acknowledgement", "progress", "cosmetic", "untested"
+    "revoke-green",
+    "final-status",
+    "result",
+    "correction",
+    "acknowledgement",
+    "progress",
+    "cosmetic",
+    "untested",
 ]
 _MOST_IMPORTANT_FIRST: tuple[WritePriority, ...] = get_args(WritePriority)
 
@@ -35,16 +42,16 @@ class WriteNeed(NamedTuple):
     @property
     def optional(self) -> bool:
         """Whether the write may be left out for lack of room. The others are called essential."""
-        return self.priority not in ("green", "status", "verdict")
+        return self.priority not in ("revoke-green", "final-status", "result")
 
 
-FINAL_STATUS = WriteNeed("status", "status")
-VERDICT = WriteNeed("comment", "verdict")
+FINAL_STATUS = WriteNeed("status", "final-status")
+ESSENTIAL_COMMENT = WriteNeed("comment", "result")
 ACKNOWLEDGEMENT = WriteNeed("comment", "acknowledgement")
 OPENING_A_CHECK = WriteNeed("check", "cosmetic")
 #: Creating a check run that is complete from the start, because its run has already ended.
 WHOLE_CHECK = WriteNeed("check", "progress")
-COMPLETING_A_CHECK = WriteNeed("check", "verdict")
+COMPLETING_A_CHECK = WriteNeed("check", "result")
 FOLDING = WriteNeed("fold", "cosmetic")
 
 

@@ -10,7 +10,7 @@ from bellpull.replies import lines
 from bellpull.replies.failures import details, retried_tests
 from bellpull.replies.faults import explanation
 from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, paragraphs
-from bellpull.replies.verdicts import cause, evidence_text, next_step, verdict
+from bellpull.replies.verdicts import cause, evidence_text, headline, next_step
 
 _STATUS_REJECTIONS: dict[RejectionReason, str] = {
     "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
@@ -34,8 +34,8 @@ def closing(
 ) -> str:
     """Returns the comment that says how the request ended.
 
-    `reports` is keyed by pipeline. `status_refused` says why GitHub took no status, and True stands for
-    `too-many-statuses`.
+    `reports` is keyed by pipeline. `status_refused` says why GitHub took no status. Callers written for the
+    first release pass True, which stands for `too-many-statuses`.
     """
     rejection = "too-many-statuses" if status_refused is True else status_refused
     if request.verb == "kill":
@@ -80,7 +80,7 @@ def _reuse_closing(request: Request) -> str:
         if run.outcome and run.outcome.reused and run.outcome.evidence:
             exact_lines.append(lines.reusing_line(request, run.outcome.reused))
             explanations.append(evidence_text(run.outcome.reused, run.outcome.evidence))
-        elif text := verdict(request, run, None):
+        elif text := headline(request, run, None):
             explanations.append(text)
     return paragraphs(
         join_within(list(dict.fromkeys(exact_lines)), MAX_BODY_BYTES // 2, separator="\n"),
@@ -128,11 +128,11 @@ def _run_reports(request: Request, reports: dict[str, Report], repo: Repo, room:
 
 def run_report(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:
     """Returns the verdict, what failed, and the next step, in at most `room` bytes."""
-    headline = verdict(request, run, report)
+    opening = headline(request, run, report)
     retried = retried_tests(report) if report and run.progress in ("passed", "failed") else None
     advice = next_step(request, run, report)
     if len(paragraphs(retried, advice).encode()) > room // 2:
         retried, advice = None, None  # They would crowd out what failed.
-    room -= len(paragraphs(headline, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
+    room -= len(paragraphs(opening, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
     failures = details(report, room) if run.progress == "failed" and repo.details != "none" else None
-    return paragraphs(headline, failures, retried, advice)
+    return paragraphs(opening, failures, retried, advice)

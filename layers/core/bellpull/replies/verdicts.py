@@ -32,7 +32,7 @@ def why_aborted(request: Request, run: Run) -> str:
     return f"{verb} by {code(f'{request.label} #{cancel.number}')}, a `{cancel.cause}`{by}"
 
 
-def verdict(request: Request, run: Run, report: Report | None) -> str | None:
+def headline(request: Request, run: Run, report: Report | None) -> str | None:
     """Returns the headline of a run that has ended, or None if the comment's other lines say it all."""
     outcome = run.outcome
     assert outcome

@@ -93,15 +93,12 @@ def classify(facts: RunFacts, repo: Repo) -> Classification:
 
 
 def logs_to_read(facts: RunFacts, repo: Repo) -> list[StageInBuild]:
-    """Returns the failed stages whose logs are worth reading, with the likely culprits first.
-
-    A culprit beyond the first `MAX_LOGS` can be listed twice, but only after every other stage.
-    """
+    """Returns the failed stages whose logs are worth reading, with the likely culprits first."""
     if repo.details != "excerpts" and not repo.infrastructure:
         return []  # A log would be neither shown nor matched.
     culprits = _culprits(facts)
-    first_culprits = {culprit.key for culprit in culprits[:MAX_LOGS]}
-    others = [failed for failed in _failed_stages(facts) if failed.key not in first_culprits]
+    culprit_keys = {culprit.key for culprit in culprits}
+    others = [failed for failed in _failed_stages(facts) if failed.key not in culprit_keys]
     explained = stages_explained_by_tests(facts)
     return [failed for failed in (*culprits, *others) if failed.stage.name not in explained][:MAX_LOGS]
 

@@ -1,15 +1,22 @@
-"""Decides which failures enter the repository's history, and under which names.
+"""Classifies a failure as flaky, failing elsewhere or new, and decides what enters its history.
 
 The history knows a failure as `test:NAME` or `stage:NAME`. A failure is flaky if it both failed and passed
-on one commit, in either order. `FailureHistory.label` turns a history into a label.
+on one commit, in either order.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from bellpull.records.base import HOUR
 from bellpull.records.build_facts import RunFacts
+from bellpull.records.failure_history import FailureHistory, FailureOccurrence
 from bellpull.records.report import FailedStage, FailedTest, Label, Report
 
+#: How long a flake makes later failures count as flaky.
+FLAKY_FOR = 30 * 24 * HOUR
+#: How long a failure in one pull request counts as evidence for another.
+ELSEWHERE_FOR = 3 * 24 * HOUR
+_MAX_EVIDENCE = 2
 #: How many failures of one commit are remembered, in order to notice when one of them passes.
 MAX_STILL_FAILING = 120
 _TEST_PREFIX = "test:"
@@ -86,3 +93,26 @@ def with_labels(report: Report, labels: Mapping[str, Label], explained_stages: C
         failed_stages=tuple(map(labelled_stage, report.failed_stages)),
         groups=tuple(group.replace(tests=tuple(map(labelled_test, group.tests))) for group in report.groups),
     )
+
+
+def label_from_history(history: FailureHistory, failure: FailureOccurrence, base_build: str | None) -> Label:
+    """Returns whether the failure is flaky, also occurs elsewhere, or is new, with the evidence.
+
+    `base_build` is the address of a build of the base branch that has the same failure.
+    """
+    if history.flakes and history.flakes[-1].at > failure.at - FLAKY_FOR:
+        flake = history.flakes[-1]
+        return Label(kind="flaky", evidence=(("failed", flake.failed_url), ("passed", flake.passed_url)))
+    evidence = [("base branch", base_build)] if base_build else []
+    elsewhere = (other for other in reversed(history.failures) if _is_elsewhere(other, failure))
+    evidence += [(f"PR {other.pull}", other.url) for other in elsewhere]
+    if not evidence:
+        return Label(kind="new")
+    return Label(kind="elsewhere", evidence=tuple(evidence[:_MAX_EVIDENCE]))
+
+
+def _is_elsewhere(other: FailureOccurrence, failure: FailureOccurrence) -> bool:
+    """Returns whether `other` is a recent failure of another commit, in another pull request."""
+    in_another_pull = other.pull is not None and other.pull != failure.pull
+    is_recent = other.at > failure.at - ELSEWHERE_FOR
+    return in_another_pull and other.sha != failure.sha and is_recent

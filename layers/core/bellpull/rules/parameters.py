@@ -3,7 +3,7 @@
 import json
 
 from bellpull.commands.flags import INTERNAL_FLAG_KEYS, OptionValue
-from bellpull.config.templates import RUN_ID_PARAMETER, fill
+from bellpull.config.templates import fill, with_run_id
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
 
@@ -21,8 +21,7 @@ def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str
         "run_id": run.id,
         "options": _options_json(request, reuse),
     }
-    filled = {name: fill(template, values) for name, template in run.plan.parameters.items()}
-    return {RUN_ID_PARAMETER: run.id} | filled
+    return {name: fill(template, values) for name, template in with_run_id(run.plan.parameters).items()}
 
 
 def _options_json(request: Request, reuse: Reuse | None) -> str:

@@ -25,7 +25,7 @@ def reuse_scope(flags: Iterable[tuple[Flag, OptionValue]], parameters: Mapping[s
     options = {
         flag.key: sorted(value) if isinstance(value, tuple) else value
         for flag, value in flags
-        if flag.changes_stages and not flag.makes_partial(value)
+        if flag.alters_stage_behaviour and not flag.makes_partial(value)
     }
     return sha256(json.dumps([options, dict(parameters)], sort_keys=True).encode()).hexdigest()[:16]
 

@@ -206,6 +206,11 @@ def after_trigger(run: Run, queue_id: int) -> Run:
     return run.replace(phase="queued", queue_id=queue_id, wait_reason=None)
 
 
+def after_trigger_rejected(run: Run, fault: Fault, now: float) -> Run:
+    """Returns the run once Jenkins has refused its trigger. That queued nothing, so no watch begins."""
+    return end_without_result(run.replace(phase="waiting"), fault, now)
+
+
 def after_trigger_not_found(run: Run, now: float) -> Run:
     """Returns the run once its lease is over, and nothing shows that the trigger arrived.
 
