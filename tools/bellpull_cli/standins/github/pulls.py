@@ -170,6 +170,7 @@ class Pull(Issue):
             edits = replay(self.repo.history[self.head], base)
             commit = self.repo.commit(base, edits, f"{self.title} (#{self.number})", MERGE_QUEUE)
             group = MergeGroup(self, commit.sha, self.base, base.sha)
+            self.repo.branches[group.branch] = commit
             with self._change("enqueued", by):
                 self._add_to_timeline("added_to_merge_queue", by or self.author)
             group.announce("checks_requested", by or self.author)
@@ -237,12 +238,20 @@ class MergeGroup:
     base_sha: str
 
     @property
+    def branch(self) -> str:
+        """Returns the name of the branch that holds the commit until the group is destroyed."""
+        return f"gh-readonly-queue/{self.base}/pr-{self.pull.number}-{self.base_sha}"
+
+    @property
     def head_ref(self) -> str:
-        return f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.pull.number}-{self.base_sha}"
+        return f"refs/heads/{self.branch}"
 
     def destroy(self, reason: str = "dequeued") -> None:
         """Ends the group as `merged`, `invalidated` or `dequeued`. The pull request and base stay put."""
         with self.pull.world.locked():
+            repo = self.pull.repo
+            if repo.branches.get(self.branch) is repo.history[self.head]:
+                del repo.branches[self.branch]
             self.announce("destroyed", MERGE_QUEUE, reason=reason)
 
     def announce(self, action: str, sender: str, **more: object) -> None:

@@ -1,9 +1,24 @@
 """A stateful Jenkins that is as awkward as the real one, and a remote control for it."""
 
 from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.causes import Cause
 from bellpull_cli.standins.jenkins.jobs import BOT_PARAMETERS, Job
+from bellpull_cli.standins.jenkins.multibranch import BranchJob, MultibranchProject
 from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Stage, Step
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.server import Jenkins
 
-__all__ = ["BOT_PARAMETERS", "Build", "Case", "HugeLog", "Jenkins", "Job", "QueueItem", "Stage", "Step"]
+__all__ = [
+    "BOT_PARAMETERS",
+    "BranchJob",
+    "Build",
+    "Case",
+    "Cause",
+    "HugeLog",
+    "Jenkins",
+    "Job",
+    "MultibranchProject",
+    "QueueItem",
+    "Stage",
+    "Step",
+]

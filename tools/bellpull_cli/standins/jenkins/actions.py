@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bellpull_cli.standins.jenkins.builds import Build, Report
+from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.causes import cause_bean
+from bellpull_cli.standins.jenkins.git import build_data
+from bellpull_cli.standins.jenkins.multibranch import Revision
+from bellpull_cli.standins.jenkins.outcomes import Report
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
-
-_BUILD_STEP_CAUSE = "org.jenkinsci.plugins.workflow.support.steps.build.BuildUpstreamCause"
-_REPLAY_CAUSE = "org.jenkinsci.plugins.workflow.cps.replay.ReplayCause"
-_REBUILD_CAUSE = "com.sonyericsson.rebuild.RebuildCause"
 
 # Actions that export nothing still take a place in the list.
 _EMPTY_ACTION = record(None)
@@ -39,38 +39,10 @@ def _parameter_values(owner: Build | QueueItem) -> Iterator[Bean]:
         yield Bean(shape, _Parameter(name, value))
 
 
-def _upstream_cause(java_class: str, description: str, build: Build) -> Bean:
-    return record(
-        java_class,
-        shortDescription=description,
-        upstreamBuild=build.number,
-        upstreamProject=build.job.full_name,
-        upstreamUrl=build.job.path,
-    )
-
-
-def _causes(owner: Build | QueueItem) -> Iterator[Bean]:
-    if parent := owner.upstream:
-        java_class = (
-            _BUILD_STEP_CAUSE if parent.job.kind == "pipeline" else "hudson.model.Cause$UpstreamCause"
-        )
-        description = f'Started by upstream project "{parent.job.full_name}" build number {parent.number:,}'
-        yield _upstream_cause(java_class, description, parent)
-    for user in owner.users:
-        yield record(
-            "hudson.model.Cause$UserIdCause",
-            shortDescription=f"Started by user {user}",
-            userId=user,
-            userName=user,
-        )
-    if original := owner.replay_of:
-        yield record(_REPLAY_CAUSE, shortDescription=f"Replayed #{original.number}")
-    if original := owner.rebuild_of:
-        yield _upstream_cause(_REBUILD_CAUSE, f"Rebuilds build #{original.number}", original)
-
-
 _PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _parameter_values}, default_visibility=2)
-_CAUSES = Shape("hudson.model.CauseAction", {"causes": _causes}, default_visibility=2)
+_CAUSES: Shape[Build | QueueItem] = Shape(
+    "hudson.model.CauseAction", {"causes": lambda owner: map(cause_bean, owner.causes)}, default_visibility=2
+)
 _TESTS: Shape[Report] = Shape(
     "hudson.tasks.junit.TestResultAction",
     {
@@ -83,6 +55,29 @@ _TESTS: Shape[Report] = Shape(
 )
 
 
+def _branch_revision(name: str, sha: str | None) -> Bean:
+    head = record("org.jenkinsci.plugins.github_branch_source.BranchSCMHead", name=name)
+    return record(
+        "jenkins.plugins.git.AbstractGitSCMSource$SCMRevisionImpl", deterministic=True, head=head, hash=sha
+    )
+
+
+def _scm_revision(revision: Revision) -> Bean:
+    if revision.base is None:
+        return _branch_revision(revision.name, revision.sha)
+    return record(
+        "org.jenkinsci.plugins.github_branch_source.PullRequestSCMRevision",
+        deterministic=True,
+        head=record("org.jenkinsci.plugins.github_branch_source.PullRequestSCMHead", name=revision.name),
+        merge=revision.merge,
+        target=_branch_revision(revision.base, revision.base_sha),
+        pullHash=revision.sha,
+    )
+
+
+_SCM_REVISION = Shape("jenkins.scm.api.SCMRevisionAction", {"revision": _scm_revision})
+
+
 def trigger_actions(owner: Build | QueueItem) -> Iterator[Bean]:
     if owner.parameters:
         yield _PARAMETERS(owner)
@@ -92,14 +87,9 @@ def trigger_actions(owner: Build | QueueItem) -> Iterator[Bean]:
 
 def build_actions(build: Build) -> Iterator[Bean]:
     yield from trigger_actions(build)
-    if build.revision:
-        branch = record(None, SHA1=build.revision, name="detached")
-        yield record(
-            "hudson.plugins.git.util.BuildData",
-            lastBuiltRevision=record(None, SHA1=build.revision, branch=[branch]),
-            remoteUrls=[f"https://github.com/{build.parameters.get('BOT_REPO') or 'acme/engine'}.git"],
-            scmName="",
-        )
+    if build.scm_revision:
+        yield _SCM_REVISION(build.scm_revision)
+    yield from build_data(build)
     if build.aborted_by is not None:
         cause = record(
             "jenkins.model.CauseOfInterruption$UserInterruption",

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Stage, StageState
+from bellpull_cli.standins.jenkins.git import GitData, inherit_entries
+from bellpull_cli.standins.jenkins.outcomes import Case, HugeLog, Report, Stage, StageState
 
 if TYPE_CHECKING:
+    from bellpull_cli.standins.jenkins.causes import Cause
     from bellpull_cli.standins.jenkins.jobs import Job
+    from bellpull_cli.standins.jenkins.multibranch import Revision
     from bellpull_cli.standins.jenkins.scheduler import QueueItem
 
 # The results go from best to worst. Each maps to the state that it gives a stage that was still running.
@@ -22,22 +24,6 @@ _RESULTS: dict[str, StageState] = {
     "NOT_BUILT": "aborted",
     "ABORTED": "aborted",
 }
-
-
-class Report:
-    """A build's published tests. They may be too many to hold, so they are counted once, on demand."""
-
-    def __init__(self, cases: Iterable[Case]) -> None:
-        if iter(cases) is cases:
-            raise TypeError("tests are read many times, so they cannot be a one-shot iterator")
-        self.cases = cases
-        self._counts: Counter[str] | None = None
-
-    def count(self, *statuses: str) -> int:
-        """Returns how many cases have one of these statuses, or how many there are if none is given."""
-        if self._counts is None:
-            self._counts = Counter(case.status for case in self.cases)
-        return sum(self._counts[status] for status in statuses or self._counts)
 
 
 class Build:
@@ -52,6 +38,8 @@ class Build:
         self.number: int = number
         self.parameters: dict[str, str] = item.parameters
         self.queue_id: int = item.id
+        #: This tells who asked for the build, and holds a cause for each request that merged into it.
+        self.causes: list[Cause] = item.causes
         self.users = item.users
         self.upstream = item.upstream
         self.rebuild_of = item.rebuild_of
@@ -70,6 +58,11 @@ class Build:
         self.log: str | HugeLog = ""
         self.artifacts: dict[str, bytes] = {}
         self.revision: str | None = None
+        self.git = GitData((f"https://github.com/{self.parameters.get('BOT_REPO') or 'acme/engine'}.git",))
+        #: A multibranch build took this commit as it started, whether or not the API shows that yet.
+        self.head: str | None = None
+        self.scm_revision: Revision | None = None
+        self.pending_lookup: Callable[[], None] | None = None
         self.aborted_by: str | None = None
         self.superseded_by: Build | None = None
         self.deleted = False
@@ -116,8 +109,16 @@ class Build:
         tests: Iterable[Case] = (),
         log: str | HugeLog = "",
         revision: str | None = None,
+        merged_head: str | None = None,
+        libraries: Mapping[str, str] | None = None,
+        remote_urls: Iterable[str] = (),
     ) -> None:
-        """Replaces what is given and keeps the rest. A result can only worsen."""
+        """Replaces what is given and keeps the rest. A result can only worsen.
+
+        `revision` is the commit in the workspace, which came from `remote_urls`. If the job made it by a
+        merge, `merged_head` is the commit that it merged. `libraries` maps the URL of each shared library to
+        its commit. The `git` module tells what Jenkins shows of all these.
+        """
         if result is not None and result not in _RESULTS:
             raise ValueError(f"Jenkins has no result {result!r}")
         with self._scheduler:
@@ -131,6 +132,17 @@ class Build:
                 self.outcome = max(result, self.outcome or result, key=list(_RESULTS).index)
             self.log = log or self.log
             self.revision = revision or self.revision
+            self.git.merged_head = merged_head or self.git.merged_head
+            self.git.libraries = dict(libraries or self.git.libraries)
+            self.git.remote_urls = tuple(remote_urls) or self.git.remote_urls
+            inherit_entries(self)
+
+    def end_lookup(self) -> None:
+        """Lets a multibranch build that is still asking GitHub for its commit have the answer."""
+        with self._scheduler:
+            lookup, self.pending_lookup = self.pending_lookup, None
+            if lookup and self.end is None:
+                lookup()
 
     def finish(
         self,
@@ -140,12 +152,24 @@ class Build:
         log: str | HugeLog = "",
         artifacts: Iterable[str] | Mapping[str, str | bytes] = (),
         revision: str | None = None,
+        *,
+        merged_head: str | None = None,
+        libraries: Mapping[str, str] | None = None,
+        remote_urls: Iterable[str] = (),
     ) -> None:
-        """Ends the build. `artifacts` are relative paths, or a mapping from those to their content."""
+        """Ends the build. `artifacts` are relative paths, or a mapping from those to their content.
+
+        The other arguments are those of `progress`.
+        """
         with self._scheduler:
+            if result not in ("ABORTED", "NOT_BUILT"):
+                self.end_lookup()
             if self.end is not None:
                 return
-            self.progress(tuple(stages) or None, result, tests=tests, log=log, revision=revision)
+            self.progress(tuple(stages) or None, result, tests=tests, log=log)
+            self.progress(
+                revision=revision, merged_head=merged_head, libraries=libraries, remote_urls=remote_urls
+            )
             for path in artifacts:
                 content = artifacts[path] if isinstance(artifacts, Mapping) else f"Content of {path}\n"
                 self.artifacts[path] = content.encode() if isinstance(content, str) else content

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bellpull_cli.standins.jenkins.actions import build_actions, trigger_actions
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.jobs import PERMALINKS, Item, Job
+from bellpull_cli.standins.jenkins.multibranch import MultibranchProject
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
 
@@ -48,8 +49,21 @@ _BUILD_FIELDS: dict[str, Callable[[Build], object]] = {
     "url": lambda build: build.url,
     "inProgress": lambda build: build.end is None,
 }
+
+
+def _previous_build(build: Build) -> Bean | None:
+    earlier = (other for other in build.job.newest_first() if other.number < build.number)
+    return next(map(build_bean, earlier), None)
+
+
+def _next_build(build: Build) -> Bean | None:
+    later = (other for other in build.job.history.values() if other.number > build.number)
+    return next(map(build_bean, later), None)
+
+
+_PIPELINE_FIELDS = {**_BUILD_FIELDS, "nextBuild": _next_build, "previousBuild": _previous_build}
 _BUILDS = {
-    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowRun", _BUILD_FIELDS, {"number": 999, "url": 999}),
+    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowRun", _PIPELINE_FIELDS, {"number": 999, "url": 999}),
     "freestyle": Shape("hudson.model.FreeStyleBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
     "matrix": Shape("hudson.matrix.MatrixBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
     "cell": Shape("hudson.matrix.MatrixRun", _BUILD_FIELDS, {"number": 999, "url": 999}),
@@ -86,7 +100,7 @@ def _properties(job: Job) -> Iterator[Bean]:
 
 
 def _colour(job: Job) -> str:
-    if job.disabled:
+    if not job.buildable:
         return "disabled"
     last = job.find("lastCompletedBuild")
     result = last.outcome if last else None
@@ -110,9 +124,23 @@ def _all_builds(job: Job) -> Iterator[Bean]:
     return map(build_bean, job.newest_first())
 
 
+_SOURCE: Shape[MultibranchProject] = Shape(
+    "org.jenkinsci.plugins.github_branch_source.GitHubSCMSource",
+    {
+        "repoOwner": lambda project: project.repo.full_name.partition("/")[0],
+        "repository": lambda project: project.repo.full_name.partition("/")[2],
+    },
+)
+_BRANCH_SOURCE: Shape[MultibranchProject] = Shape(None, {"source": _SOURCE})
+
+
+def _sources(job: Job) -> list[Bean]:
+    return [_BRANCH_SOURCE(job)] if isinstance(job, MultibranchProject) else []
+
+
 _ITEM_FIELDS: dict[str, Callable[[Item], object]] = {
     "description": lambda _: None,
-    "displayName": lambda item: item.name,
+    "displayName": lambda item: item.label,
     "fullDisplayName": lambda item: item.display_name,
     "fullName": lambda item: item.full_name,
     "name": lambda item: item.name,
@@ -140,7 +168,9 @@ _JOBS: dict[str, Callable[[Job], Bean]] = {
     "matrix": Shape("hudson.matrix.MatrixProject", _JOB_FIELDS, _ITEM_VISIBILITY),
     "cell": Shape("hudson.matrix.MatrixConfiguration", _JOB_FIELDS, _ITEM_VISIBILITY),
     "multibranch": Shape(
-        f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject", _FOLDER_FIELDS, _ITEM_VISIBILITY
+        f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject",
+        {**_FOLDER_FIELDS, "sources": _sources},
+        _ITEM_VISIBILITY,
     ),
 }
 _ROOT: Shape[Item] = Shape(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal, Never
 from urllib.parse import quote
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ BOT_PARAMETERS = ("BOT_RUN_ID", "BOT_REPO", "BOT_PR", "BOT_SHA", "BOT_BASE_REF",
 
 Kind = Literal["pipeline", "freestyle", "multibranch", "matrix", "cell"]
 
+_NOTHING: Mapping[str, Never] = MappingProxyType({})
 _PERMALINK_RESULTS = {
     "lastCompletedBuild": {"SUCCESS", "UNSTABLE", "FAILURE", "NOT_BUILT", "ABORTED"},
     "lastFailedBuild": {"FAILURE"},
@@ -34,6 +36,8 @@ class Item:
         self.jenkins = jenkins
         self.parent = parent
         self.name = name
+        #: This is the display name, which links and logs show in place of the name.
+        self.label = name
         self.items: dict[str, Item] = {}
         self.full_name: str = f"{parent.full_name}/{name}".lstrip("/") if parent else ""
         self.path: str = f"{parent.path}job/{quote(name, safe='')}/" if parent else ""
@@ -50,7 +54,8 @@ class Item:
 
     @property
     def display_name(self) -> str:
-        return self.full_name.replace("/", " » ")
+        above = self.parent.display_name if self.parent else ""
+        return f"{above} » {self.label}" if above else self.label
 
 
 class Job(Item):
@@ -61,11 +66,11 @@ class Job(Item):
         name: str,
         *,
         kind: Kind,
-        parameters: Iterable[str],
-        choices: Mapping[str, Sequence[str]],
-        defaults: Mapping[str, str | bool],
-        concurrent: bool,
-        next_build: int,
+        parameters: Iterable[str] = (),
+        choices: Mapping[str, Sequence[str]] = _NOTHING,
+        defaults: Mapping[str, str | bool] = _NOTHING,
+        concurrent: bool = True,
+        next_build: int = 1,
         abort_previous: bool = False,
     ) -> None:
         super().__init__(jenkins, parent, name)
@@ -134,21 +139,16 @@ class Job(Item):
         with self.jenkins.scheduler:
             return self.jenkins.scheduler.enqueue(self, self.bind(parameters or {}), upstream, wait)
 
+    def prepare(self, build: Build) -> None:
+        """Does what this kind of job does first in a build, before `Jenkins.on_start` hears of it."""
+
     def cell(self, axes: str) -> Job:
         """Returns a matrix job's configuration, such as `os=linux`. No `job/` comes before it in its URL."""
         if self.kind != "matrix":
             raise ValueError(f"{self.full_name} is not a matrix job, so it has no cells")
         if axes not in self.cells:
             cell = self.cells[axes] = Job(
-                self.jenkins,
-                self,
-                axes,
-                kind="cell",
-                parameters=(),
-                choices={},
-                defaults=self.defaults,
-                concurrent=self.concurrent,
-                next_build=1,
+                self.jenkins, self, axes, kind="cell", defaults=self.defaults, concurrent=self.concurrent
             )
             cell.path = f"{self.path}{quote(axes, safe='=,')}/"
         return self.cells[axes]

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from bellpull_cli.standins.jenkins.builds import Report
-from bellpull_cli.standins.jenkins.outcomes import Case
+from bellpull_cli.standins.jenkins.outcomes import Case, Report
 from bellpull_cli.standins.jenkins.tree import Bean, Shape
 
 _FAILING = ("FAILED", "REGRESSION")

@@ -8,6 +8,7 @@ from werkzeug.exceptions import InternalServerError
 from werkzeug.wrappers import Request, Response
 
 from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.causes import Cause
 from bellpull_cli.standins.jenkins.outcomes import HugeLog, Stage
 from bellpull_cli.standins.jenkins.tree import dumps
 
@@ -84,16 +85,16 @@ def _stage_output(stages: Iterable[Stage]) -> Iterator[str | HugeLog]:
         yield from _stage_output(stage.children)
 
 
+def _cause_line(cause: Cause) -> str:
+    """Returns a cause's line of the console, in which a note links the user or the build."""
+    if cause.by is None and cause.build is None:
+        return f"{cause.description}\n"
+    words, _, linked = cause.description.rpartition(" ")
+    return f"{words} {NOTE}{linked}\n"
+
+
 def console(build: Build) -> Text:
-    if parent := build.upstream:
-        cause = f'upstream project "{NOTE}{parent.job.full_name}" build number {NOTE}{parent.number}'
-    else:
-        cause = f"user {NOTE}{build.users[0]}"
-    pieces: list[str | HugeLog] = [f"Started by {cause}\n"]
-    if build.replay_of:
-        pieces.append(f"Replayed {NOTE}#{build.replay_of.number}\n")
-    if build.rebuild_of:
-        pieces.append(f"Rebuilds build #{NOTE}{build.rebuild_of.number}\n")
+    pieces: list[str | HugeLog] = [_cause_line(cause) for cause in build.causes]
     for child in build.children:
         pieces.append(f"Starting building: {NOTE}{child.job.display_name} #{child.number}\n")
     pieces += _stage_output(build.stages)

@@ -1,6 +1,7 @@
 """The stages, steps, logs and test cases that a test can give a build."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -101,3 +102,19 @@ class Case:
     trace: str | None = None
     stage: str | None = None
     retries: int = 0
+
+
+class Report:
+    """A build's published tests. They may be too many to hold, so they are counted once, on demand."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        if iter(cases) is cases:
+            raise TypeError("tests are read many times, so they cannot be a one-shot iterator")
+        self.cases = cases
+        self._counts: Counter[str] | None = None
+
+    def count(self, *statuses: str) -> int:
+        """Returns how many cases have one of these statuses, or how many there are if none is given."""
+        if self._counts is None:
+            self._counts = Counter(case.status for case in self.cases)
+        return sum(self._counts[status] for status in statuses or self._counts)

@@ -10,6 +10,7 @@ from werkzeug.wrappers import Request, Response
 
 from bellpull_cli.standins.jenkins import answers, exports
 from bellpull_cli.standins.jenkins.jobs import Job
+from bellpull_cli.standins.jenkins.multibranch import MultibranchProject
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 
 if TYPE_CHECKING:
@@ -37,6 +38,18 @@ def trigger(job: Job, request: Request, with_parameters: bool) -> Response:
     return answers.with_location(
         request, 201 if created or not with_parameters else 303, f"queue/item/{item.id}/"
     )
+
+
+def scan(project: MultibranchProject, request: Request) -> Response:
+    """Queues a scan. The answer names no queue item."""
+    jenkins = project.jenkins
+    answers.require_post(request)
+    if "build" not in jenkins.permissions:
+        answers.deny(jenkins.user, "hudson.model.Item.Build")
+    if project.disabled:
+        return answers.page(f"{project.full_name} cannot be recomputed", 500)
+    project.queue_scan(_parse_delay(request.values.get("delay", "0")))
+    return answers.with_location(request, 302, project.path)
 
 
 def _parse_delay(text: str) -> int:

@@ -7,10 +7,11 @@ import itertools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from bellpull_cli.standins.jenkins.builds import Build
+from bellpull_cli.standins.jenkins.causes import Cause
 from bellpull_cli.standins.jenkins.jobs import Job
 
 LEFT_ITEM_SECONDS = 300
@@ -36,9 +37,26 @@ class QueueItem:
     # The item got its agent, as opposed to being cancelled.
     served: bool = False
     cancelled_by: str | None = None
+    requests: list[Cause] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<QueueItem {self.id} for {self.job.full_name}>"
+
+    @property
+    def causes(self) -> list[Cause]:
+        """Returns who asked for the item, with a cause for each request that merged into it."""
+        causes = [Cause("upstream", build=self.upstream)] if self.upstream else []
+        causes += self.requests
+        if self.replay_of:
+            causes.append(Cause("replay", build=self.replay_of))
+        if self.rebuild_of:
+            causes.append(Cause("rebuild", build=self.rebuild_of))
+        return causes
+
+    def add_request(self, cause: Cause) -> None:
+        self.requests.append(cause)
+        if cause.kind == "user" and cause.by:
+            self.users.append(cause.by)
 
     @property
     def cancelled(self) -> bool:
@@ -112,6 +130,12 @@ class Scheduler:
         heapq.heappush(self._timers, (moment, next(self._order), action))
 
     def submit(self, job: Job, parameters: dict[str, str], user: str, delay: float) -> tuple[QueueItem, bool]:
+        """Makes a user's `request`."""
+        return self.request(job, parameters, Cause("user", user), delay)
+
+    def request(
+        self, job: Job, parameters: dict[str, str], cause: Cause, delay: float
+    ) -> tuple[QueueItem, bool]:
         """Returns the item that will serve this request, and whether it is new. Identical requests merge."""
         due = self.now + delay
         # A replay carries a script of its own, so no other request can join it.
@@ -122,7 +146,7 @@ class Scheduler:
             item = self._new_item(job, parameters, due)
             self.live[item.id] = item
             job.queued.append(item)
-        item.users.append(user)
+        item.add_request(cause)
         item.due = min(item.due, due)
         self.at(due, partial(self._wake, item))
         return item, created
@@ -141,7 +165,7 @@ class Scheduler:
         item = self._new_item(job, parameters, self.now)
         item.upstream, item.is_node_step = upstream, is_node_step
         if upstream is None:
-            item.users.append(user)
+            item.add_request(Cause("user", user))
         self.live[item.id] = item
         if not is_node_step:
             job.queued.append(item)
@@ -160,7 +184,7 @@ class Scheduler:
         item = self._new_item(job, parameters, self.now)
         item.upstream = upstream
         if upstream is None:
-            item.users.append("someone")
+            item.add_request(Cause("user", "someone"))
         return self._start(item)
 
     def leave(self, item: QueueItem) -> None:
@@ -226,5 +250,6 @@ class Scheduler:
             item.parent.children.append(build)
         if job.abort_previous and previous:
             previous.supersede(build)
+        job.prepare(build)
         self._started(build)
         return build

@@ -7,6 +7,7 @@ from wsgiref.types import WSGIApplication
 from bellpull_cli.standins.faults import Faults
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.jobs import BOT_PARAMETERS, Item, Job, Kind
+from bellpull_cli.standins.jenkins.multibranch import MultibranchProject, SourceRepo, Strategy
 from bellpull_cli.standins.jenkins.scheduler import QueueItem, Scheduler
 from bellpull_cli.standins.jenkins.web import Web
 
@@ -48,13 +49,8 @@ class Jenkins:
 
         `abort_previous` is a Pipeline's `disableConcurrentBuilds(abortPrevious: true)`.
         """
-        *folders, short_name = name.strip("/").split("/")
         with self.scheduler:
-            parent = self.root
-            for folder in folders:
-                parent = parent.items.setdefault(folder, Item(self, parent, folder))
-            if isinstance(old := parent.items.get(short_name), Job):
-                old.delete()
+            parent, short_name = self._make_room(name)
             job = parent.items[short_name] = Job(
                 self,
                 parent,
@@ -68,6 +64,33 @@ class Jenkins:
                 abort_previous=abort_previous,
             )
             return job
+
+    def add_multibranch(
+        self,
+        name: str,
+        repo: SourceRepo,
+        strategies: Sequence[Strategy] = ("head",),
+        parameters: Iterable[str] = (),
+    ) -> MultibranchProject:
+        """Adds a project that follows `repo`, and that has no jobs until it scans or notices something.
+
+        With one strategy, a pull request's job is `PR-N`. With both, it has `PR-N-head` and `PR-N-merge`.
+        """
+        with self.scheduler:
+            parent, short_name = self._make_room(name)
+            project = MultibranchProject(parent, short_name, repo, strategies, parameters)
+            parent.items[short_name] = project
+            return project
+
+    def _make_room(self, name: str) -> tuple[Item, str]:
+        """Returns the folder and the short name for a new job, having deleted any job that was there."""
+        *folders, short_name = name.strip("/").split("/")
+        parent = self.root
+        for folder in folders:
+            parent = parent.items.setdefault(folder, Item(self, parent, folder))
+        if isinstance(old := parent.items.get(short_name), Job):
+            old.delete()
+        return parent, short_name
 
     @property
     def executors(self) -> int | None:

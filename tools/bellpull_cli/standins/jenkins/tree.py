@@ -143,8 +143,11 @@ def render(value: Any, selection: Selection) -> object:
             member = getter(subject)
             result[name] = member if type(member) in _SCALARS else render(member, child)
         return result
-    if type(value) in _SCALARS or isinstance(value, dict):
+    if type(value) in _SCALARS:
         return value
+    if isinstance(value, dict):
+        # A map's keys are no level of the `tree`: all are shown, and the selection applies to each value.
+        return {key: render(member, selection) for key, member in value.items()}
     return [render(element, selection) for element in _ranged(value, selection)]
 
 

@@ -11,6 +11,7 @@ from werkzeug.wrappers import Request, Response
 
 from bellpull_cli.standins.jenkins import answers, build_pages, exports, queue_pages
 from bellpull_cli.standins.jenkins.jobs import Item, Job
+from bellpull_cli.standins.jenkins.multibranch import MultibranchProject
 from bellpull_cli.standins.jenkins.tree import Bean, record
 
 if TYPE_CHECKING:
@@ -138,6 +139,8 @@ class Web:
                 return answers.page(item.display_name or "Dashboard")
             case ["api", "json"]:
                 return answers.api(exports.item_bean(item), request)
+            case ["build"] if isinstance(item, MultibranchProject):
+                return queue_pages.scan(item, request)
             case ["build" | "buildWithParameters"] if isinstance(item, Job) and item.kind != "multibranch":
                 return queue_pages.trigger(item, request, with_parameters=path != ["build"])
         raise NotFound
