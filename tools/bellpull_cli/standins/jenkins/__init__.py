@@ -1,4 +1,8 @@
-"""A stateful Jenkins that is as awkward as the real one, and a remote control for it."""
+"""A stateful Jenkins that is as awkward as the real one, and a remote control for it.
+
+Start at `Jenkins`. The modules `multibranch`, `children` and `git` tell how to drive multibranch projects,
+builds that are made of builds, and Git data.
+"""
 
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.causes import Cause

@@ -39,7 +39,16 @@ def _parameter_values(owner: Build | QueueItem) -> Iterator[Bean]:
         yield Bean(shape, _Parameter(name, value))
 
 
-_PARAMETERS = Shape("hudson.model.ParametersAction", {"parameters": _parameter_values}, default_visibility=2)
+def _parameters_action(java_class: str) -> Shape[Build | QueueItem]:
+    return Shape(java_class, {"parameters": _parameter_values}, default_visibility=2)
+
+
+_PARAMETERS = _parameters_action("hudson.model.ParametersAction")
+# These kinds of parent pass their parameters on in a subclass of their own.
+_PASSED_PARAMETERS = {
+    "matrix": _parameters_action("hudson.matrix.MatrixChildParametersAction"),
+    "multijob": _parameters_action("com.tikal.jenkins.plugins.multijob.MultiJobParametersAction"),
+}
 _CAUSES: Shape[Build | QueueItem] = Shape(
     "hudson.model.CauseAction", {"causes": lambda owner: map(cause_bean, owner.causes)}, default_visibility=2
 )
@@ -80,7 +89,8 @@ _SCM_REVISION = Shape("jenkins.scm.api.SCMRevisionAction", {"revision": _scm_rev
 
 def trigger_actions(owner: Build | QueueItem) -> Iterator[Bean]:
     if owner.parameters:
-        yield _PARAMETERS(owner)
+        parent_kind = owner.upstream.job.kind if owner.upstream else ""
+        yield _PASSED_PARAMETERS.get(parent_kind, _PARAMETERS)(owner)
     yield _EMPTY_ACTION
     yield _CAUSES(owner)
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Request, Response
 
-from bellpull_cli.standins.jenkins import answers, exports, junit, logs
+from bellpull_cli.standins.jenkins import answers, build_exports, junit, logs
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.stages import Flow
 
@@ -20,7 +20,7 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
     is_pipeline = build.job.kind == "pipeline"
     match path:
         case ["api", "json"]:
-            return answers.api(exports.build_bean(build), request)
+            return answers.api(build_exports.build_bean(build), request)
         case ["stop" | "term" | "kill" as signal] if is_pipeline or signal == "stop":
             return _signal(build, signal, request)
         case ["term" | "kill" as name]:
@@ -29,6 +29,8 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
                 return answers.with_location(request, 302, f"{build.path}{name}/")
         case ["testReport", "api", "json"] if build.report and "junit" in jenkins.plugins:
             return answers.api(junit.REPORT(build.report), request)
+        case ["testReport", "api", "json"] if report := build_exports.matrix_report(build):
+            return answers.api(report, request)
         case ["logText", "progressiveText"]:
             return logs.progressive(build, request)
         case ["consoleText"]:
@@ -37,7 +39,7 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
             return _artifact(build, "/".join(parts), request)
         case ["wfapi" | "execution", *_] if is_pipeline and "pipeline-stage-view" in jenkins.plugins:
             return answers.json(_stage_view(build, path, request))
-        case [jenkins.graph_view_path, name] if is_pipeline and "pipeline-graph-view" in jenkins.plugins:
+        case [prefix, name] if is_pipeline and prefix == _graph_view_prefix(build, name):
             return _graph_view(Flow(build), name, request)
     raise NotFound
 
@@ -93,6 +95,16 @@ def _stage_view(build: Build, path: list[str], request: Request) -> object:
     raise NotFound
 
 
+def _graph_view_prefix(build: Build, name: str) -> str | None:
+    """Returns the path under which Graph View serves `name`, or None if the plugin is absent."""
+    jenkins = build.job.jenkins
+    if "pipeline-graph-view" not in jenkins.plugins:
+        return None
+    if jenkins.graph_view_path == "pipeline-graph" and name != "tree":
+        return "pipeline-console"
+    return jenkins.graph_view_path
+
+
 def _graph_view(flow: Flow, name: str, request: Request) -> Response:
     match name, request.args.get("nodeId"):
         case "tree", _:
@@ -120,4 +132,4 @@ def front_page(build: Build) -> Response:
     body = f"<p>{'Building' if build.end is None else build.outcome}</p>" + "".join(
         f"<h2>{title}</h2><pre>{html.escape(content)}</pre>" for title, content in sections.items() if content
     )
-    return answers.page(f"{build.job.display_name} #{build.number}", body=body)
+    return answers.page(build.display_name, body=body)

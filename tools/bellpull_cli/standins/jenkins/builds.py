@@ -37,6 +37,9 @@ class Build:
         self.job: Job = job
         self.number: int = number
         self.parameters: dict[str, str] = item.parameters
+        #: This is the display name.
+        self.label = f"#{number}"
+        self.item = item
         self.queue_id: int = item.id
         #: This tells who asked for the build, and holds a cause for each request that merged into it.
         self.causes: list[Cause] = item.causes
@@ -44,7 +47,10 @@ class Build:
         self.upstream = item.upstream
         self.rebuild_of = item.rebuild_of
         self.replay_of = item.replay_of
+        #: These are the children that have started, and that this build waits for.
         self.children: list[Build] = []
+        #: This holds the queue item of every child, awaited or not.
+        self.triggered: list[QueueItem] = []
         self.started_at: float = self._scheduler.now
         #: The build ignores these signals, out of `stop` and `term`.
         self.ignores: set[str] = set()
@@ -81,6 +87,10 @@ class Build:
     @property
     def url(self) -> str:
         return f"{self.job.url}{self.number}/"
+
+    @property
+    def display_name(self) -> str:
+        return f"{self.job.display_name} {self.label}"
 
     @property
     def building(self) -> bool:
@@ -218,6 +228,21 @@ class Build:
         """A matrix build queues the cell `axes`, such as `os=linux`, with all of its own parameters."""
         with self._scheduler:
             return self._scheduler.enqueue(self.job.cell(axes), dict(self.parameters), self, wait)
+
+    def start_cell(self, axes: str) -> Build:
+        """Starts at once the cell that `enqueue_cell` would queue."""
+        with self._scheduler:
+            return self._scheduler.start_now(self.job.cell(axes), dict(self.parameters), self)
+
+    def resume(self, by: str = "someone") -> QueueItem:
+        """Someone presses a multijob's Resume, which copies the parameters and the causes. See `rebuild`."""
+        if self.job.kind != "multijob":
+            raise ValueError(f"{self.job.full_name} is not a multijob, so it cannot be resumed")
+        with self._scheduler:
+            item = self._scheduler.enqueue(self.job, dict(self.parameters), None, 0, user=by)
+            item.resume_of, item.upstream = self, self.upstream
+        self.job.jenkins.settle()
+        return item
 
     def rebuild(self, by: str = "someone") -> QueueItem:
         """Someone presses Rebuild. The item's `build` is the new build, if that could start at once."""

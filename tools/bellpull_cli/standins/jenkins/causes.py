@@ -42,6 +42,7 @@ class Cause:
     @property
     def description(self) -> str:
         project, number = (self.build.job.full_name, self.build.number) if self.build else ("", 0)
+        path = self.build.job.path if self.build else ""
         return {
             "user": f"Started by user {self.by}",
             "remote": f"Started by remote host {self.by}",
@@ -50,7 +51,7 @@ class Cause:
             "upstream": f'Started by upstream project "{project}" build number {number:,}',
             "replay": f"Replayed #{number}",
             "rebuild": f"Rebuilds build #{number}",
-            "resume": f"Resume of build #{number}",
+            "resume": f'Resume build <a href="#{path}">#{number}</a>',
         }[self.kind]
 
 

@@ -1,4 +1,4 @@
-"""What `api/json` shows of builds, jobs, folders, the queue and the server."""
+"""What `api/json` shows of jobs, folders, the queue and the server."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from bellpull_cli.standins.jenkins.actions import build_actions, trigger_actions
-from bellpull_cli.standins.jenkins.builds import Build
-from bellpull_cli.standins.jenkins.jobs import PERMALINKS, Item, Job
+from bellpull_cli.standins.jenkins.actions import trigger_actions
+from bellpull_cli.standins.jenkins.build_exports import build_bean, millis
+from bellpull_cli.standins.jenkins.jobs import JOB_CLASSES, PERMALINKS, Item, Job
 from bellpull_cli.standins.jenkins.multibranch import MultibranchProject
 from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
@@ -19,59 +19,6 @@ if TYPE_CHECKING:
 
 _WORKFLOW = "org.jenkinsci.plugins.workflow"
 _COLOURS = {"SUCCESS": "blue", "UNSTABLE": "yellow", "FAILURE": "red", "ABORTED": "aborted"}
-
-
-def millis(seconds: float) -> int:
-    return round(seconds * 1000)
-
-
-def _artifacts(build: Build) -> Iterator[Bean]:
-    for path in build.artifacts:
-        name = path.rpartition("/")[2]
-        yield record(None, displayPath=name, fileName=name, relativePath=path)
-
-
-_BUILD_FIELDS: dict[str, Callable[[Build], object]] = {
-    "actions": build_actions,
-    "artifacts": _artifacts,
-    "building": lambda build: build.end is None,
-    "description": lambda _: None,
-    "displayName": lambda build: f"#{build.number}",
-    "duration": lambda build: build.duration,
-    "estimatedDuration": lambda build: build.job.estimated_duration,
-    "fullDisplayName": lambda build: f"{build.job.display_name} #{build.number}",
-    "id": lambda build: str(build.number),
-    "keepLog": lambda _: False,
-    "number": lambda build: build.number,
-    "queueId": lambda build: build.queue_id,
-    "result": lambda build: build.outcome,
-    "timestamp": lambda build: millis(build.started_at),
-    "url": lambda build: build.url,
-    "inProgress": lambda build: build.end is None,
-}
-
-
-def _previous_build(build: Build) -> Bean | None:
-    earlier = (other for other in build.job.newest_first() if other.number < build.number)
-    return next(map(build_bean, earlier), None)
-
-
-def _next_build(build: Build) -> Bean | None:
-    later = (other for other in build.job.history.values() if other.number > build.number)
-    return next(map(build_bean, later), None)
-
-
-_PIPELINE_FIELDS = {**_BUILD_FIELDS, "nextBuild": _next_build, "previousBuild": _previous_build}
-_BUILDS = {
-    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowRun", _PIPELINE_FIELDS, {"number": 999, "url": 999}),
-    "freestyle": Shape("hudson.model.FreeStyleBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
-    "matrix": Shape("hudson.matrix.MatrixBuild", _BUILD_FIELDS, {"number": 999, "url": 999}),
-    "cell": Shape("hudson.matrix.MatrixRun", _BUILD_FIELDS, {"number": 999, "url": 999}),
-}
-
-
-def build_bean(build: Build) -> Bean:
-    return Bean(_BUILDS[build.job.kind], build)
 
 
 def _definition(job: Job, name: str) -> Bean:
@@ -162,16 +109,10 @@ _JOB_FIELDS: dict[str, Callable[[Job], object]] = {
 _FOLDER_FIELDS = {**_ITEM_FIELDS, "jobs": _children}
 _ITEM_VISIBILITY = {"name": 999, "url": 999, "color": 2, "allBuilds": -2}
 _FOLDER = Shape("com.cloudbees.hudson.plugins.folder.Folder", _FOLDER_FIELDS, _ITEM_VISIBILITY)
-_JOBS: dict[str, Callable[[Job], Bean]] = {
-    "pipeline": Shape(f"{_WORKFLOW}.job.WorkflowJob", _JOB_FIELDS, _ITEM_VISIBILITY),
-    "freestyle": Shape("hudson.model.FreeStyleProject", _JOB_FIELDS, _ITEM_VISIBILITY),
-    "matrix": Shape("hudson.matrix.MatrixProject", _JOB_FIELDS, _ITEM_VISIBILITY),
-    "cell": Shape("hudson.matrix.MatrixConfiguration", _JOB_FIELDS, _ITEM_VISIBILITY),
-    "multibranch": Shape(
-        f"{_WORKFLOW}.multibranch.WorkflowMultiBranchProject",
-        {**_FOLDER_FIELDS, "sources": _sources},
-        _ITEM_VISIBILITY,
-    ),
+_PROJECT_FIELDS: dict[str, Callable[[Job], object]] = {**_FOLDER_FIELDS, "sources": _sources}
+_JOBS = {
+    kind: Shape(java_class, _PROJECT_FIELDS if kind == "multibranch" else _JOB_FIELDS, _ITEM_VISIBILITY)
+    for kind, java_class in JOB_CLASSES.items()
 }
 _ROOT: Shape[Item] = Shape(
     "hudson.model.Hudson",

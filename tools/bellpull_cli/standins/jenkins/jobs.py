@@ -10,12 +10,22 @@ from urllib.parse import quote
 
 if TYPE_CHECKING:
     from bellpull_cli.standins.jenkins.builds import Build
+    from bellpull_cli.standins.jenkins.causes import Cause
     from bellpull_cli.standins.jenkins.scheduler import QueueItem
     from bellpull_cli.standins.jenkins.server import Jenkins
 
 BOT_PARAMETERS = ("BOT_RUN_ID", "BOT_REPO", "BOT_PR", "BOT_SHA", "BOT_BASE_REF", "BOT_OPTIONS")
 
-Kind = Literal["pipeline", "freestyle", "multibranch", "matrix", "cell"]
+Kind = Literal["pipeline", "freestyle", "multibranch", "matrix", "cell", "multijob"]
+
+JOB_CLASSES: dict[Kind, str] = {
+    "pipeline": "org.jenkinsci.plugins.workflow.job.WorkflowJob",
+    "freestyle": "hudson.model.FreeStyleProject",
+    "multibranch": "org.jenkinsci.plugins.workflow.multibranch.WorkflowMultiBranchProject",
+    "matrix": "hudson.matrix.MatrixProject",
+    "cell": "hudson.matrix.MatrixConfiguration",
+    "multijob": "com.tikal.jenkins.plugins.multijob.MultiJobProject",
+}
 
 _NOTHING: Mapping[str, Never] = MappingProxyType({})
 _PERMALINK_RESULTS = {
@@ -124,20 +134,41 @@ class Job(Item):
         recent = self.durations[-3:]
         return sum(recent) // len(recent) if recent else -1
 
-    def start(self, parameters: Mapping[str, str] | None = None, upstream: Build | None = None) -> Build:
-        """Starts someone else's build, or a child of `upstream`, at once and without queueing."""
+    def start(
+        self,
+        parameters: Mapping[str, str] | None = None,
+        upstream: Build | None = None,
+        *,
+        awaited: bool = True,
+        phase: str = "Build",
+        cause: Cause | None = None,
+    ) -> Build:
+        """Starts someone else's build, or a child of `upstream`, at once and without queueing.
+
+        The `children` module explains `awaited`, `phase` and `cause`, and each kind of parent.
+        """
         with self.jenkins.scheduler:
-            return self.jenkins.scheduler.start_now(self, self.bind(parameters or {}), upstream)
+            item = self.enqueue(parameters, upstream, awaited=awaited, phase=phase, cause=cause)
+            return self.jenkins.scheduler.start(item)
 
     def enqueue(
         self,
         parameters: Mapping[str, str] | None = None,
         upstream: Build | None = None,
         wait: float = math.inf,
+        *,
+        awaited: bool = True,
+        phase: str = "Build",
+        cause: Cause | None = None,
     ) -> QueueItem:
         """Queues a build as `start` would begin it. It waits `wait` seconds, or until `Jenkins.release`."""
         with self.jenkins.scheduler:
-            return self.jenkins.scheduler.enqueue(self, self.bind(parameters or {}), upstream, wait)
+            values = self.bind(parameters or {})
+            if upstream and upstream.job.kind == "multijob":
+                values |= {**upstream.parameters, **(parameters or {})}
+            item = self.jenkins.scheduler.enqueue(self, values, upstream, wait, cause=cause)
+            item.awaited, item.phase = awaited, phase
+            return item
 
     def prepare(self, build: Build) -> None:
         """Does what this kind of job does first in a build, before `Jenkins.on_start` hears of it."""
@@ -150,6 +181,7 @@ class Job(Item):
             cell = self.cells[axes] = Job(
                 self.jenkins, self, axes, kind="cell", defaults=self.defaults, concurrent=self.concurrent
             )
+            cell.label = ",".join(axis.partition("=")[2] for axis in axes.split(","))
             cell.path = f"{self.path}{quote(axes, safe='=,')}/"
         return self.cells[axes]
 

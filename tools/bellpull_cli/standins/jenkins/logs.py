@@ -1,6 +1,8 @@
 """Builds logs that can be read from any offset without being held in memory, and serves them."""
 
+import html
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -9,14 +11,25 @@ from werkzeug.wrappers import Request, Response
 
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.causes import Cause
-from bellpull_cli.standins.jenkins.outcomes import HugeLog, Stage
+from bellpull_cli.standins.jenkins.outcomes import HugeLog, Stage, Step
+from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import dumps
 
 #: This is a console note: hidden markup that Jenkins embeds in a raw log.
 NOTE = "\x1b[8mha:////4Lq0c3RhbmQtaW4gY29uc29sZSBub3Rl\x1b[0m"
 
 _NOTES = re.compile(rb"\x1b\[8mha:.*?\x1b\[0m")
+_LINK_NOTE = re.compile(r"\x1b\[8mha:////link([\w+/=]+)\x1b\[0m")
 _FILLER = (b"compiling, linking and testing, at length ".ljust(63, b".") + b"\n") * 1024
+# Each kind of parent logs one line as a child starts, and another as it ends.
+_CHILD_LINES = {
+    "freestyle": ("{build} started.\n", "{build} completed. Result was {result}\n"),
+    "matrix": ("Triggering {job}\n", "{job} completed with result {result}\n"),
+    "multijob": (
+        "Starting build job {job}.\n",
+        "Finished Build : {label} of Job : {job} with status : {result}\n",
+    ),
+}
 _LINES_WHILE_RUNNING = 10_000
 _BOUNDARY = "6b1c0f0e-5d0b-4f4e-9a57-stand-in"
 
@@ -77,11 +90,75 @@ def lines(log: str | HugeLog) -> list[str | HugeLog]:
     return [log, "\n"] if end and not end.endswith("\n") else [log]
 
 
+def _link(path: str, text: str) -> str:
+    """Returns `text` after a note that makes it a link. The note holds the address and the text's length."""
+    payload = b64encode(f"{len(text)} /{path}".encode()).decode()
+    return f"\x1b[8mha:////link{payload}\x1b[0m{text}"
+
+
+def to_html(raw: bytes) -> str:
+    """Returns a piece of a raw log as HTML, with its links."""
+
+    def escaped(text: str) -> str:
+        return html.escape(_NOTES.sub(b"", text.encode()).decode(), quote=False)
+
+    first, *rest = _LINK_NOTE.split(raw.decode(errors="replace"))
+    pieces = [escaped(first)]
+    for payload, text in zip(rest[::2], rest[1::2], strict=True):
+        length, href = b64decode(payload).decode().split(" ", 1)
+        label, after = text[: int(length)], text[int(length) :]
+        pieces.append(f"<a href='{href}' class='model-link'>{escaped(label)}</a>{escaped(after)}")
+    return "".join(pieces)
+
+
+def _build_step_lines(item: QueueItem) -> Iterator[str]:
+    yield f"Scheduling project: {_link(item.job.path, item.job.display_name)}\n"
+    child = item.build
+    if child is None or not item.awaited:
+        return
+    yield f"Starting building: {_link(child.path, child.display_name)}\n"
+    if child.end is not None:
+        yield f"Build {_link(child.path, child.display_name)} completed: {child.outcome}\n"
+
+
+def step_lines(step: Step) -> list[str | HugeLog]:
+    """Returns a step's log as `lines` does, after the lines that a `build` step writes by itself."""
+    if step.child is None:
+        return lines(step.log)
+    return [*_build_step_lines(step.child), *lines(step.log)]
+
+
+def _steps(stages: Iterable[Stage]) -> Iterator[Step]:
+    for stage in stages:
+        yield from stage.all_steps
+        yield from _steps(stage.children)
+
+
+def _child_lines(build: Build) -> Iterator[str]:
+    """Yields what a parent logs of its children, other than in the steps of its stages."""
+    if build.job.kind == "pipeline":
+        in_stages = {step.child for step in _steps(build.stages)}
+        for item in build.triggered:
+            if item not in in_stages:
+                yield from _build_step_lines(item)
+        return
+    for child in build.children:
+        started, ended = _CHILD_LINES.get(build.job.kind, _CHILD_LINES["freestyle"])
+        links = {
+            "job": _link(child.job.path, child.job.display_name),
+            "build": _link(child.path, child.display_name),
+            "label": _link(child.path, child.label),
+        }
+        yield started.format(**links)
+        if child.end is not None:
+            yield ended.format(result=child.outcome, **links)
+
+
 def _stage_output(stages: Iterable[Stage]) -> Iterator[str | HugeLog]:
     for stage in stages:
         yield f"{NOTE}[Pipeline] {{ ({stage.name})\n"
         for step in stage.all_steps:
-            yield from lines(step.log)
+            yield from step_lines(step)
         yield from _stage_output(stage.children)
 
 
@@ -95,8 +172,7 @@ def _cause_line(cause: Cause) -> str:
 
 def console(build: Build) -> Text:
     pieces: list[str | HugeLog] = [_cause_line(cause) for cause in build.causes]
-    for child in build.children:
-        pieces.append(f"Starting building: {NOTE}{child.job.display_name} #{child.number}\n")
+    pieces += _child_lines(build)
     pieces += _stage_output(build.stages)
     pieces += lines(build.log)
     if build.aborted_by is not None:

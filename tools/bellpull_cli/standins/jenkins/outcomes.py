@@ -1,9 +1,15 @@
 """The stages, steps, logs and test cases that a test can give a build."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from bellpull_cli.standins.jenkins.builds import Build
+    from bellpull_cli.standins.jenkins.scheduler import QueueItem
 
 StageState = Literal["success", "failure", "unstable", "aborted", "skipped", "running"]
 CaseStatus = Literal["PASSED", "FAILED", "REGRESSION", "FIXED", "SKIPPED"]
@@ -27,6 +33,16 @@ class Step:
     state: StageState = "success"
     log: str | HugeLog = ""
     error: str | None = None
+    #: A `build` step queued this item.
+    child: QueueItem | None = None
+
+    @classmethod
+    def building(
+        cls, child: Build | QueueItem, state: StageState = "success", error: str | None = None
+    ) -> Step:
+        """Returns the `build` step that made `child`. Its log follows the child, but its state does not."""
+        item = child.item if hasattr(child, "item") else child
+        return cls(f"Building {item.job.display_name}", state, error=error, child=item)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +57,7 @@ class Stage:
     state: StageState = "success"
     log: str | HugeLog = ""
     error: str | None = None
-    children: Sequence["Stage"] = ()
+    children: Sequence[Stage] = ()
     steps: Sequence[Step] = ()
     sequential: bool = False
 
@@ -79,7 +95,7 @@ class Stage:
             return ()
         return (*self.steps, Step(state=self.state, log=self.log, error=self.error))
 
-    def ended(self, state: StageState) -> "Stage":
+    def ended(self, state: StageState) -> Stage:
         """Returns this stage, with whatever still runs in it ended in `state`."""
         return replace(
             self,

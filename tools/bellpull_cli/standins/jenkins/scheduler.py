@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -38,6 +39,10 @@ class QueueItem:
     served: bool = False
     cancelled_by: str | None = None
     requests: list[Cause] = field(default_factory=list)
+    resume_of: Build | None = None
+    # The upstream build waits for this item's build, in this phase if it is a multijob.
+    awaited: bool = True
+    phase: str = "Build"
 
     def __repr__(self) -> str:
         return f"<QueueItem {self.id} for {self.job.full_name}>"
@@ -51,6 +56,8 @@ class QueueItem:
             causes.append(Cause("replay", build=self.replay_of))
         if self.rebuild_of:
             causes.append(Cause("rebuild", build=self.rebuild_of))
+        if self.resume_of:
+            causes.append(Cause("resume", build=self.resume_of))
         return causes
 
     def add_request(self, cause: Cause) -> None:
@@ -65,7 +72,9 @@ class QueueItem:
     @property
     def parent(self) -> Build | None:
         """Returns the build that waits for this item. A rebuild has an upstream cause, but no such build."""
-        return None if self.rebuild_of else self.upstream
+        if self.rebuild_of or self.resume_of or not self.awaited:
+            return None
+        return self.upstream
 
 
 class Scheduler:
@@ -160,12 +169,15 @@ class Scheduler:
         *,
         user: str = "someone",
         is_node_step: bool = False,
+        cause: Cause | None = None,
     ) -> QueueItem:
         """Returns a new item that has no quiet period, and that finds an agent after `wait` seconds."""
         item = self._new_item(job, parameters, self.now)
         item.upstream, item.is_node_step = upstream, is_node_step
-        if upstream is None:
-            item.add_request(Cause("user", user))
+        if cause or upstream is None:
+            item.add_request(cause or Cause("user", user))
+        if upstream and not is_node_step:
+            upstream.triggered.append(item)
         self.live[item.id] = item
         if not is_node_step:
             job.queued.append(item)
@@ -174,18 +186,15 @@ class Scheduler:
 
     def provide_agent(self, item: QueueItem, moment: float) -> None:
         item.agent_at = moment
-        self.at(moment, partial(self._wake, item))
+        if moment < math.inf:
+            self.at(moment, partial(self._wake, item))
 
     def items_of(self, build: Build) -> list[QueueItem]:
         """Returns the children, cells and `node` steps that this build has in the queue."""
         return [item for item in self.live.values() if item.parent is build]
 
     def start_now(self, job: Job, parameters: dict[str, str], upstream: Build | None) -> Build:
-        item = self._new_item(job, parameters, self.now)
-        item.upstream = upstream
-        if upstream is None:
-            item.add_request(Cause("user", "someone"))
-        return self._start(item)
+        return self.start(self.enqueue(job, parameters, upstream, math.inf))
 
     def leave(self, item: QueueItem) -> None:
         if self.live.pop(item.id, None) and not item.is_node_step:
@@ -232,9 +241,10 @@ class Scheduler:
             item = next((queued for queued in self._ready.values() if not self.blockage(queued)), None)
             if item is None:
                 return
-            self._start(item)
+            self.start(item)
 
-    def _start(self, item: QueueItem) -> Build:
+    def start(self, item: QueueItem) -> Build:
+        """Starts the item's build, whatever the item was waiting for."""
         self.leave(item)
         item.served = True
         job = item.job

@@ -23,7 +23,11 @@ class Jenkins:
         self.root_url = "http://jenkins.invalid/"
         self.version = "2.579"
         self.plugins: set[str] = {"pipeline-stage-view", "pipeline-graph-view", "junit"}
+        #: Graph View's path is `stages` from version 777, and `pipeline-overview` from 520. Before that it is
+        #: `pipeline-graph`, which serves only `tree`, while steps and logs are under `pipeline-console`.
         self.graph_view_path = "stages"
+        #: Graph View gives `buildStep`, as it does from version 877. It never does under an older path.
+        self.graph_view_links_builds = True
         self.permissions = {"read", "build", "cancel"}
         self.artifact_store: str | None = None
         self.on_start: Callable[[Build], object] | None = None

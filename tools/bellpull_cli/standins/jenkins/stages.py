@@ -1,14 +1,14 @@
 """A Pipeline's stages, as the Stage View and Graph View plugins each show them."""
 
-import html
 from itertools import takewhile
 
 from werkzeug.exceptions import NotFound
 
+from bellpull_cli.standins.jenkins.build_exports import millis
 from bellpull_cli.standins.jenkins.builds import Build
-from bellpull_cli.standins.jenkins.exports import millis
+from bellpull_cli.standins.jenkins.children import is_readable
 from bellpull_cli.standins.jenkins.flow_nodes import Node, flatten, nodes_of
-from bellpull_cli.standins.jenkins.logs import Text, lines
+from bellpull_cli.standins.jenkins.logs import Text, lines, step_lines, to_html
 from bellpull_cli.standins.jenkins.outcomes import HugeLog, StageState, Step
 
 Json = dict[str, object]
@@ -77,7 +77,7 @@ class Flow:
         return {
             "_links": {"self": {"href": f"/{build.path}wfapi/describe"}},
             "id": str(build.number),
-            "name": f"#{build.number}",
+            "name": build.label,
             "status": _RUN_STATUS.get(result, result),
             "startTimeMillis": self._start,
             "endTimeMillis": self._end,
@@ -125,7 +125,9 @@ class Flow:
 
     def node_log(self, node_id: str) -> Json:
         node, step = self._find(node_id)
-        text = Text([step.log] if step else [])
+        text = Text([])
+        if step:
+            text = Text(step_lines(step) if step.child else [step.log])
         start = max(0, text.size - _LOG_BYTES)
         view: Json = {
             "nodeId": node_id,
@@ -135,7 +137,7 @@ class Flow:
             "consoleUrl": self._href(int(node_id), "log"),
         }
         if text.size:
-            view["text"] = html.escape(b"".join(text.plain(start)).decode(errors="replace"), quote=False)
+            view["text"] = to_html(b"".join(text.raw(start)))
         return view
 
     def graph(self) -> Json:
@@ -172,6 +174,7 @@ class Flow:
                 "type": "STEP",
                 "stageId": str(node.id),
                 "startTimeMillis": self._start,
+                **self._build_step(step),
             }
             for node in self._nodes
             if stage_id in (None, str(node.id))
@@ -179,11 +182,21 @@ class Flow:
         ]
         return {"status": "ok", "data": {"steps": steps}}
 
+    def _build_step(self, step: Step) -> Json:
+        jenkins = self._build.job.jenkins
+        if not jenkins.graph_view_links_builds or jenkins.graph_view_path != "stages":
+            return {}
+        child = step.child.build if step.child else None
+        if child is None or not is_readable(child):
+            return {}
+        urls = {"classicUrl": child.path, "pipelineViewUrl": f"{child.path}stages"}
+        return {"buildStep": urls | {"displayName": child.display_name}}
+
     def graph_log(self, node_id: str) -> Text:
         node, step = self._find(node_id)
         pieces: list[str | HugeLog] = []
         shown_steps = [step] if step else list(node.steps.values())
         for shown_step in shown_steps:
-            pieces += [*lines(shown_step.log), *lines(shown_step.error or "")]
+            pieces += [*step_lines(shown_step), *lines(shown_step.error or "")]
         text = Text(pieces)
         return text if text.size else Text(["No logs found\n"])
