@@ -8,12 +8,16 @@ from bellpull.github import Repository
 from bellpull.http import Unavailable
 from bellpull.messages import Commented, PullChanged
 from bellpull.records.observations import Pull
+from bellpull.records.outage import Outage
 from bellpull.records.request import Request
+from bellpull.records.run import Run
 from bellpull.records.subject import Subject
 from bellpull.services import Services
 
 #: A pull request that looks out of date is read again this many times. After that it is believed.
 _MAX_STALE_READS = 4
+#: Jenkins is asked about a run only while this much time is left, so that many runs cannot use it all up.
+_SECONDS_TO_ASK_JENKINS = 45
 
 
 class DecisionContext:
@@ -45,6 +49,12 @@ class DecisionContext:
 
     def load_subject(self) -> Subject:
         return self.store.load(Subject(repo_id=self.request.repo.id, name=self.request.subject))
+
+    def may_ask_jenkins(self, run: Run) -> bool:
+        """Returns whether there is time to ask, and the run's job is not known to be failing."""
+        if not self.deadline.leaves(_SECONDS_TO_ASK_JENKINS):
+            return False
+        return not self.store.load(Outage(job=run.configured_job)).retry
 
     def pull(self, stored: Subject) -> Pull:
         """Returns the pull request as GitHub shows it.

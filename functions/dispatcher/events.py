@@ -14,8 +14,9 @@ from bellpull.records.subject import Head, Subject
 from .access import has_label, meets, rule_for
 from .context import DecisionContext
 from .decision import Decision
+from .multibranch import closed_to_fork
 from .planning import applicable_pipelines, plan_runs, run_without_build
-from .refusals import Misconfigured, NoPipelineApplies, RequestTooLarge, UnsafeParameter
+from .refusals import CommandRefused, Misconfigured, NoPipelineApplies, RequestTooLarge, UnsafeParameter
 from .transaction import Saved, save_decision
 from .variables import merge_group_variables, pull_variables, with_variables
 from .view import SubjectView, view_of_merge_group, view_of_pull
@@ -47,7 +48,7 @@ def _decide_auto_run(ctx: DecisionContext, view: SubjectView, pull: Pull) -> Dec
     pipelines = {name: applicable[name] for name in applicable if name not in view.subject.commanded}
     if pause := _pause_fault(ctx):
         return _hold(view, pipelines, pause)
-    if not _may_run_unasked(ctx, pull, view.subject.head):
+    if not _may_run_unasked(ctx, pull, view.subject.head) or closed_to_fork(ctx, view, pipelines):
         return _hold(view, pipelines)
     runs = plan_runs(ctx, view, pipelines)
     try:
@@ -120,12 +121,12 @@ def _decide_group_run(ctx: DecisionContext, view: SubjectView, event: MergeGroup
     runs = plan_runs(ctx, view, pipelines)
     try:
         request = with_variables(ctx, view.request, runs, merge_group_variables(event))
-    except (UnsafeParameter, RequestTooLarge):
-        return Decision(view.request)
+    except (UnsafeParameter, RequestTooLarge) as refusal:
+        return Decision(_reporting(view.request, refusal))
     return Decision.superseding(request, "run", runs)
 
 
-def _reporting(request: Request, refusal: Misconfigured) -> Request:
+def _reporting(request: Request, refusal: CommandRefused) -> Request:
     """Returns the request with the refusal as its answer, if it has a pull request to comment on."""
     return request.with_answer(str(refusal), refused=True) if request.pull else request
 

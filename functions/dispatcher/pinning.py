@@ -32,18 +32,22 @@ def check_head(ctx: DecisionContext, command: Command, pull: Pull, subject: Subj
         raise CommandRefused(answers.commit_required(pinned_command))
     if passes_untested and _head_changed_since_comment(ctx, pull, subject):
         raise CommandRefused(answers.changed_since("head", pinned_command))
-    if is_untrusted_fork(ctx, pull, by_grant) and not _was_head_at_comment(ctx, pull, subject):
+    grantee = ctx.actor if by_grant else None
+    if is_untrusted_fork(ctx, pull, grantee) and not _was_head_at_comment(ctx, pull, subject):
         raise CommandRefused(answers.head_unproven(pull.head, pinned_command))
 
 
-def is_untrusted_fork(ctx: DecisionContext, pull: Pull, by_grant: bool) -> bool:
-    """Returns whether the head is in a fork, and either its owner or the author may not start a run."""
+def is_untrusted_fork(ctx: DecisionContext, pull: Pull, grantee: str | None) -> bool:
+    """Returns whether the head is in a fork, and either its owner or the author may not start a run.
+
+    `grantee` is someone who may start one under a grant from `allow`.
+    """
     if not pull.in_fork:
         return False
     rule = rule_for(ctx.repo, "run")
 
     def may_run(login: str | None) -> bool:
-        return (by_grant and login == ctx.actor) or meets(ctx, login, rule)
+        return (grantee is not None and login == grantee) or meets(ctx, login, rule)
 
     return not all(may_run(login) for login in dict.fromkeys((pull.author, pull.head_owner)))
 

@@ -7,10 +7,12 @@ from wcmatch import glob
 from bellpull.config import Pipeline, Repo
 from bellpull.config.limits import MAX_CONTEXT_CHARACTERS, MAX_JOB_BYTES
 from bellpull.config.templates import fill, name_variables
+from bellpull.messages import MergeGroupChanged
 from bellpull.records.plan import Plan
 from bellpull.records.request import Request
 from bellpull.records.run import Outcome, Run
 from bellpull.replies import answers
+from bellpull.rules.branch_jobs import branch_job_name, pull_job_name, required_parameters
 from bellpull.rules.reuse import reuse_scope
 
 from .context import DecisionContext
@@ -81,10 +83,23 @@ def plan_runs(
                 reuse_scope=reuse_scope(flags, pipeline.parameters),
                 picks_stages=any(flag.picks_stages for flag, _ in flags),
             )
-            runs.append(run)
+            runs.append(_on_branch_job(ctx, view, pipeline, run) if pipeline.is_multibranch else run)
         elif pipeline.required:
             runs.append(run_without_build(view, name, pipeline, "untouched"))
     return runs
+
+
+def _on_branch_job(ctx: DecisionContext, view: SubjectView, pipeline: Pipeline, run: Run) -> Run:
+    """Returns the run of a multibranch project, pointed at the job of its pull request or merge group."""
+    request = view.request
+    assert request.command
+    flags = (flag for flag, _ in ctx.repo.grammar.flags_of(request.command))
+    run = run.replace(required_parameters=required_parameters(pipeline, flags))
+    if isinstance(request.trigger, MergeGroupChanged):
+        return run.replace(plan=run.plan.for_branch_job(branch_job_name(request.trigger.ref)))
+    pull = ctx.pull(view.subject)
+    plan = run.plan.for_branch_job(pull_job_name(pull.number, pipeline.checkout_strategy))
+    return run.replace(plan=plan, builds_a_forks_head=pull.in_fork)
 
 
 def run_without_build(view: SubjectView, name: str, pipeline: Pipeline, kind: Any, **details: Any) -> Run:

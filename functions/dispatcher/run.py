@@ -14,6 +14,7 @@ from bellpull.services import Services
 
 from .context import DecisionContext
 from .decision import Decision, with_notes
+from .multibranch import check_flags_can_reach, closed_to_fork
 from .planning import applicable_pipelines, plan_runs
 from .refusals import CommandRefused
 from .variables import pull_variables, with_variables
@@ -27,13 +28,23 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     to_build = {run.pipeline: pipelines[run.pipeline] for run in runs if not run.outcome}
     if not runs or (command.partial and not to_build):
         raise CommandRefused(answers.nothing_to_run())
+    notes = []
+    if closed := closed_to_fork(ctx, view, to_build):
+        if len(closed) == len(to_build):
+            raise CommandRefused(answers.fork_not_trusted(closed, ctx.repo.prefix))
+        notes.append(answers.note_fork_not_trusted(closed, ctx.repo.prefix))
+        runs = [run for run in runs if run.pipeline not in closed]
+        to_build = {name: pipeline for name, pipeline in to_build.items() if name not in closed}
+    notes += _notes_on_flags(ctx.repo, command, to_build)
+    for run in runs:
+        check_flags_can_reach(ctx, command, pipelines[run.pipeline], run)
 
     flags = ctx.repo.grammar.flags_of(command)
     request = view.request.replace(
         keeps_stages=all(flag.allows_reuse(value) for flag, value in flags),
         priority=any(flag.priority for flag, _ in flags),
     )
-    request = with_notes(request, _notes_on_flags(ctx.repo, command, to_build))
+    request = with_notes(request, notes)
     request = with_variables(ctx, request, runs, pull_variables(ctx.pull(view.subject)))
     if reuse_note := _note_on_reuse(ctx.services, view, request, command, runs):
         request = with_notes(request, [reuse_note])

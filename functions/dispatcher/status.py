@@ -11,7 +11,6 @@ from bellpull.http import ServiceError
 from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.stages import Stages
 from bellpull.records.commit import Commit
-from bellpull.records.outage import Outage
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.slot_queue import SlotQueue
@@ -25,8 +24,6 @@ from .planning import applicable_pipelines
 from .refusals import Misconfigured, NoPipelineApplies
 from .view import view_of_pull
 
-#: Jenkins is asked about a run only while this much time is left, so that many runs cannot use it all up.
-_SECONDS_TO_ASK_JENKINS = 45
 _MAX_QUEUE_REASON_BYTES = 500
 
 
@@ -67,15 +64,10 @@ def _newest_runs(ctx: DecisionContext, subject: Subject) -> list[RunSnapshot]:
 def _snapshot(ctx: DecisionContext, request: Request, run: Run) -> RunSnapshot:
     if run.phase == "waiting" and run.plan.max_concurrent:
         return RunSnapshot(request, run, place=ctx.store.load(SlotQueue.of(request, run)).place(run))
-    if run.phase in ("queued", "building") and _may_ask_jenkins(ctx, run):
+    if run.phase in ("queued", "building") and ctx.may_ask_jenkins(run):
         with suppress(ServiceError):
             return _snapshot_from_jenkins(ctx, request, run)
     return RunSnapshot(request, run)
-
-
-def _may_ask_jenkins(ctx: DecisionContext, run: Run) -> bool:
-    """Returns whether there is time to ask, and the run's job is not known to be failing."""
-    return ctx.deadline.leaves(_SECONDS_TO_ASK_JENKINS) and not ctx.store.load(Outage(job=run.job)).retry
 
 
 def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> RunSnapshot:
@@ -86,7 +78,7 @@ def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> 
         shows_names = ctx.repo.details != "none"
         shown = [replace(stage, name=redact(stage.name) if shows_names else "") for stage in stages]
         return RunSnapshot(request, run, stages=shown)
-    item = job_kind(jenkins, run.job.path).queue_item_of(run.id, run.queue_id)
+    item = job_kind(jenkins, run.plan).queue_item_of(run)
     if not item or not item.why:
         return RunSnapshot(request, run)
     return RunSnapshot(request, run, queue_reason=clipped(redact(item.why), _MAX_QUEUE_REASON_BYTES))

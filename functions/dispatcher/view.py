@@ -99,13 +99,18 @@ def _view_of_records(ctx: DecisionContext, stored: Subject) -> SubjectView:
 
 
 def _with_outdated_runs_cancelled(ctx: DecisionContext, view: SubjectView, pull: Pull) -> SubjectView:
-    if ctx.repo.kill_on_push:
-        view = view.with_runs_cancelled(
-            Cancel(cause="push", at=view.now), lambda request, _: request.sha != pull.head
-        )
-        view = view.with_runs_cancelled(
-            Cancel(cause="retarget", at=view.now), lambda request, _: request.base != pull.base
-        )
+    def is_killed_by_change(run: Run) -> bool:
+        # A multibranch build that has yet to start would test the new head, or merge it with the new base.
+        return ctx.repo.kill_on_push or (run.plan.project is not None and not run.build)
+
+    view = view.with_runs_cancelled(
+        Cancel(cause="push", at=view.now),
+        lambda request, run: request.sha != pull.head and is_killed_by_change(run),
+    )
+    view = view.with_runs_cancelled(
+        Cancel(cause="retarget", at=view.now),
+        lambda request, run: request.base != pull.base and is_killed_by_change(run),
+    )
     if ctx.repo.kill_on_close and not pull.open:
         view = view.with_runs_cancelled(Cancel(cause="close", at=view.now), lambda request, run: True)
     return view

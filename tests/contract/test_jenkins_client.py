@@ -171,7 +171,7 @@ def refusal(call: Callable[..., object], *arguments: object) -> tuple[str, str, 
 
 
 def test_the_job_is_checked_against_what_it_declares(target: Target) -> None:
-    check, job = ParameterizedJob(target.client, target.job).check, target.client.job(target.job)
+    check, job = ParameterizedJob(target.client, target.job).check_parameters, target.client.job(target.job)
     assert (sorted(job.parameters), job.parameters["ENDING"].choices) == (sorted(PARAMETERS), ENDINGS)
     assert check({"BOT_RUN_ID": "x", "ENDING": "pass"}) >= 1
     assert refusal(check, {"MISSPELT": "x"}) == ("parameters", "MISSPELT", 0)
@@ -182,7 +182,7 @@ def test_the_job_is_checked_against_what_it_declares(target: Target) -> None:
 
 
 def test_a_trigger_makes_one_build_which_is_found_by_its_run_id(target: Target) -> None:
-    floor = ParameterizedJob(target.client, target.job).check({})
+    floor = ParameterizedJob(target.client, target.job).check_parameters({})
     run, queue_id = target.start("pass")
     build = target.ended(run)
     assert (build.result, build.number >= floor, target.items(run)) == ("SUCCESS", True, [])
@@ -272,7 +272,7 @@ def test_a_failure_shows_its_stage_its_tests_and_the_end_of_its_log(target: Targ
 
 def test_what_does_not_exist_is_404(target: Target) -> None:
     client, absent = target.client, f"no-such-job-{uuid.uuid4().hex}"
-    assert refusal(ParameterizedJob(client, absent).check, {}) == ("no-job", "", 404)
+    assert refusal(ParameterizedJob(client, absent).check_parameters, {}) == ("no-job", "", 404)
     assert refusal(client.trigger, absent, {"BOT_RUN_ID": "x"}) == ("no-job", "", 404)
     assert (client.build(target.job, NEVER), client.queue_item(NEVER)) == (None, None)
     assert Stages(client, target.job, NEVER).read() == []
@@ -283,4 +283,8 @@ def test_what_does_not_exist_is_404(target: Target) -> None:
 def test_wrong_credentials_are_401(target: Target) -> None:
     # Not the real user's name: a directory behind Jenkins may lock an account after wrong passwords.
     stranger = replace(target, account=Account("bellpull-no-such-user", "wrong"))
-    assert refusal(ParameterizedJob(stranger.client, target.job).check, {}) == ("credentials", "", 401)
+    assert refusal(ParameterizedJob(stranger.client, target.job).check_parameters, {}) == (
+        "credentials",
+        "",
+        401,
+    )

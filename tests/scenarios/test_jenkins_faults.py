@@ -261,7 +261,7 @@ def replace_job(**options):
         (lambda world: world.jenkins.permissions.remove("build"), "Grant it Read, Build and Cancel"),
         (replace_job(parameters=[one for one in BOT_PARAMETERS if one != "BOT_SHA"]), "parameters `BOT_SHA`"),
         (replace_job(choices={"BOT_BASE_REF": ["dev"]}), "no such choice as `BOT_BASE_REF=main`"),
-        (replace_job(kind="multibranch"), "docs/examples/Jenkinsfile"),
+        (replace_job(kind="multibranch"), '`kind = "multibranch"`'),
     ],
 )
 def test_a_permanent_fault_is_told_at_once_with_the_fix(world, pr, sabotage, told):

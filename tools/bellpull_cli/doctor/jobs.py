@@ -3,7 +3,7 @@
 from bellpull.config.templates import variables_in, with_run_id
 from bellpull.http import ServiceError
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, fault_of
-from bellpull.jenkins.kinds import job_kind
+from bellpull.jenkins.kinds.parameterized import ParameterizedJob
 from bellpull.jenkins.models import Job
 from bellpull.records.observations import Fault, FaultCause
 from bellpull.replies.faults import brief, explanation
@@ -56,7 +56,7 @@ def _check_triggered_job(notes: FindingCollector, jenkins: Jenkins, job: Job, pa
     """Makes the check that comes before every trigger, but reports all its faults and not only the first."""
     templates = with_run_id(plan.pipeline.parameters)
     values = {name: plan.filled(template) for name, template in templates.items()}
-    faults = list(job_kind(jenkins, path).faults(job, values))
+    faults = list(ParameterizedJob(jenkins, path).faults(job, values))
     causes = {fault.cause for fault in faults}
 
     def fail(check: str, cause: FaultCause) -> None:

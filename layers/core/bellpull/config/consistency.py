@@ -73,7 +73,15 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
             yield Mistake(
                 (*pipeline_path, "infrastructure_retries"), "has no effect. Set infrastructure as well"
             )
+        yield from _check_kind(pipeline, pipeline_path)
         yield from _check_templates(pipeline, repo, pipeline_path)
+
+
+def _check_kind(pipeline: Pipeline, path: KeyPath) -> Iterator[Mistake]:
+    if pipeline.is_multibranch and re.search(r"/PR-\d+(-head|-merge)?$", pipeline.job):
+        yield Mistake(
+            (*path, "job"), "names one pull request's job. Name the multibranch project that holds it"
+        )
 
 
 def _check_size(repo: Repo, path: KeyPath) -> Iterator[Mistake]:
@@ -137,7 +145,7 @@ def _check_templates(pipeline: Pipeline, repo: Repo, path: KeyPath) -> Iterator[
         if key in _RESERVED_PARAMETERS and not restates_run_id:
             yield Mistake((*path, "parameters", key), "is reserved. Remove or rename it")
         yield from _check_variables(template, known, (*path, "parameters", key))
-    if "sha" not in pipeline.variables:
+    if "sha" not in pipeline.variables and not pipeline.is_multibranch:
         yield Mistake((*path, "parameters"), "does not tell Jenkins the commit. Put {sha} in one of them")
 
 

@@ -12,6 +12,8 @@ MAX_JOB_BYTES = 500
 MAX_REQUEST_BYTES = 345_000
 #: The runs of all pipelines may take this much of a request, which leaves room for a command with long lists.
 MAX_PLAN_BYTES = 310_000
+#: These settings have done their work once a run is accepted, so it does not store them.
+NOT_IN_A_PLAN = {"branches", "paths", "kind", "checkout_strategy", "untrusted_forks"}
 #: A run stores this much besides its plan and its job's path.
 _RUN_BYTES = 900
 #: Each build that a run retried adds this much, besides the job's path.
@@ -33,6 +35,6 @@ def plan_bytes(pipelines: Iterable[_Plan]) -> int:
     total = 0
     for pipeline in pipelines:
         job_bytes = len(json.dumps(pipeline.job))
-        total += len(pipeline.model_dump_json(exclude={"branches", "paths"}).encode())
+        total += len(pipeline.model_dump_json(exclude=NOT_IN_A_PLAN).encode())
         total += _RUN_BYTES + job_bytes + pipeline.infrastructure_retries * (_RETRY_BYTES + job_bytes)
     return total

@@ -1,10 +1,12 @@
 """The settings of one pipeline, with their defaults. Each `description` is the entry in the manual."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from bellpull.commands.flags import Flag
 from bellpull.config.field_types import JobPath, Pattern, StatusContext
-from bellpull.config.templates import DEFAULT_PARAMETERS, variables_used_by
+from bellpull.config.templates import DEFAULT_PARAMETERS, variables_in, variables_used_by
 from bellpull.value import Setting
 
 
@@ -15,6 +17,27 @@ class Pipeline(Setting):
         description=(
             "This is the Jenkins job to run, given as its path or its URL. It may hold template variables."
         )
+    )
+    kind: Literal["parameterized", "multibranch"] = Field(
+        default="parameterized",
+        description=(
+            "A `parameterized` job is told the commit in a parameter. For a `multibranch` one, `job` names"
+            " the project. See [the kinds of job](jenkins.md#kinds-of-job)."
+        ),
+    )
+    checkout_strategy: Literal["head", "merge"] | None = Field(
+        default=None,
+        description=(
+            "If a multibranch project builds each pull request in both ways, this picks the job `PR-N-head`"
+            " or the job `PR-N-merge`."
+        ),
+    )
+    untrusted_forks: bool = Field(
+        default=False,
+        description=(
+            "If true, a multibranch pipeline also runs for forks whose owner or author may not start a run."
+            " Read [the risk](security.md#multibranch-jobs-and-forks) first."
+        ),
     )
     server: str = Field(
         default="",
@@ -112,6 +135,10 @@ class Pipeline(Setting):
     timeout_hours: float = Field(default=48, gt=0, description="A build may run for this long.")
 
     @property
+    def is_multibranch(self) -> bool:
+        return self.kind == "multibranch"
+
+    @property
     def variables(self) -> set[str]:
         """Returns the template variables that the pipeline's parameters use."""
         return variables_used_by(self.parameters)
@@ -121,6 +148,19 @@ class Pipeline(Setting):
 
         Bellpull acts on a few flags itself. Any other has an effect only if a parameter takes it to Jenkins.
         """
-        if flag.priority or flag.name in ("commit", "disable-reuse-test"):
-            return True
-        return not self.variables.isdisjoint(("options", "command", f"flag.{flag.key}"))
+        return _is_handled_by_bellpull(flag) or bool(self.parameters_carrying(flag))
+
+    def parameters_carrying(self, flag: Flag) -> list[str]:
+        """Returns the names of the parameters that take the flag to Jenkins, if it has to get there."""
+        if _is_handled_by_bellpull(flag):
+            return []
+        carriers = {"options", "command", f"flag.{flag.key}"}
+        return [
+            name
+            for name, template in self.parameters.items()
+            if carriers.intersection(variables_in(template))
+        ]
+
+
+def _is_handled_by_bellpull(flag: Flag) -> bool:
+    return flag.priority or flag.name in ("commit", "disable-reuse-test")

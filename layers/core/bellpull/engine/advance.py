@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 from bellpull.deadline import Deadline
 from bellpull.engine.job_context import JobContext
@@ -26,6 +27,13 @@ def advance(services: Services, requests: Iterable[Request], deadline: Deadline 
     return _Advance(services, oldest_first, deadline or Deadline.of(None, services.clock)).run()
 
 
+class _JobKey(NamedTuple):
+    """The runs that are polled together. A path can change its kind while older runs are still going."""
+
+    job: Job
+    is_multibranch: bool
+
+
 class _Advance:
     def __init__(self, services: Services, requests: list[Request], deadline: Deadline) -> None:
         self._services = services
@@ -42,14 +50,15 @@ class _Advance:
     def _advance_server(self, server: str) -> None:
         queue = CachedQueue(self._services.jenkins(server), self._services.clock)
         jobs = self._runs_by_server[server].items()
-        self._services.side_by_side(partial(self._advance_job, job, runs, queue) for job, runs in jobs)
+        self._services.side_by_side(partial(self._advance_job, key.job, runs, queue) for key, runs in jobs)
         if len(self._runs_by_server) > 1:
             # A kill whose runs have just moved need not wait for the other servers.
             self._settle([kill for kill in self._kills if self._has_news_for(kill)])
 
     def _advance_job(self, job: Job, runs: list[RunInRequest], queue: CachedQueue) -> None:
         with log_and_continue(f"Advancing {job.path}"):
-            changed = advance_job(JobContext(self._services, job, self._deadline), runs, queue)
+            context = JobContext(self._services, job, runs[0].run.plan, self._deadline)
+            changed = advance_job(context, runs, queue)
             notify_reporter(self._services, changed)
             self._changed.update(request.key for request in changed)
 
@@ -63,13 +72,15 @@ class _Advance:
                     self._changed.add(kill.key)
 
 
-def _unsettled_runs(requests: list[Request]) -> dict[str, dict[Job, list[RunInRequest]]]:
+def _unsettled_runs(requests: list[Request]) -> dict[str, dict[_JobKey, list[RunInRequest]]]:
     """Returns the runs that still need attention, by server and then by job."""
-    servers: dict[str, dict[Job, list[RunInRequest]]] = defaultdict(lambda: defaultdict(list))
+    servers: dict[str, dict[_JobKey, list[RunInRequest]]] = defaultdict(lambda: defaultdict(list))
     for request in requests:
         for run in request.runs:
             if not run.settled:
-                servers[run.job.server][run.job].append(RunInRequest(request, run))
+                servers[run.plan.server][_JobKey(run.configured_job, bool(run.plan.project))].append(
+                    RunInRequest(request, run)
+                )
     return servers
 
 

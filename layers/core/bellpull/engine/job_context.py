@@ -9,6 +9,7 @@ from bellpull.messages import Key
 from bellpull.records.base import Retry, is_due
 from bellpull.records.observations import Fault, Job
 from bellpull.records.outage import Outage
+from bellpull.records.plan import Plan
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.slot_queue import SlotQueue
@@ -25,15 +26,17 @@ _MAX_BACK_OFF_SECONDS = 20
 class JobContext:
     """One thread uses it, for one job and one invocation."""
 
-    def __init__(self, services: Services, job: Job, deadline: Deadline) -> None:
+    def __init__(self, services: Services, job: Job, plan: Plan, deadline: Deadline) -> None:
+        """`plan` is that of any of the job's runs."""
         self.services = services
         self.clock = services.clock
         self.job = job
         self.deadline = deadline
         self.jenkins = services.jenkins(job.server)
-        self.job_kind = job_kind(self.jenkins, job.path)
+        self.job_kind = job_kind(self.jenkins, plan)
         self.health = JobHealth(services, job)
         self.builds_started = 0
+        self.has_requested_scan = False
         #: The requests that have been saved, each in its newest version.
         self.changed: dict[Key, Request] = {}
         self._slot_queues: dict[Key, SlotQueue] = {}

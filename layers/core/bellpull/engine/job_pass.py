@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from bellpull.aws.store import Conflict
 from bellpull.engine.job_context import SECONDS_TO_WORK, JobContext
+from bellpull.engine.queries import other_runs_of_job
 from bellpull.engine.redaction import redacted_snapshot
 from bellpull.engine.start_build import start_build
 from bellpull.engine.stop_builds import stop_builds
 from bellpull.engine.transitions import StaleDecision, end_without_details
 from bellpull.http import ServiceError
 from bellpull.jenkins.cached_queue import CachedQueue
+from bellpull.jenkins.kinds.base import PollContext
+from bellpull.jenkins.orphans import with_orphans
 from bellpull.messages import CollectBuild
 from bellpull.records.observations import Fault, JenkinsSnapshot
 from bellpull.records.request import Request
@@ -33,7 +36,7 @@ def advance_job(context: JobContext, runs: list[RunInRequest], queue: CachedQueu
     """Returns the requests that changed."""
     runs = sorted(runs, key=_order_of_work)
     for _ in range(_ROUNDS):
-        polled = _poll(context, [run for _, run in runs if run.needs_polling], queue)
+        polled = _poll(context, [entry for entry in runs if entry.run.needs_polling], queue)
         acted_on = []
         for request, run in runs:
             if moved := _advance_run(context, request, run, _observation_of(run, polled)):
@@ -51,14 +54,23 @@ def _order_of_work(entry: RunInRequest) -> tuple[bool, bool]:
     return entry.run.phase == "waiting", not entry.request.priority
 
 
-def _poll(context: JobContext, runs: list[Run], queue: CachedQueue) -> Mapping[str, JenkinsSnapshot] | Fault:
+def _poll(
+    context: JobContext, runs: list[RunInRequest], queue: CachedQueue
+) -> Mapping[str, JenkinsSnapshot] | Fault:
     """Returns a snapshot for each run's id, or the fault that keeps all the job's runs from being seen."""
     if context.health.is_down:
         return Fault(cause="unreachable")
     if not runs or not context.deadline.leaves(SECONDS_TO_WORK):
         return {}
+    requests = {run.id: request for request, run in runs}
+    poll = PollContext(
+        queue, context.deadline, lambda run: other_runs_of_job(context.services, requests[run.id], run)
+    )
     try:
-        snapshots = context.job_kind.snapshots(runs, queue)
+        snapshots = context.job_kind.snapshots([run for _, run in runs], poll)
+        for _, run in runs:
+            if run.id in snapshots:
+                snapshots[run.id] = with_orphans(context.services.jenkins, run, snapshots[run.id], queue)
     except ServiceError as error:
         return context.health.note_error(error)
     context.health.note_success()
@@ -75,7 +87,8 @@ def _advance_run(
     context: JobContext, request: Request, run: Run, observation: JenkinsSnapshot | Fault | None
 ) -> RunInRequest | None:
     """Returns the run if it was acted on, and is worth polling again straight away."""
-    if not context.deadline.leaves(SECONDS_TO_WORK):
+    was_left_unpolled = run.needs_polling and observation is None
+    if was_left_unpolled or not context.deadline.leaves(SECONDS_TO_WORK):
         return None
     with correlated(request.id), log_and_continue("Advancing a run"):
         try:

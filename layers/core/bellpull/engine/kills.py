@@ -21,6 +21,8 @@ def settle_kill(services: Services, request: Request) -> bool:
         return False
     faults = _faults(request, runs)
     result = _result(runs, faults)
+    left_running = [(run.job, Fault(cause="shared")) for run in runs if run.left_running]
+    faults = tuple(dict.fromkeys([*faults, *left_running]))[:_MAX_NAMED_FAULTS]
 
     def concluded(latest: Request) -> Request:
         return latest if latest.killed else latest.replace(killed=result, kill_faults=faults)
@@ -39,21 +41,21 @@ def _is_worth_waiting_for(run: Run, is_overdue: bool) -> bool:
 
 
 def _faults(request: Request, runs: list[Run]) -> tuple[tuple[Job, Fault], ...]:
-    """Returns the first few reasons why a build may still be running."""
+    """Returns the reasons why a build of Bellpull's may still be running."""
     faults = list(request.kill_faults)
     for run in runs:
         if run.may_still_run and run.outcome and run.outcome.fault:
             faults.append((run.job, run.outcome.fault))
     if len(runs) < len(request.awaits):
         faults.append(UNREADABLE_RUN)
-    return tuple(dict.fromkeys(faults))[:_MAX_NAMED_FAULTS]
+    return tuple(faults)
 
 
 def _result(
     runs: list[Run], faults: tuple[tuple[Job, Fault], ...]
-) -> Literal["killed", "nothing", "unconfirmed"]:
+) -> Literal["killed", "nothing", "unconfirmed", "left-running"]:
     if faults or any(run.may_still_run for run in runs):
         return "unconfirmed"
-    if any(run.interrupted or run.progress == "aborted" for run in runs):
+    if any(run.interrupted or run.progress == "aborted" for run in runs if not run.left_running):
         return "killed"
-    return "nothing"
+    return "left-running" if any(run.left_running for run in runs) else "nothing"

@@ -118,3 +118,10 @@ def requests_unblocked_by(services: Services, request: Request) -> list[Request]
         for live in live_requests(services, subject)
         if any(run.phase == "waiting" or run.orphans for run in live.runs)
     ]
+
+
+def other_runs_of_job(services: Services, request: Request, run: Run) -> list[Run]:
+    """Returns the other runs of the request's subject that use the same job, as they are stored now."""
+    subject = services.store.load(Subject(repo_id=request.repo.id, name=request.subject))
+    runs = (other for live in live_requests(services, subject) for other in live.runs)
+    return [other for other in runs if other.ids and other.job == run.job and other.ids[0] != run.ids[0]]

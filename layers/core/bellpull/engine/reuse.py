@@ -59,7 +59,7 @@ def offer_on_record(services: Services, request: Request, run: Run, build: int |
 
 def still_offered(services: Services, job: JobKind, request: Request, run: Run, offer: Reuse) -> bool:
     """Returns whether Jenkins still has the offered build. If not, the passes that rest on it are dropped."""
-    if job.has_build_of(offer.run_id, offer.build):
+    if job.has_build_of(run, offer.run_id, offer.build):
         return True
     results = services.store.load(StageResults.of(request, run))
     services.store.update(results, lambda latest: after_losing_build(latest, offer))

@@ -81,15 +81,23 @@ class Jenkins:
     def job(self, job: str) -> models.Job:
         return self.get(f"{job_path(job)}/api/json", models.Job, tree=models.JOB_TREE)
 
-    def trigger(self, job: str, parameters: dict[str, str]) -> int:
-        """Asks for a build with these parameters, and returns the id of its queue item."""
-        path = f"{job_path(job)}/buildWithParameters"
+    def trigger(self, job: str, parameters: dict[str, str], has_parameters: bool = True) -> int:
+        """Asks for a build with these parameters, and returns the id of its queue item.
+
+        `has_parameters` says whether the job declares any. If that is wrong, Jenkins answers 400.
+        """
+        path = f"{job_path(job)}/{'buildWithParameters' if has_parameters else 'build'}"
         with self.open("POST", path, params={"delay": "0sec"}, data=parameters) as response:
             if item := re.search(r"/queue/item/(\d+)", response.headers.get("Location", "")):
                 return int(item[1])
         if response.status == 302:
             raise JenkinsRejected("vetoed")
         raise OutcomeUnknown(f"POST {path}: {response.status} with no queue item")
+
+    def scan(self, project: str) -> None:
+        """Asks a multibranch project to look for new pull requests and branches. That takes a while."""
+        with self.open("POST", f"{job_path(project)}/build", params={"delay": "0sec"}):
+            pass
 
     def queue(self) -> list[QueueItem]:
         found = self.get(_QUEUE, models.Queue, tree=f"items[{models.ITEM_TREE}]")

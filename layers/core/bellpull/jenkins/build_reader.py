@@ -110,8 +110,8 @@ class BuildReader:
 
     def _is_gone(self, number: int, run_id: str) -> bool:
         """Returns whether the build was deleted, or a recreated job has given its number to another."""
-        job = job_kind(self._jenkins, self._run.plan.job)
-        exists = self._try_twice(partial(job.has_build_of, run_id, number))
+        job = job_kind(self._jenkins, self._run.plan)
+        exists = self._try_twice(partial(job.has_build_of, self._run, run_id, number))
         return exists is False  # None means that Jenkins did not say.
 
     def _with_descendants(self, own: BuildFacts) -> list[BuildFacts]:

@@ -1,5 +1,6 @@
 """The parts of Jenkins's responses that are read, and the `tree` queries that ask for just those."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,8 +17,12 @@ _CAUSES_TREE = "causes[shortDescription,userId,upstreamProject,upstreamBuild]"
 ITEM_TREE = f"id,why,cancelled,task[url],executable[number],actions[parameters[name,value],{_CAUSES_TREE}]"
 BUILD_TREE = (
     "number,queueId,building,inProgress,result,timestamp,duration,estimatedDuration,"
-    f"actions[parameters[name,value],lastBuiltRevision[SHA1],failCount,{_CAUSES_TREE}]"
+    f"actions[parameters[name,value],lastBuiltRevision[SHA1],revision[pullHash,hash],failCount,"
+    f"{_CAUSES_TREE}]"
 )
+_LISTED_BUILD = "number,timestamp,building"
+#: A range on `builds` would make Jenkins load up to a hundred builds of every job, so two are named instead.
+PROJECT_TREE = f"_class,jobs[name,buildable,lastBuild[{_LISTED_BUILD},previousBuild[{_LISTED_BUILD}]]]"
 #: The ends of the class names of the causes that plugins give to a build which repeats another.
 _REPEATING_CAUSES = (
     "RebuildCause",
@@ -26,6 +31,7 @@ _REPEATING_CAUSES = (
     "NaginatorCause",
     "ResumeCause",
 )
+_MAX_CHOICE_CHARACTERS = 200
 _ONE_BUILD_AT_A_TIME = ".DisableConcurrentBuildsJobProperty"
 
 
@@ -55,12 +61,25 @@ class Job(JenkinsModel):
 
     @cached_property
     def parameters(self) -> dict[str, _Definition]:
-        return {one.name: one for group in self.properties if group for one in group.parameter_definitions}
+        return {
+            definition.name: definition
+            for group in self.properties
+            if group
+            for definition in group.parameter_definitions
+        }
 
     def choices_of(self, parameter: str) -> tuple[Any, ...]:
         """Returns the values that a choice parameter takes, and nothing for any other parameter."""
         definition = self.parameters.get(parameter)
         return (definition.choices or ()) if definition else ()
+
+    def refused_choices(self, parameters: Mapping[str, str | None]) -> list[str]:
+        """Returns `name=value` for each value that a choice parameter lacks. None is not yet known."""
+        return [
+            f"{name}={value}"[:_MAX_CHOICE_CHARACTERS]
+            for name, value in parameters.items()
+            if value is not None and self.choices_of(name) and value not in self.choices_of(name)
+        ]
 
     @property
     def is_folder(self) -> bool:
@@ -77,6 +96,45 @@ class Job(JenkinsModel):
         """Jenkins does not export `abortPrevious`. It shows as this property on a job that is concurrent."""
         kinds = (group.kind for group in self.properties if group)
         return self.concurrent_build and any(kind.endswith(_ONE_BUILD_AT_A_TIME) for kind in kinds)
+
+
+class _ListedBuild(JenkinsModel):
+    number: int
+    timestamp: float = 0
+    building: bool = False
+    previous_build: "_ListedBuild | None" = None
+
+
+class ListedJob(JenkinsModel):
+    """A branch job in its project's listing, with its two newest builds."""
+
+    name: str
+    buildable: bool = False
+    last_build: _ListedBuild | None = None
+
+    def shows_running(self, number: int, started_at: float) -> bool:
+        build = self.last_build
+        while build and build.number != number:
+            build = build.previous_build
+        return build is not None and build.building and build.timestamp / 1000 == started_at
+
+
+class Project(JenkinsModel):
+    """What should be a multibranch project."""
+
+    kind: str = Field("", alias="_class")
+    jobs: tuple[ListedJob, ...] = ()
+
+    @property
+    def is_multibranch(self) -> bool:
+        return self.kind.endswith("MultiBranchProject")
+
+    def job(self, name: str) -> ListedJob | None:
+        return self._jobs_by_name.get(name)
+
+    @cached_property
+    def _jobs_by_name(self) -> dict[str, ListedJob]:
+        return {job.name: job for job in self.jobs}
 
 
 class _Parameter(JenkinsModel):
@@ -97,6 +155,8 @@ class _Action(JenkinsModel):
     parameters: tuple[_Parameter, ...] = ()
     causes: tuple[_Cause, ...] = ()
     last_built_revision: dict[str, Any] | None = None
+    #: Plugins give this name to values of several types. Only a multibranch build's is read.
+    revision: Any = None
     fail_count: int | None = None
 
 
@@ -116,18 +176,25 @@ class _Actionable(JenkinsModel):
         return next((str(given.value) for given in parameters if given.name == RUN_ID_PARAMETER), None)
 
     @property
+    def parameter_names(self) -> set[str]:
+        return {parameter.name for action in self.actions for parameter in action.parameters}
+
+    @property
     def origin(self) -> observations.Origin:
-        causes = [cause for action in self.actions for cause in action.causes]
+        # The causes of an interruption go by the same name as those of the start.
+        starting = (action for action in self.actions if "Interrupted" not in action.kind)
+        causes = [cause for action in starting for cause in action.causes]
+        has_other_causes = any(not cause.user_id for cause in causes)
         users = tuple(cause.user_id for cause in causes if cause.user_id)
         # A rebuild names the build that it repeats as upstream, and copies that build's own causes.
         if any(cause.kind.endswith(_REPEATING_CAUSES) for cause in causes):
-            return observations.Origin(users=users, repeats_a_build=True)
+            return observations.Origin(users=users, repeats_a_build=True, has_other_causes=True)
         upstream = tuple(
             (cause.upstream_project, cause.upstream_build)
             for cause in causes
             if cause.upstream_project and cause.upstream_build
         )
-        return observations.Origin(users=users, upstream=upstream)
+        return observations.Origin(users=users, upstream=upstream, has_other_causes=has_other_causes)
 
 
 class _Executable(JenkinsModel):
@@ -188,6 +255,15 @@ class Build(_Actionable):
         if self.building is None and self.result in ("SUCCESS", "UNSTABLE"):
             return None  # A pass is believed only from an answer that says that the build has ended.
         return None if self.building or self.in_progress else self.result
+
+    @property
+    def branch_revision(self) -> str | None:
+        """The head that Jenkins picked for a multibranch build. It is None until Jenkins has looked it up."""
+        for action in self.actions:
+            if action.kind.endswith("SCMRevisionAction") and isinstance(action.revision, dict):
+                head = action.revision.get("pullHash") or action.revision.get("hash")
+                return str(head) if head else None
+        return None
 
     @property
     def is_pipeline(self) -> bool:

@@ -4,27 +4,26 @@ Stopping a build normally stops its children. A hard kill runs no clean-up, so i
 waiting in the queue.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from bellpull.http import ServiceError
 from bellpull.jenkins import models
 from bellpull.jenkins.api import Jenkins, JenkinsRejected
+from bellpull.jenkins.cached_queue import CachedQueue
 from bellpull.jenkins.children import builds_since, descendants
 from bellpull.records.observations import Build, BuildRef, JenkinsSnapshot, QueueItem, same_job
 from bellpull.records.run import Run
 from bellpull.telemetry import logger
 
 
-def may_have_orphans(run: Run) -> bool:
-    return bool(run.plan.child_jobs) and (run.cancel is not None or run.interrupted)
-
-
 def with_orphans(
-    jenkins: Jenkins, run: Run, snapshot: JenkinsSnapshot, queue: list[QueueItem]
+    servers: Callable[[str], Jenkins], run: Run, snapshot: JenkinsSnapshot, queue: CachedQueue
 ) -> JenkinsSnapshot:
     """Adds to the snapshot the children, running or queued, of the run's unwanted builds that have ended."""
     if not run.plan.child_jobs:
         return snapshot
+    jenkins = servers(run.plan.server)
     parents = [build for build in snapshot.builds if build.result and _is_unwanted(run, build)]
     if not parents:
         # A parent that is gone may have lost its number to another build, so only known children count.
@@ -32,6 +31,8 @@ def with_orphans(
             snapshot, orphans=tuple(ref for ref in run.orphans if _may_be_running(jenkins, run, ref))
         )
 
+    # The queue is read before the builds, so that no child can slip from the one to the other unseen.
+    items = queue.items()
     oldest = min(parents, key=lambda build: build.number)
     candidates, unread_jobs = _candidates(jenkins, run, oldest.started_at)
     family = {(run.plan.job, build.number) for build in parents}
@@ -42,7 +43,7 @@ def with_orphans(
     running = (child for child in children if not child.result and child.origin.serves_only(family))
     orphans = [(child.job, child.number) for child in running]
     orphans += [(job, number) for job, number in run.orphans if job in unread_jobs]
-    queued = [item for item in queue if _is_of_a_child_job(run, item) and item.origin.serves_only(family)]
+    queued = [item for item in items if _is_of_a_child_job(run, item) and item.origin.serves_only(family)]
     return replace(
         snapshot, items=(*snapshot.items, *queued), orphans=tuple(orphans), children_unread=bool(unread_jobs)
     )
@@ -50,7 +51,7 @@ def with_orphans(
 
 def _is_unwanted(run: Run, build: Build) -> bool:
     """Returns whether the build was to be stopped, or is a second one from a repeated trigger."""
-    if any(build.number == retried.number for retried in run.retried):
+    if build.shared or any(build.number == retried.number for retried in run.retried):
         return False
     if run.cancel or run.interrupted:
         return True

@@ -58,6 +58,8 @@ class Origin(Value):
     upstream: tuple[BuildRef, ...] = ()
     #: It is a rebuild, a replay or a restart, which has the parameters of the build that it repeats.
     repeats_a_build: bool = False
+    #: Something other than a user's request is among its causes, such as a timer, a scan or a webhook.
+    has_other_causes: bool = False
 
     def is_child_of(self, parent: BuildRef) -> bool:
         parent_job, parent_number = parent
@@ -83,6 +85,8 @@ class QueueItem(Value):
     cancelled: bool = False
     #: The number of the build that the item became.
     build: int | None = None
+    #: Someone else asked for the item too, so it is never cancelled.
+    shared: bool = False
 
 
 class Build(Value):
@@ -102,13 +106,18 @@ class Build(Value):
     revisions: tuple[str, ...] = ()
     failed_tests: int = 0
     aborted_by: str | None = None
+    #: Someone else asked for the build too, so it is never stopped.
+    shared: bool = False
+    #: The build did not receive one of the run's `required_parameters`.
+    lacks_parameters: bool = False
 
 
 @dataclass(frozen=True)
 class JenkinsSnapshot:
     """The queue items and builds that one poll of Jenkins matched to one run, in any of its attempts.
 
-    The matching is the Jenkins package's work. The rules take it on trust, and may stop whatever is here.
+    The matching is the Jenkins package's work. The rules take it on trust, and may stop whatever is here,
+    unless it is shared.
     """
 
     #: When the poll began. Something that is absent from the snapshot may have arrived since.
@@ -135,6 +144,13 @@ FaultCause = Literal[
     "no-job",
     "disabled",
     "multibranch",
+    "not-multibranch",
+    "no-branch-job",
+    "checkout-strategy",
+    "branch-parameters",
+    "dropped-parameters",
+    "other-head",
+    "shared",
     "parameters",
     "choice",
     "vetoed",

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import ConfigDict
 
 from bellpull.config import Pipeline
+from bellpull.config.limits import NOT_IN_A_PLAN
 from bellpull.config.templates import DEFAULT_PARAMETERS
 from bellpull.value import Value
 
@@ -36,8 +37,13 @@ class Plan(Value):
     infrastructure_retries: int = 0
     wait_hours: float = 24
     timeout_hours: float = 48
+    #: The multibranch project, if there is one. `job` is then its job for the pull request or branch.
+    project: str | None = None
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> Self:
-        """Returns the pipeline's plan, without the globs, which can be long and serve only to select it."""
-        return cls.model_validate(pipeline.model_dump(exclude={"branches", "paths"}))
+        return cls.model_validate(pipeline.model_dump(exclude=NOT_IN_A_PLAN))
+
+    def for_branch_job(self, name: str) -> Self:
+        """Returns a multibranch project's plan for one of its jobs, whose commit must always be verified."""
+        return self.replace(project=self.job, job=f"{self.job}/{name}", verify_commit=True)

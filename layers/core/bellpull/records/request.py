@@ -79,9 +79,10 @@ class Request(Record):
     runs: tuple[Run, ...] = ()
     #: The runs that it killed, each as a request's id and a pipeline.
     awaits: tuple[tuple[str, str], ...] = ()
-    #: How a `kill` turned out. `nothing` means that nothing was running.
-    killed: Literal["killed", "nothing", "unconfirmed"] | None = None
-    #: Why a kill is unconfirmed: the first few jobs concerned, each with its fault.
+    #: How a `kill` turned out. `nothing` means that nothing was running, and `left-running` that all
+    #: the builds were shared with someone else.
+    killed: Literal["killed", "nothing", "unconfirmed", "left-running"] | None = None
+    #: Why a kill is unconfirmed, or left a build running: the first few jobs concerned, each with its fault.
     kill_faults: tuple[tuple[Job, Fault], ...] = ()
 
     #: Whether its runs get check runs.

@@ -18,9 +18,19 @@ from bellpull.records.plan import Plan
 from bellpull.value import Value
 
 Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
-#: What cancelled a run: a command, an event on GitHub, or the run's own deadline.
+#: What cancelled a run: a command, an event on GitHub, the run's own deadline, or a build that is not
+#: the one that was asked for.
 CancelCause = Literal[
-    "run", "kill", "skip", "reuse-pipeline", "push", "close", "retarget", "merge-queue", "deadline"
+    "run",
+    "kill",
+    "skip",
+    "reuse-pipeline",
+    "push",
+    "close",
+    "retarget",
+    "merge-queue",
+    "deadline",
+    "mismatch",
 ]
 
 #: After these faults a build may well be running, but Bellpull cannot follow it or cannot stop it.
@@ -37,6 +47,8 @@ class Cancel(Value):
     #: The login and the number of the request that cancelled the run, if a request did.
     by: str | None = None
     number: int | None = None
+    #: For `mismatch`, what is wrong with the build.
+    fault: Fault | None = None
 
 
 class Evidence(Value):
@@ -122,6 +134,10 @@ class Run(Value):
     reuse_scope: str = ""
     #: A flag of the command adds stages or leaves some out.
     picks_stages: bool = False
+    #: The parameters that a multibranch job must declare for this run. It may do without the others.
+    required_parameters: tuple[str, ...] = ()
+    #: Jenkins picks the commit, and takes it from a fork.
+    builds_a_forks_head: bool = False
 
     # Where the run stands.
     #: The id of each attempt, the current one last. A queue item or build that has been matched to an attempt
@@ -135,6 +151,9 @@ class Run(Value):
     not_before: float = 0
     #: Why there is no build yet, in words for people.
     wait_reason: str | None = None
+    #: Since when a multibranch project has lacked the run's job, and when a scan for it was asked for.
+    job_missing_since: float | None = None
+    scan_requested_at: float | None = None
 
     # Its trigger and its build.
     #: How many triggers have been sent for the current attempt.
@@ -143,6 +162,8 @@ class Run(Value):
     lease_until: float = 0
     #: The job's next build number just before the first trigger. No build of this run has a lower one.
     floor: int = 0
+    #: The same for the current attempt alone. It is kept only for a multibranch job.
+    attempt_floor: int = 0
     #: What the build was told that it may reuse.
     reuse: Reuse | None = None
     queue_id: int | None = None
@@ -161,6 +182,8 @@ class Run(Value):
     #: Bellpull set out to stop the run's own build, so whatever result that build ends with proves nothing.
     interrupted: bool = False
     stopping: Stopping | None = None
+    #: The run was cancelled, but its queue item or build is shared, and so was left alone.
+    left_running: bool = False
     #: The child builds that still run after a hard kill of the run's build.
     orphans: tuple[BuildRef, ...] = ()
     #: A child is in the queue, or the children could not be read, so there may be more orphans.
@@ -178,6 +201,16 @@ class Run(Value):
     @property
     def job(self) -> Job:
         return Job(server=self.plan.server, path=self.plan.job)
+
+    @property
+    def configured_job(self) -> Job:
+        """Returns the job, or the multibranch project that holds it. Its runs are polled together."""
+        return Job(server=self.plan.server, path=self.plan.project or self.plan.job)
+
+    @property
+    def is_under_way(self) -> bool:
+        """Returns whether the run still wants a build: it is not cancelled, and has no outcome."""
+        return not self.cancel and not self.outcome
 
     @property
     def may_retry(self) -> bool:

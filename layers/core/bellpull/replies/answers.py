@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, Rule
+from bellpull.config.model import SOLE_PIPELINE
 from bellpull.records.request import Request
 from bellpull.records.run import Evidence, FullRunResult
 from bellpull.records.subject import Grant
@@ -94,6 +95,33 @@ def flag_not_carried(flag: Flag) -> str:
     return _refused(
         f"No Jenkins parameter carries `--{flag.name}`, so it would have no effect. Leave it out, or have"
         f" `{{options}}` or `{{flag.{flag.key}}}` added to `parameters` in Bellpull's configuration."
+    )
+
+
+def flags_cannot_reach(flags: list[Flag], job: str, undeclared: list[str], prefix: str) -> str:
+    names = ", ".join(f"`--{flag.name}`" for flag in flags)
+    return _refused(
+        f"Jenkins would drop {names}, because the job {code(job)} does not declare"
+        f" {', '.join(map(code, undeclared))}. A multibranch job gets its parameters from the Jenkinsfile,"
+        " during its first build. Run without flags first:",
+        f"{prefix} run",
+    )
+
+
+def fork_not_trusted(pipelines: list[str], prefix: str) -> str:
+    return _refused(_why_fork_is_left_out(pipelines, prefix))
+
+
+def note_fork_not_trusted(pipelines: list[str], prefix: str) -> str:
+    return _why_fork_is_left_out(pipelines, prefix)
+
+
+def _why_fork_is_left_out(pipelines: list[str], prefix: str) -> str:
+    which = "This pipeline is" if pipelines == [SOLE_PIPELINE] else f"{', '.join(map(code, pipelines))}:"
+    return (
+        f"{which} not run for this fork. A multibranch job builds whatever the head is as it starts, so the"
+        f" fork's author could swap in code that nobody has looked at. Use `{prefix} allow` if you trust the"
+        " author, or have `untrusted_forks` set in Bellpull's configuration."
     )
 
 

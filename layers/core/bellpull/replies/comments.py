@@ -55,12 +55,13 @@ def closing(
 
 
 def _kill_closing(request: Request) -> str:
+    causes = dict.fromkeys(explanation(fault, job.path, job.server) for job, fault in request.kill_faults)
     if request.killed == "unconfirmed":
         problem = "Jenkins has not shown every build as ended. Bellpull keeps trying; check Jenkins."
-        causes = (explanation(fault, job.path, job.server) for job, fault in request.kill_faults)
-        return paragraphs(f"{lines.closing_line(request, 'FAILURE')}\n{problem}", *dict.fromkeys(causes))
-    outcome = lines.killed_line(request) if request.killed == "killed" else "Nothing was running."
-    return f"{lines.closing_line(request, 'SUCCESS')}\n{outcome}"
+        return paragraphs(f"{lines.closing_line(request, 'FAILURE')}\n{problem}", *causes)
+    outcomes = {"killed": lines.killed_line(request), "left-running": "No build was stopped."}
+    outcome = outcomes.get(request.killed or "", "Nothing was running.")
+    return paragraphs(f"{lines.closing_line(request, 'SUCCESS')}\n{outcome}", *causes)
 
 
 def _skip_closing(request: Request) -> str:

@@ -50,8 +50,42 @@ _WORDINGS: dict[FaultCause, _Wording] = {
     "disabled": _Wording("the Jenkins job is disabled", "The job {job} is disabled. Enable it in Jenkins."),
     "multibranch": _Wording(
         "the Jenkins job is multibranch",
-        "{job} is a multibranch job, which picks its own commit. Use a plain Pipeline job that checks out"
-        " `BOT_SHA`, like Bellpull's `docs/examples/Jenkinsfile`.",
+        "{job} is a multibranch job, which picks its own commit. In Bellpull's configuration, set"
+        ' `kind = "multibranch"`, and let `job` name the project.',
+    ),
+    "not-multibranch": _Wording(
+        "the Jenkins job is not multibranch",
+        'The configuration says `kind = "multibranch"`, but {job} is not a job of a multibranch project. Let'
+        " `job` name the project itself, or remove `kind`.",
+    ),
+    "no-branch-job": _Wording(
+        "Jenkins has no job for this pull request",
+        "Jenkins has no job {job} that can be built, even after a scan was asked for. Check that the project"
+        " is enabled, and that it discovers this kind of pull request or branch. Its scan log says why not.",
+    ),
+    "checkout-strategy": _Wording(
+        "the Jenkins job has another name",
+        "Jenkins has no job {job}, but it has {detail}. Set `checkout_strategy` to `head` or `merge` if the"
+        " project's jobs have that in their names, and otherwise remove it.",
+    ),
+    "branch-parameters": _Wording(
+        "the Jenkins job lacks parameters",
+        "The job {job} does not declare the parameters {detail}, so Jenkins would drop this run's flags or"
+        " settings. A multibranch job gets its parameters from the Jenkinsfile, during its first build.",
+    ),
+    "dropped-parameters": _Wording(
+        "Jenkins dropped the run's parameters",
+        "The job {job} lost its parameters just as it was triggered, so the build lacked this run's flags or"
+        " settings and does not count. Check that the Jenkinsfile declares them.",
+    ),
+    "other-head": _Wording(
+        "Jenkins built another commit",
+        "Jenkins's record of the build does not name this commit (it names {detail}), so the build does not"
+        " count. A multibranch job builds whatever the head is as the build starts.",
+    ),
+    "shared": _Wording(
+        "the build is shared",
+        "The build of {job} is left running, because Jenkins itself or someone else asked for it too.",
     ),
     "parameters": _Wording(
         "the Jenkins job lacks parameters",

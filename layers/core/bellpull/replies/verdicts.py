@@ -3,6 +3,7 @@
 from bellpull.commands.grammar import Command
 from bellpull.commands.printing import format_command
 from bellpull.messages import MergeGroupChanged
+from bellpull.records.observations import Fault
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Evidence, FullRunResult, Run
@@ -64,10 +65,14 @@ def cause(request: Request, run: Run) -> str | None:
     """Returns why the run has no result, or None if it has one. It follows the lines that scripts parse."""
     name = _pipeline_prefix(request, run)
     if run.outcome and run.outcome.fault:
-        return name + explanation_for_run(run, run.outcome.fault)
-    if run.outcome and run.outcome.kind == "aborted":
-        return f"{name}{why_aborted(request, run)}."
-    return None
+        reason = explanation_for_run(run, run.outcome.fault)
+    elif run.outcome and run.outcome.kind == "aborted":
+        reason = f"{why_aborted(request, run)}."
+    else:
+        return None
+    if run.left_running:
+        reason += f" {explanation_for_run(run, Fault(cause='shared'))}"
+    return name + reason
 
 
 def _pipeline_prefix(request: Request, run: Run) -> str:
@@ -96,7 +101,7 @@ def _failure_counts(report: Report | None) -> str:
 
 def next_step(request: Request, run: Run, report: Report | None) -> str | None:
     """Returns advice on what to do after the run, usually with a command to paste. None if there is none."""
-    was_stopped_on_purpose = run.cancel is not None and run.cancel.cause != "deadline"
+    was_stopped_on_purpose = run.cancel is not None and run.cancel.cause not in ("deadline", "mismatch")
     if not run.outcome or was_stopped_on_purpose:
         return None
     if isinstance(request.trigger, MergeGroupChanged):

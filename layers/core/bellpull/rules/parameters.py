@@ -3,7 +3,7 @@
 import json
 
 from bellpull.commands.flags import INTERNAL_FLAG_KEYS, OptionValue
-from bellpull.config.templates import fill, with_run_id
+from bellpull.config.templates import fill, variables_in, with_run_id
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
 
@@ -22,6 +22,11 @@ def parameters(request: Request, run: Run, reuse: Reuse | None) -> dict[str, str
         "options": _options_json(request, reuse),
     }
     return {name: fill(template, values) for name, template in with_run_id(run.plan.parameters).items()}
+
+
+def parameters_carrying_reuse(run: Run) -> set[str]:
+    """Returns the names of the parameters that tell the build what it may reuse."""
+    return {name for name, template in run.plan.parameters.items() if "options" in variables_in(template)}
 
 
 def _options_json(request: Request, reuse: Reuse | None) -> str:

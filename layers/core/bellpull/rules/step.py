@@ -10,8 +10,14 @@ from dataclasses import dataclass
 from bellpull.records.base import HOUR, LATE_ARRIVAL_SECONDS, LEASE_SECONDS
 from bellpull.records.observations import Build, BuildRef, Fault, JenkinsSnapshot, QueueItem
 from bellpull.records.run import Cancel, Outcome, Reuse, Run
-from bellpull.rules.outcome import outcome_of_build, outcome_of_cancellation
-from bellpull.rules.stopping import Stop, has_outlived_every_signal, stop_unwanted, watch_through_fault
+from bellpull.rules.outcome import mismatch, outcome_of_build, outcome_of_cancellation
+from bellpull.rules.stopping import (
+    Stop,
+    follows_shared_build,
+    has_outlived_every_signal,
+    stop_unwanted,
+    watch_through_fault,
+)
 
 #: How many triggers may go missing before the run gives up.
 MAX_TRIGGERS = 5
@@ -62,6 +68,8 @@ def step(run: Run, seen: JenkinsSnapshot | Fault | None, now: float) -> tuple[Ru
 
     actions: list[Action] = []
     if isinstance(seen, JenkinsSnapshot):
+        if run.cancel and not run.outcome and follows_shared_build(run, seen):
+            run = _end(run.replace(left_running=True), outcome_of_cancellation(run, now), now)
         run, stop = stop_unwanted(run, seen, now)
         if stop:
             actions.append(stop)
@@ -106,10 +114,16 @@ def _follow_build(run: Run, build: Build, now: float) -> Run:
     recorded = build.replace(revisions=(run.sha,) if run.sha in build.revisions else ())
     if not run.build:
         run = run.replace(phase="building", since=now, build=recorded)
+    elif run.plan.project and recorded.revisions != run.build.revisions:
+        # Once the commit is on record, a cheaper poll will do until the build ends.
+        run = run.replace(build=recorded)
     run = run.replace(missing_since=None)
-    if not build.result:
-        return run
-    return _end(run.replace(build=recorded), outcome_of_build(run, build, now), now)
+    if build.result:
+        return _end(run.replace(build=recorded), outcome_of_build(run, build, now), now)
+    fault = mismatch(run, build)
+    if fault and not run.cancel:
+        return run.replace(cancel=Cancel(cause="mismatch", at=now, fault=fault))
+    return run
 
 
 def _after_finding_nothing(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
@@ -192,6 +206,8 @@ def with_trigger_lease(run: Run, floor: int, reuse: Reuse | None, now: float) ->
 
     `floor` is the job's next build number. The first one is kept, since an earlier trigger may have landed.
     """
+    if run.plan.project:
+        run = run.replace(attempt_floor=run.attempt_floor or floor, wait_reason=None)
     return run.replace(
         phase="triggering",
         lease_until=now + LEASE_SECONDS,
@@ -270,6 +286,8 @@ def _next_attempt(run: Run, failed_build: Build, now: float) -> Run:
         sha=run.sha,
         reuse_scope=run.reuse_scope,
         picks_stages=run.picks_stages,
+        required_parameters=run.required_parameters,
+        builds_a_forks_head=run.builds_a_forks_head,
         ids=(*run.ids, f"{run.ids[0]}-retry{len(run.ids)}"),
         since=now,
         floor=run.floor,

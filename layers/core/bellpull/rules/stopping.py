@@ -32,7 +32,8 @@ def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Sto
     """Returns the run with its stopping brought up to date, and what to stop now, if anything.
 
     A run that is under way wants its own queue item or build, and nothing else. One that is cancelled or has
-    an outcome wants nothing at all. The rest is stopped: strays, and the children of a stopped build.
+    an outcome wants nothing at all. The rest is stopped: strays, and the children of a stopped build. What
+    is shared with someone else is never stopped.
     """
     queue_ids = _unwanted_queue_ids(run, seen)
     builds = _unwanted_builds(run, seen)
@@ -58,6 +59,13 @@ def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Sto
     return run, Stop(queue_ids, builds, SIGNALS[signals_sent % len(SIGNALS)])
 
 
+def follows_shared_build(run: Run, snapshot: JenkinsSnapshot) -> bool:
+    """Returns whether the run's own queue item or build serves someone else too."""
+    if run.build:
+        return any(build.shared for build in snapshot.builds if build.number == run.build.number)
+    return any(item.shared for item in snapshot.items if item.id == _own_queue_id(run))
+
+
 def has_outlived_every_signal(run: Run) -> bool:
     """Returns whether even the firmest signal has had its time, so that the round has begun again."""
     return run.stopping is not None and run.stopping.signals > len(SIGNALS)
@@ -80,10 +88,6 @@ def _extra_watch_seconds(run: Run, fault: Fault) -> float:
     return run.plan.timeout_hours * HOUR if run.may_still_run else 0
 
 
-def _is_under_way(run: Run) -> bool:
-    return not run.cancel and not run.outcome
-
-
 def _own_queue_id(run: Run) -> int | None:
     return run.queue_id if run.phase == "queued" else None
 
@@ -93,13 +97,15 @@ def _own_build(run: Run) -> BuildRef | None:
 
 
 def _unwanted_queue_ids(run: Run, snapshot: JenkinsSnapshot) -> tuple[int, ...]:
-    wanted = _own_queue_id(run) if _is_under_way(run) else None
-    return tuple(item.id for item in snapshot.items if item.id != wanted)
+    wanted = _own_queue_id(run) if run.is_under_way else None
+    return tuple(item.id for item in snapshot.items if item.id != wanted and not item.shared)
 
 
 def _unwanted_builds(run: Run, snapshot: JenkinsSnapshot) -> tuple[BuildRef, ...]:
-    wanted = _own_build(run) if _is_under_way(run) else None
-    running = [(run.plan.job, build.number) for build in snapshot.builds if not build.result]
+    wanted = _own_build(run) if run.is_under_way else None
+    running = [
+        (run.plan.job, build.number) for build in snapshot.builds if not build.result and not build.shared
+    ]
     return tuple(build for build in (*running, *snapshot.orphans) if build != wanted)
 
 
@@ -112,7 +118,7 @@ def _earlier_stopping(run: Run, targets: tuple[int | BuildRef, ...]) -> Stopping
 
 def _with_children(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
     """A run is watched until one snapshot shows that it has no children left, running or queued."""
-    has_queued_child = any(item.origin.upstream for item in snapshot.items)
+    has_queued_child = any(item.origin.upstream and not item.shared for item in snapshot.items)
     in_doubt = snapshot.children_unread or has_queued_child
     if (snapshot.orphans or in_doubt) and not run.watch_until:
         run = run.replace(watch_until=now)

@@ -95,7 +95,7 @@ def _request_state(request: Request) -> str:
 def _kill_state(request: Request) -> str:
     if request.killed is None:
         return "killing"
-    return "nothing to kill" if request.killed == "nothing" else request.killed
+    return {"nothing": "nothing to kill", "left-running": "left running"}.get(request.killed, request.killed)
 
 
 def _run_state(run: Run) -> str:

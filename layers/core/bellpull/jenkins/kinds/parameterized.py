@@ -6,23 +6,24 @@ A build is the run's own only if it also came from the run's queue item, or from
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
 
 from bellpull.jenkins import history, models
-from bellpull.jenkins.api import PAGE
+from bellpull.jenkins.api import PAGE, JenkinsRejected
 from bellpull.jenkins.cached_queue import CachedQueue
-from bellpull.jenkins.kinds.base import JobKind
-from bellpull.jenkins.orphans import may_have_orphans, with_orphans
+from bellpull.jenkins.kinds.base import CheckedJob, JobKind, PollContext
 from bellpull.records.observations import Fault, JenkinsSnapshot, Origin, QueueItem, same_job
 from bellpull.records.run import Run
 
 #: For up to this many runs, asking each queue item for its build costs Jenkins less than a page of builds.
 _FEW_RUNS = 2
-_MAX_DETAIL_CHARACTERS = 200
 
 
 class ParameterizedJob(JobKind):
     def faults(self, job: models.Job, parameters: Mapping[str, str | None]) -> Iterator[Fault]:
+        """Yields each reason why the job would not build what is asked. A value of None is not known yet.
+
+        A run is refused for the first of them, and `bellpull doctor` lists them all.
+        """
         if job.multibranch:
             yield Fault(cause="multibranch")
             return
@@ -34,25 +35,33 @@ class ParameterizedJob(JobKind):
         # Jenkins would drop an undeclared parameter in silence, and test something else.
         if undeclared := [name for name in parameters if name not in job.parameters]:
             yield Fault(cause="parameters", detail=", ".join(undeclared))
-        for name, value in parameters.items():
-            choices = job.choices_of(name)
-            if choices and value is not None and value not in choices:
-                yield Fault(cause="choice", detail=f"{name}={value}"[:_MAX_DETAIL_CHARACTERS])
+        for choice in job.refused_choices(parameters):
+            yield Fault(cause="choice", detail=choice)
 
-    def trigger(self, parameters: dict[str, str]) -> int:
+    def check_parameters(self, parameters: Mapping[str, str]) -> int:
+        """Returns the job's next build number, or raises `JenkinsRejected` if it must not be triggered."""
+        job = self.jenkins.job(self.path)
+        if fault := next(self.faults(job, parameters), None):
+            raise JenkinsRejected(fault.cause, fault.detail)
+        return job.next_build_number
+
+    def check(self, run: Run, parameters: Mapping[str, str]) -> CheckedJob:
+        return CheckedJob(self.check_parameters(parameters), frozenset(parameters))
+
+    def trigger(self, run: Run, job: CheckedJob, parameters: dict[str, str]) -> int:
         return self.jenkins.trigger(self.path, parameters)
 
-    def snapshots(self, runs: list[Run], queue: CachedQueue) -> dict[str, JenkinsSnapshot]:
-        poll = _Poll(self, runs, queue)
-        return {run.id: poll.snapshot(run) for run in runs}
+    def snapshots(self, runs: list[Run], poll: PollContext) -> dict[str, JenkinsSnapshot]:
+        found = _Poll(self, runs, poll.queue)
+        return {run.id: found.snapshot(run) for run in runs}
 
-    def queue_item_of(self, run_id: str, queue_id: int | None) -> QueueItem | None:
-        item = self.jenkins.queue_item(queue_id) if queue_id else None
-        if item and item.run_id == run_id and not item.origin.upstream:
+    def queue_item_of(self, run: Run) -> QueueItem | None:
+        item = self.jenkins.queue_item(run.queue_id) if run.queue_id else None
+        if item and item.run_id == run.id and not item.origin.upstream:
             return item
         return None
 
-    def has_build_of(self, run_id: str, number: int) -> bool:
+    def has_build_of(self, run: Run, run_id: str, number: int) -> bool:
         build = self.jenkins.build(self.path, number)
         return build is not None and build.run_id == run_id
 
@@ -67,12 +76,13 @@ class _Poll:
         self._jenkins = job.jenkins
         self._path = job.path
         self._began = queue.began
-        self._queue_item_of = cache(job.queue_item_of)
+        self._job = job
+        self._items_that_left: dict[str, QueueItem | None] = {}
 
-        needs_queue = any(_may_have_unknown_builds(run) or may_have_orphans(run) for run in runs)
-        self._queue = queue.items() if needs_queue else []
+        needs_queue = any(_may_have_unknown_builds(run) for run in runs)
+        items = queue.items() if needs_queue else []
         self._items_by_run_id: dict[str | None, list[QueueItem]] = defaultdict(list)
-        for item in self._queue:
+        for item in items:
             self._items_by_run_id[item.run_id].append(item)
 
         numbers = self._known_build_numbers(runs)
@@ -87,13 +97,12 @@ class _Poll:
         has_build = any(build.run_id == run.id for build in builds)
         item_that_left = None if has_build else self._item_that_left(run)
         items = (item for run_id in run.ids for item in self._items_by_run_id[run_id])
-        snapshot = JenkinsSnapshot(
+        return JenkinsSnapshot(
             began=self._began,
             items=tuple(item for item in items if self._is_own_item(run, item)),
             builds=tuple(self._jenkins.to_observation(self._path, builds)),
             cancelled=item_that_left is not None and item_that_left.cancelled,
         )
-        return with_orphans(self._jenkins, run, snapshot, self._queue)
 
     def _known_build_numbers(self, runs: list[Run]) -> dict[str, int]:
         """Returns, by run id, the numbers of the builds that can be asked for without a search."""
@@ -137,7 +146,9 @@ class _Poll:
         """Returns the run's item if it has left the queue. Jenkins keeps such an item for five minutes."""
         if run.phase != "queued" or self._is_queued(run):
             return None
-        return self._queue_item_of(run.id, run.queue_id)
+        if run.id not in self._items_that_left:
+            self._items_that_left[run.id] = self._job.queue_item_of(run)
+        return self._items_that_left[run.id]
 
     def _is_own_item(self, run: Run, item: QueueItem) -> bool:
         if item.id == run.queue_id and not item.origin.upstream:
