@@ -2,13 +2,6 @@
 
 import pytest
 
-from tests.standins.jenkins_wire import Wire
-
-
-@pytest.fixture
-def wire():
-    return Wire()
-
 
 def queue(wire):
     return wire.get("/queue/api/json").json["items"]

@@ -5,12 +5,6 @@ import tracemalloc
 import pytest
 
 from bellpull_cli.standins.jenkins import Case, HugeLog, Stage
-from tests.standins.jenkins_wire import Wire
-
-
-@pytest.fixture
-def wire():
-    return Wire()
 
 
 def test_identical_requests_merge_only_while_queued(wire):

@@ -7,6 +7,7 @@ from bellpull_cli.standins.jenkins import children, junit
 from bellpull_cli.standins.jenkins.actions import build_actions
 from bellpull_cli.standins.jenkins.builds import Build
 from bellpull_cli.standins.jenkins.jobs import JOB_CLASSES
+from bellpull_cli.standins.jenkins.scheduler import QueueItem
 from bellpull_cli.standins.jenkins.tree import Bean, Shape, record
 
 
@@ -104,8 +105,28 @@ def _sub_build(parent: Build, child: Build) -> Bean:
     )
 
 
+def _not_built(parent: Build, item: QueueItem) -> Bean:
+    return record(
+        None,
+        abort=False,
+        build=None,
+        buildNumber=0,
+        duration="not built",
+        jobAlias="",
+        jobName=item.job.name,
+        multiJobBuild=False,
+        parentBuildNumber=parent.number,
+        parentJobName=parent.job.name,
+        phaseName=item.phase,
+        result=None,
+        retry=False,
+        url="",
+    )
+
+
 def _sub_builds(build: Build) -> list[Bean]:
-    return [_sub_build(build, child) for child in children.sub_builds(build)]
+    started = [_sub_build(build, child) for child in children.sub_builds(build)]
+    return started + [_not_built(build, item) for item in build.triggered if item.cancelled]
 
 
 _BUILD_FIELDS: dict[str, Callable[[Build], object]] = {

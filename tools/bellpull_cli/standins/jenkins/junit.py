@@ -78,5 +78,6 @@ REPORT: Shape[Report] = Shape(
         "skipCount": lambda report: report.count("SKIPPED"),
         "suites": _suites,
     },
+    default_visibility=9,
     streamed=True,
 )
