@@ -132,6 +132,15 @@ def test_the_merge_queue_needs_no_setting(world, pr):
     assert (world.repo.status(group.head).state, pr.state) == ("success", None)
 
 
+def test_a_merge_group_that_cannot_be_run_says_why(world):
+    world.configure('parameters = { SHA = "{sha}", BRANCH = "{head_ref}" }')
+    world.repo.branches["$main"] = world.repo.branches["main"]
+    pr = world.open_pull(base="$main")
+    pr.enqueue()
+    pr.expect("Jenkins would expand the `$`")
+    assert world.jenkins.builds == []
+
+
 def test_a_group_that_is_merged_while_its_build_runs_does_not_turn_red(world, pr):
     group = pr.enqueue()
     group.destroy("merged")
