@@ -10,6 +10,7 @@ from bellpull.engine.redaction import redacted_snapshot
 from bellpull.engine.start_build import start_build
 from bellpull.engine.stop_builds import stop_builds
 from bellpull.engine.transitions import StaleDecision, end_without_details
+from bellpull.engine.verify_commit import with_tested_commits
 from bellpull.http import ServiceError
 from bellpull.jenkins.cached_queue import CachedQueue
 from bellpull.jenkins.kinds.base import PollContext
@@ -102,6 +103,7 @@ def _take_step(
     context: JobContext, request: Request, run: Run, observation: JenkinsSnapshot | Fault | None
 ) -> RunInRequest | None:
     if isinstance(observation, JenkinsSnapshot):
+        observation = with_tested_commits(context.services, request, run, observation)
         observation = redacted_snapshot(context.services, request.repo, observation)
     if _must_queue_for_a_slot(context, request, run):
         # Each run joins in a transaction of its own, since one could not hold the queues of 100 pipelines.

@@ -202,3 +202,4 @@ class Comparison(Value):
 
 class GitCommit(Value):
     tree: _GitObject | None = None
+    parents: tuple[_GitObject, ...] = ()

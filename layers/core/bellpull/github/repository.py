@@ -120,6 +120,14 @@ class Repository:
         tree = response.parsed(models.GitCommit).tree if response else None
         return tree.sha if tree else None
 
+    def parents(self, sha: str) -> list[str]:
+        """Returns the SHAs of the commit's parents, in order, or nothing if GitHub does not have it."""
+        response = self._get_if_exists(f"/git/commits/{quote(sha, safe='')}")
+        if not response:
+            self.identity()  # This raises if it is the whole repository that cannot be seen.
+            return []
+        return [parent.sha for parent in response.parsed(models.GitCommit).parents]
+
     def comments(
         self, since: float, pull: int | None = None, etag: str | None = None, page: int = 1
     ) -> Listing[models.Comment]:

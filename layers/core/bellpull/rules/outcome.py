@@ -20,7 +20,7 @@ def outcome_of_build(run: Run, build: Build, now: float) -> Outcome:
         return Outcome(kind="unbuilt", at=now)
 
     passed = build.result == "SUCCESS" or (build.result == "UNSTABLE" and run.plan.unstable_passes)
-    # A build that failed before its checkout has no Git data, and is simply a failure.
+    # A build that failed before its checkout names no commit of the repository, and is simply a failure.
     failed_before_checkout = not passed and not build.revisions
     if run.plan.verify_commit and run.sha not in build.revisions and not failed_before_checkout:
         built = ", ".join(revision[:7] for revision in build.revisions[:_NAMED_REVISIONS])

@@ -1,8 +1,8 @@
-"""Commits with real file contents. Each has one parent; a repository shares them with its forks."""
+"""Commits with real file contents. A repository shares them with its forks."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .diffs import Change, Content, blob_sha, diff, merge
 
@@ -19,6 +19,12 @@ class Commit:
     message: str
     author: str
     date: int
+    #: A merge has this second parent. Comparisons follow only the first.
+    merged: "Commit | None" = field(default=None, repr=False)
+
+    @property
+    def parents(self) -> "list[Commit]":
+        return [parent for parent in (self.parent, self.merged) if parent]
 
 
 def merge_base(one: Commit, other: Commit) -> Commit:
@@ -68,6 +74,12 @@ class History:
         depth = parent.depth + 1 if parent else 0
         self.commits[sha] = Commit(sha, tree, parent, depth, files, message, author, date)
         return self.commits[sha]
+
+    def merge(self, base: Commit, head: Commit, author: str, date: int) -> Commit:
+        """Returns a new commit that merges `head` into `base`. A conflict raises `ValueError`."""
+        commit = self.commit(base, replay(head, base), f"Merge {head.sha} into {base.sha}", author, date)
+        self.commits[commit.sha] = replace(commit, merged=head)
+        return self.commits[commit.sha]
 
     def find(self, sha: str) -> Commit | None:
         """Returns the commit with this full or abbreviated SHA, or None."""

@@ -85,6 +85,12 @@ class Pull(Issue):
             commit = self.repo.commit(onto, replay(self._branch, onto), self.title, self.author)
             return self.force_push(commit.sha)
 
+    def merge_ref(self) -> str:
+        """Makes the commit that `refs/pull/N/merge` points to, and returns its SHA. It outlives a push."""
+        with self.world.locked():
+            history = self.repo.history
+            return history.merge(self.repo.tip(self.base), self._branch, self.author, self.world.now()).sha
+
     def retarget(self, base: str, by: str | None = None) -> None:
         changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
         with self._change("edited", by, changes=changes):

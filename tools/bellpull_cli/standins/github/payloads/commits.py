@@ -27,7 +27,7 @@ def git_commit(repo: Repo, commit: Commit) -> Json:
         "committer": person,
         "message": commit.message,
         "tree": {"sha": commit.tree, "url": f"{repo.api_url}/git/trees/{commit.tree}"},
-        "parents": [_reference(repo, "git/commits", commit.parent)] if commit.parent else [],
+        "parents": [_reference(repo, "git/commits", parent) for parent in commit.parents],
         "verification": _UNSIGNED,
     }
 
@@ -40,7 +40,7 @@ def commit(repo: Repo, commit: Commit) -> Json:
         "node_id": raw["node_id"],
         "comments_url": f"{repo.api_url}/commits/{commit.sha}/comments",
         "commit": {key: raw[key] for key in kept} | {"comment_count": 0},
-        "parents": [_reference(repo, "commits", commit.parent)] if commit.parent else [],
+        "parents": [_reference(repo, "commits", parent) for parent in commit.parents],
         **dict.fromkeys(("author", "committer"), owners.user(repo.world, commit.author)),
     }
 
