@@ -45,7 +45,7 @@ def check_jenkins(
             continue
         server_plans = [plan for plan in planned if plan.pipeline.server == server]
         with server_notes.attempt("plugins"):
-            _check_plugins(server_notes, jenkins, any(plan.pipeline.verify_commit for plan in server_plans))
+            _check_plugins(server_notes, jenkins, any(map(_reads_git_data, server_plans)))
         server_notes.unchecked(
             "Build and Cancel permissions",
             "Jenkins tells only when a build is started or stopped.",
@@ -64,6 +64,10 @@ def _all_plans(repos: Mapping[str, Repo], readable_repos: Mapping[str, models.Re
         for pipeline_name, pipeline in settings.pipelines.items():
             planned += plans(full_name, pipeline_name, pipeline, default_branch)
     return planned
+
+
+def _reads_git_data(plan: Plan) -> bool:
+    return plan.pipeline.verify_commit and not plan.pipeline.is_multibranch
 
 
 def _check_login(notes: FindingCollector, jenkins: Jenkins, server: str) -> bool:

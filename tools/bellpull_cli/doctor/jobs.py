@@ -9,6 +9,7 @@ from bellpull.records.observations import Fault, FaultCause
 from bellpull.replies.faults import brief, explanation
 
 from .findings import FindingCollector
+from .multibranch import check_project
 from .plans import Plan
 
 #: The key of the configuration that names a job in each role.
@@ -36,7 +37,9 @@ def check_jobs(notes: FindingCollector, jenkins: Jenkins, plan: Plan) -> None:
 def _check_job(notes: FindingCollector, jenkins: Jenkins, plan: Plan, role: str, path: str) -> None:
     try:
         job = jenkins.job(path)
-        if role == "job":
+        if role == "job" and plan.pipeline.is_multibranch:
+            check_project(notes, jenkins, job, path, plan)
+        elif role == "job":
             _check_triggered_job(notes, jenkins, job, path, plan)
         elif job.is_folder or "multibranch" in job.kind.lower():
             raise JenkinsRejected("no-job")
