@@ -9,7 +9,8 @@ from bellpull.engine.queries import status_candidates_by_context
 from bellpull.engine.redaction import redactor_for
 from bellpull.http import ServiceError
 from bellpull.jenkins.kinds import job_kind
-from bellpull.jenkins.stages import Stages
+from bellpull.jenkins.progress import read_progress
+from bellpull.jenkins.servers import Servers
 from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -74,10 +75,11 @@ def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> 
     jenkins = ctx.services.jenkins(run.job.server)
     redact = redactor_for(ctx.services, request.repo)
     if run.build:
-        stages = Stages(jenkins, run.job.path, run.build.number).read()
+        servers = Servers(ctx.services.jenkins, run.job.server, ctx.services.side_by_side)
+        stages, is_complete = read_progress(servers, run, run.build, ctx.deadline)
         shows_names = ctx.repo.details != "none"
         shown = [replace(stage, name=redact(stage.name) if shows_names else "") for stage in stages]
-        return RunSnapshot(request, run, stages=shown)
+        return RunSnapshot(request, run, stages=shown, lacks_children=not is_complete)
     item = job_kind(jenkins, run.plan).queue_item_of(run)
     if not item or not item.why:
         return RunSnapshot(request, run)

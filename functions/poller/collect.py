@@ -18,6 +18,7 @@ from bellpull.engine.queries import requests_unblocked_by
 from bellpull.engine.redaction import redactor_for
 from bellpull.engine.transitions import StaleDecision
 from bellpull.jenkins.build_reader import BuildReader
+from bellpull.jenkins.servers import Servers
 from bellpull.messages import CollectBuild
 from bellpull.records.build_facts import RunFacts
 from bellpull.records.failure_history import FailureOccurrence
@@ -28,7 +29,7 @@ from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
 from bellpull.replies.stored_report import ReportRenderer
 from bellpull.rules.failures import classify, stages_explained_by_tests
-from bellpull.rules.flakes import history_entries, still_failing, with_labels
+from bellpull.rules.flakes import history_entries, passed_whole_builds, still_failing, with_labels
 from bellpull.rules.proven_stages import graph_view_would_help, stages_proven_by
 from bellpull.rules.reuse import can_be_told_to_reuse
 from bellpull.services import Services
@@ -58,7 +59,9 @@ def collect(services: Services, message: CollectBuild, deadline: Deadline) -> No
 def _examine(services: Services, request: Request, run: Run, build: Build, deadline: Deadline) -> Findings:
     """Reads the build's facts, classifies them and renders the report."""
     repo = services.settings(request.repo) or Repo(details="none")
-    reader = BuildReader(services.jenkins(run.job.server), run, build, deadline)
+    reader = BuildReader(
+        Servers(services.jenkins, run.job.server, services.side_by_side), run, build, deadline
+    )
     earlier = services.store.load(StageResults.of(request, run))
     findings = Findings(build, _blank_report(request, run, build), earlier.failing)
     outcome = run.outcome.kind if run.outcome else None
@@ -100,7 +103,9 @@ def _with_history(findings: Findings, facts: RunFacts, request: Request, tracker
     Labels are only advice, so if a step fails, the findings are returned as they stand by then.
     """
     with log_and_continue("Labelling"):
-        passed_stages = findings.proven.passed_names if findings.proven and request.keeps_stages else []
+        passed_stages = []
+        if findings.proven and request.keeps_stages:
+            passed_stages = [*findings.proven.passed_names, *passed_whole_builds(facts)]
         entries = history_entries(findings.report, facts, passed_stages)
         tracker.record_flakes(entries)
         findings = replace(findings, failing=still_failing(findings.failing, entries, findings.build.url))

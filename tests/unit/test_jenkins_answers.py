@@ -65,6 +65,6 @@ def test_a_pass_counts_only_from_a_build_that_is_said_to_have_ended(fields, resu
     assert build(**fields).final_result == result
 
 
-def test_a_child_that_two_parents_share_serves_neither_alone():
+def test_a_child_that_two_parents_share_names_both():
     origin = build({"causes": [UPSTREAM, UPSTREAM | {"upstreamBuild": 5}]}).origin
-    assert (origin.serves_only([("top", 4)]), origin.serves_only([("Top", 4), ("top", 5)])) == (False, True)
+    assert origin.upstream == (("top", 4), ("top", 5))

@@ -4,6 +4,7 @@ A form that cannot be read raises `ValueError`, with advice.
 """
 
 import re
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from bellpull.config.field_types import plain_url
@@ -14,14 +15,64 @@ _JOB_PAGE = re.compile(
     r"\d+|(last|first)\w*Build|api|build(WithParameters|TimeTrend)?|changes|config(ure|\.xml)|console\w*"
     r"|multi-pipeline-graph|pipeline-\w+|stages|workflow-stage|ws"
 )
+#: Jenkins allows no colon in a job's name, and Git allows none in a branch's.
+_ON_A_SERVER = re.compile(r"([^/:»]+):(?!//)(.*)")
 
 
 def locate(job: str, server: object, servers: Table) -> tuple[object, str]:
     """Returns the server's name and the job's path. If `server` is None, a job's URL decides the server."""
+    name, path = _locate(job, server, servers)
+    _check_path(path)
+    return name, path
+
+
+def locate_child(job: str, own_server: object, servers: Table) -> str:
+    """Returns an entry of `child_jobs` as a path or a glob. One on another server begins with `server:`."""
+    server: object
+    server, job = split_server(job.strip(), "")
+    if server and server not in servers:
+        raise ValueError(
+            f"names the server {server}, which is not under [jenkins]. Use: {', '.join(servers)}"
+        )
+    if "://" in job and not server:
+        server = _server_of_child(job, own_server, servers)
+    server, path = _locate(job, server or own_server, servers)
+    if "**" in path:
+        raise ValueError('has **, which is not supported. Write one * for each folder, as in "tests/*/*"')
+    _check_path(re.sub("[*?]", "x", path))
+    return path if server == own_server else f"{server}:{path}"
+
+
+def split_server(job: str, own_server: str) -> tuple[str, str]:
+    """Returns the server's name and the path, given `server:path` or a path on `own_server`."""
+    named = _ON_A_SERVER.fullmatch(job)
+    return (named[1], named[2]) if named else (own_server, job)
+
+
+def is_glob(path: str) -> bool:
+    return "*" in path or "?" in path
+
+
+def _server_of_child(url: str, own_server: object, servers: Table) -> str:
+    """Returns the server that has the URL. Of several with the same address, the pipeline's own is meant."""
+    address = _address_in(url)
+    try:
+        return _find_server(address, None, servers)[0]
+    except ValueError as error:
+        with suppress(ValueError):
+            return _find_server(address, own_server, servers)[0]
+        raise error
+
+
+def _address_in(url: str) -> str:
+    return plain_url(re.split("[?#]", url)[0])
+
+
+def _locate(job: str, server: object, servers: Table) -> tuple[object, str]:
     job = job.strip()
     if "://" not in job:
         return server, _path_from_name(job)
-    address = plain_url(re.split("[?#]", job)[0])
+    address = _address_in(job)
     name, root = _find_server(address, server, servers)
     root_depth = len(urlsplit(root).path.split("/"))
     segments = urlsplit(address).path.split("/")[root_depth:]
@@ -60,7 +111,7 @@ def _root_urls(server: object) -> list[str]:
 def _path_from_name(job: str) -> str:
     """Returns the job's path from `folder/name`, `folder » name #12` or `job/folder/job/name`."""
     if "»" in job:
-        return _join_names([name.strip() for name in re.sub(r" #\d+$", "", job).split("»")])
+        return "/".join(name.strip() for name in re.sub(r" #\d+$", "", job).split("»"))
     names = job.strip("/").split("/")
     if "job" in names[:-1] and names[0] in ("job", "view"):
         return _path_from_url_segments(names)
@@ -72,13 +123,13 @@ def _path_from_name(job: str) -> str:
     # Jenkins itself puts %2F in the name of a branch's job, and allows no other escape.
     if re.search("%(?!2F)", job):
         raise ValueError("is percent-encoded. Write the characters themselves, or give the whole URL")
-    return _join_names(names)
+    return "/".join(names)
 
 
 def _path_from_url_segments(segments: list[str]) -> str:
     """Returns the job's path from the part of its URL below the server's root, classic or Blue Ocean."""
     if segments[:2] == ["blue", "organizations"] and len(segments) > 3:
-        return _join_names(unquote(segments[3]).split("/"))
+        return unquote(segments[3])
     if "my-views" in segments[:3]:
         segments = segments[segments.index("my-views") + 1 :]
     names = []
@@ -91,12 +142,10 @@ def _path_from_url_segments(segments: list[str]) -> str:
     has_unknown_ending = segments and not _JOB_PAGE.fullmatch(segments[0])
     if has_unknown_ending or any("/" in name for name in names):
         raise ValueError("does not show where the job's name ends. Put /job/ before each folder and name")
-    return _join_names(names)
-
-
-def _join_names(names: list[str]) -> str:
-    """Returns the folders' and the job's names as a path, if Jenkins allows them."""
-    without_variables = re.sub(r"\{[\w.-]+\}", "x", "/".join(names))
-    if {"", ".", ".."} & set(names) or re.search(r"[?*\\!@#$^&|<>\[\]:;{}]", without_variables):
-        raise ValueError('is not a name that Jenkins allows. Write it like "folder/{base}/name"')
     return "/".join(names)
+
+
+def _check_path(path: str) -> None:
+    without_variables = re.sub(r"\{[\w.-]+\}", "x", path)
+    if {"", ".", ".."} & set(path.split("/")) or re.search(r"[?*\\!@#$^&|<>\[\]:;{}]", without_variables):
+        raise ValueError('is not a name that Jenkins allows. Write it like "folder/{base}/name"')

@@ -92,8 +92,9 @@ class Pipeline(Setting):
     child_jobs: tuple[str, ...] = Field(
         default=(),
         description=(
-            "These are jobs that the pipeline's job starts. Their stages and tests count as the pipeline's"
-            " own. The names may hold template variables."
+            "These are jobs that the pipeline's job starts, where Jenkins does not [tell](child-builds.md)."
+            " Their stages and tests count as the pipeline's own. A name may hold `*`, `?` and template"
+            " variables. For a job on another server, write `server:path` or its URL."
         ),
     )
     base_job: str | None = Field(

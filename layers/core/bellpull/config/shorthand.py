@@ -4,7 +4,7 @@ import re
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, FLAG_SETS
 from bellpull.commands.similarity import nearest
-from bellpull.config.jobs import locate
+from bellpull.config.jobs import locate, locate_child
 from bellpull.config.mistakes import KeyPath, Mistake, Table
 from bellpull.config.model import SOLE_PIPELINE
 from bellpull.config.pipeline import Pipeline
@@ -112,8 +112,17 @@ def _locate_jobs(pipeline: Table, servers: Table, path: KeyPath) -> Table:
     for key in ("job", "base_job"):
         if key in located:
             located[key] = job_path(located[key], key)
-    if isinstance(located.get("child_jobs"), list):
-        located["child_jobs"] = [job_path(job, "child_jobs") for job in located["child_jobs"]]
     if len(servers) == 1:
         located.setdefault("server", next(iter(servers)))
+    if isinstance(children := located.get("child_jobs"), list):
+        # If nothing else has named the server, the first child that is given as a URL does.
+        if "server" not in located and (urls := [job for job in children if "://" in str(job)]):
+            job_path(str(urls[0]).replace("*", "x"), "child_jobs")
+        try:
+            located["child_jobs"] = [
+                locate_child(job, located.get("server"), servers) if isinstance(job, str) else job
+                for job in children
+            ]
+        except ValueError as error:
+            raise Mistake((*path, "child_jobs"), str(error)) from None
     return located

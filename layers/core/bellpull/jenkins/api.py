@@ -1,7 +1,7 @@
 """The HTTP client for one Jenkins server."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,7 @@ from bellpull.http import (
     Unavailable,
 )
 from bellpull.jenkins import models
-from bellpull.records.observations import Build, Fault, FaultCause, QueueItem
+from bellpull.records.observations import CELL_SEPARATOR, Build, Fault, FaultCause, QueueItem
 from bellpull.telemetry import emit_metric
 
 #: Jenkins's `builds` holds this many of a job's newest builds.
@@ -53,7 +53,9 @@ def fault_of(error: ServiceError) -> Fault:
 
 def job_path(job: str) -> str:
     """Returns the path of a job's page: `folder/name` becomes `/job/folder/job/name`."""
-    return "".join(f"/job/{quote(name, safe='')}" for name in job.split("/"))
+    job, _, cell = job.partition(CELL_SEPARATOR)
+    path = "".join(f"/job/{quote(name, safe='')}" for name in job.split("/"))
+    return f"{path}/{quote(cell, safe='=,')}" if cell else path
 
 
 class Jenkins:
@@ -160,6 +162,21 @@ class Jenkins:
             if rejection.status == 404:
                 return None
             raise
+
+    def find_first(self, shapes: Mapping[str, type[Model]], **query: Any) -> tuple[str, Model] | None:
+        """Returns the first of these paths that Jenkins has, with its answer. It is for plugins' pages.
+
+        Some of the paths are bound to be missing, so Jenkins is checked only if all of them are.
+        """
+        for path, shape in shapes.items():
+            with self._authenticated("GET", path, {"params": query}) as response:
+                if response.status == 404:
+                    continue
+                _raise_for_status(response.status, (), "GET", path)
+                response.body = response.read(MAX_RESPONSE_BYTES)
+            return path, response.parsed(shape)
+        self._confirm_that_jenkins_answers()
+        return None
 
     @contextmanager
     def open(

@@ -1,7 +1,6 @@
 """Reads the facts of a run's build and its children. What cannot be read in time is noted as a gap."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -11,13 +10,15 @@ from bellpull.config import Repo
 from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
 from bellpull.jenkins import models
-from bellpull.jenkins.api import Jenkins, job_path
-from bellpull.jenkins.children import Child, builds_since, descendants
-from bellpull.jenkins.junit import Tests, read_tests
+from bellpull.jenkins.api import job_path
+from bellpull.jenkins.children import SearchTime, find_family
+from bellpull.jenkins.family import Family, Member
+from bellpull.jenkins.junit import MAX_FAILURES, Tests, read_tests
 from bellpull.jenkins.kinds import job_kind
+from bellpull.jenkins.servers import Servers
 from bellpull.jenkins.stages import Stages
-from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts
-from bellpull.records.observations import Build, BuildRef, Stage
+from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts, StageInBuild
+from bellpull.records.observations import Build, Stage
 from bellpull.records.report import Gap
 from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
@@ -27,6 +28,11 @@ from bellpull.telemetry import logger
 
 #: A read is begun only while this much time is left.
 SECONDS_TO_READ = 40
+#: The search for children, and the reading of those that passed, end sooner. That leaves time for failures.
+_SECONDS_TO_SEARCH = 46
+_SECONDS_TO_READ_PASSED_CHILD = 42
+#: Children share `MAX_FAILURES`, but each may keep this many.
+_MIN_FAILURES_PER_CHILD = 80
 
 T = TypeVar("T")
 
@@ -34,33 +40,33 @@ T = TypeVar("T")
 class BuildReader:
     """Reads one run's builds. An error from Jenkins is never raised: that part of the facts is left out."""
 
-    def __init__(self, jenkins: Jenkins, run: Run, build: Build, deadline: Deadline) -> None:
-        self._jenkins = jenkins
+    def __init__(self, servers: Servers, run: Run, build: Build, deadline: Deadline) -> None:
+        self._servers = servers
+        self._jenkins = servers.own
         self._run = run
         self._build = build
         self._deadline = deadline
         self._gaps: set[Gap] = set()
+        self._children_left_out = 0
 
     def read_facts(self, earlier: StageResults, with_tests: bool) -> RunFacts:
         """Returns the builds with their stages. `earlier` is what earlier builds of the commit showed."""
-        own = BuildFacts(self._run.plan.job, self._build.number, self._build.url, self._build.result)
-        if self._is_gone(own.number, self._run.id):
-            self._gaps.add("stages")
-            builds = [own]
-        else:
-            builds = [self._with_stages(build) for build in self._with_descendants(own)]
-            if with_tests:
-                builds = [self._with_tests(build, tests_among(earlier.failing)) for build in builds]
         earlier_build_is_gone = False
         # The build that a run was told to reuse has been checked already, just before the trigger.
         if earlier.build and not self._run.reuse:
             earlier_build_is_gone = self._is_gone(earlier.build, earlier.run_id)
+        if self._is_gone(self._build.number, self._run.id):
+            self._gaps.add("stages")
+            builds = [BuildFacts(self._run.plan.job, self._build.number, self._build.url, self._build.result)]
+        else:
+            builds = self._read_family(tests_among(earlier.failing) if with_tests else None)
         return RunFacts(
             builds=tuple(builds),
             rerun_stage=self._run.plan.rerun_stage,
             summary_failed_test_count=self._build.failed_tests,
             earlier_build_is_gone=earlier_build_is_gone,
             gaps=frozenset(self._gaps),
+            children_left_out=self._children_left_out,
         )
 
     def with_rerun_url(self, facts: RunFacts) -> RunFacts:
@@ -75,11 +81,9 @@ class BuildReader:
 
     def with_logs(self, facts: RunFacts, repo: Repo) -> RunFacts:
         """Adds the logs that are needed to classify a failure."""
-        stage_logs = {
-            failed.key: self._try(partial(self._stages_of(failed.build).log, failed.stage), gap="logs")
-            for failed in logs_to_read(facts, repo)
-        }
-        facts = replace(facts, stage_logs=stage_logs)
+        wanted = logs_to_read(facts, repo)
+        logs = self._servers.map(lambda failed: self._try(partial(self._log_of, failed), gap="logs"), wanted)
+        facts = replace(facts, stage_logs={failed.key: log for failed, log in zip(wanted, logs, strict=True)})
         if build := console_to_read(facts):
             facts = replace(facts, console=self._try(self._stages_of(build).console_tail, gap="logs"))
         return replace(facts, gaps=facts.gaps | self._gaps)
@@ -114,54 +118,74 @@ class BuildReader:
         exists = self._try_twice(partial(job.has_build_of, self._run, run_id, number))
         return exists is False  # None means that Jenkins did not say.
 
-    def _with_descendants(self, own: BuildFacts) -> list[BuildFacts]:
-        """Returns the run's own build, and then the builds that it started, directly or not."""
-        children = self._try(self._find_descendants, gap="children") or []
-        builds = [own]
-        results_by_parent: dict[BuildRef, list[str | None]] = defaultdict(list)
-        for child in children:
-            url = self._jenkins.link(child.job, child.number)
-            builds.append(BuildFacts(child.job, child.number, url, child.result))
-            results_by_parent[child.parent].append(child.result)
-        return [
-            replace(build, child_results=tuple(results_by_parent[build.job, build.number]))
-            for build in builds
-        ]
+    def _read_family(self, failed_earlier: frozenset[str] | None) -> list[BuildFacts]:
+        """Returns the run's own build, and then its descendants. Tests are read unless the set is None."""
+        time = SearchTime(self._deadline, SECONDS_TO_READ, _SECONDS_TO_SEARCH)
+        family = find_family(self._servers, self._run.plan, [self._build], {self._run.id}, time)
+        # If time runs out, it is the children that passed that are left out.
+        members = [*family.roots, *sorted(family.children, key=lambda child: child.result == "SUCCESS")]
+        read = self._servers.map(partial(self._read_member, family, failed_earlier), members)
+        facts = dict(zip(members, read, strict=True))
+        unread = {child for child in family.children if not facts[child] or not child.is_listed}
+        self._children_left_out = len(unread) + len(family.unread_builds) + len(family.missing_builds)
+        if unread or not family.is_complete:
+            self._gaps.add("children")
+        return [facts[member] or _outline(member) for member in (*family.roots, *family.children)]
 
-    def _find_descendants(self) -> list[Child]:
-        return descendants((self._run.plan.job, self._build.number), self._possible_children())
+    def _read_member(
+        self, family: Family, failed_earlier: frozenset[str] | None, member: Member
+    ) -> BuildFacts | None:
+        """Returns the build with its stages and tests, or None if it is a child that there is no time for."""
+        build = _outline(member)
+        with_tests = failed_earlier is not None and member.may_have_own_tests
+        if not member.may_have_stages and not with_tests:
+            return build
+        seconds = _SECONDS_TO_READ_PASSED_CHILD if member.result == "SUCCESS" else SECONDS_TO_READ
+        if member.parent and not self._deadline.leaves(seconds):
+            return None
+        if member.may_have_stages:
+            build = self._with_stages(build, member)
+        if not with_tests:
+            return build
+        share = max(MAX_FAILURES // len(family.members), _MIN_FAILURES_PER_CHILD)
+        return self._with_tests(build, member, failed_earlier or frozenset(), share)
 
-    def _possible_children(self) -> Iterator[tuple[str, models.Build]]:
-        """Yields each build of the child jobs that is no older than the run's own, with its job."""
-        for job in self._run.plan.child_jobs:
-            for build in builds_since(self._jenkins, job, self._build.started_at):
-                if not self._deadline.leaves(SECONDS_TO_READ):
-                    raise ServiceError("Out of time")
-                yield job, build
-
-    def _with_stages(self, build: BuildFacts) -> BuildFacts:
-        stages = self._try_twice(self._stages_of(build).read) or []
+    def _with_stages(self, build: BuildFacts, member: Member) -> BuildFacts:
+        reader = self._stages_of(build)
+        stages = self._try_twice(reader.read) or []
         if not build.result:
             # No stage's state is believed until its build has finished.
             stages = [Stage(stage.id, stage.name, "running") for stage in stages]
-        return replace(build, stages=tuple(stages))
+        return replace(
+            build, stages=tuple(stages), builds_by_stage=member.builds_by_stage(reader.names_by_id)
+        )
 
-    def _with_tests(self, build: BuildFacts, failed_earlier: frozenset[str]) -> BuildFacts:
-        tests = self._read_tests(build.job, build.number, failed_earlier, gap="tests")
+    def _with_tests(
+        self, build: BuildFacts, member: Member, failed_earlier: frozenset[str], share: int
+    ) -> BuildFacts:
+        jenkins, job = self._servers.locate(build.job)
+        most = share if member.parent else MAX_FAILURES
+        read = partial(read_tests, jenkins, job, build.number, failed_earlier, most, member.repeats_tests)
+        tests = self._try(read, gap="tests") or Tests()
         if tests.cut:
             self._gaps.add("tests-cut")
-        failures = (JUnitFailure(test.name, test.message, tuple(test.stages)) for test in tests.failures)
+        failures = _failures(tests, member)
         return replace(
             build,
             failed_tests=tuple(failures),
-            failed_test_count=tests.failure_count,
+            failed_test_count=tests.failure_count - len(tests.failures) + len(failures),
             retried_tests=tuple(tests.retried),
             recovered_tests=frozenset(tests.passed),
         )
 
+    def _log_of(self, failed: StageInBuild) -> str | None:
+        stages = self._stages_of(failed.build)
+        return stages.console_tail() if failed.is_whole_build else stages.log(failed.stage)
+
     def _rerun_artifact_url(self, build: BuildFacts) -> str | None:
-        path, tree = f"{job_path(build.job)}/{build.number}/api/json", "artifacts[relativePath]"
-        listing = self._try(lambda: self._jenkins.get(path, models.Artifacts, tree=tree))
+        jenkins, job = self._servers.locate(build.job)
+        path, tree = f"{job_path(job)}/{build.number}/api/json", "artifacts[relativePath]"
+        listing = self._try(lambda: jenkins.get(path, models.Artifacts, tree=tree))
         if not listing:
             return None
         paths = (artifact.relative_path for artifact in listing.artifacts)
@@ -169,12 +193,10 @@ class BuildReader:
         return f"{build.url}artifact/{quote(found)}" if found else None
 
     def _stages_of(self, build: BuildFacts) -> Stages:
-        return Stages(self._jenkins, build.job, build.number)
+        return Stages(*self._servers.locate(build.job), build.number)
 
-    def _read_tests(
-        self, job: str, number: int, asked: frozenset[str] = frozenset(), gap: Gap | None = None
-    ) -> Tests:
-        return self._try(partial(read_tests, self._jenkins, job, number, asked), gap) or Tests()
+    def _read_tests(self, job: str, number: int, asked: frozenset[str] = frozenset()) -> Tests:
+        return self._try(partial(read_tests, self._jenkins, job, number, asked)) or Tests()
 
     def _try_twice(self, read: Callable[[], T]) -> T | None:
         """Like `_try`, for a read that the stages depend on.
@@ -194,3 +216,25 @@ class BuildReader:
         if gap:
             self._gaps.add(gap)
         return None
+
+
+def _outline(member: Member) -> BuildFacts:
+    """Returns what the search alone has shown of a build."""
+    results = tuple(child.result if child else None for child in member.started())
+    return BuildFacts(member.job, member.number, member.url, member.result, results, name=member.name)
+
+
+def _failures(tests: Tests, member: Member) -> list[JUnitFailure]:
+    """Returns the build's failed tests. One that failed alike in several cells is given once."""
+    # A child without stages stands for one itself.
+    whole_build = () if member.may_have_stages or not member.parent else (member.name,)
+    failures = []
+    cells_by_failure: dict[tuple[str, str | None], list[str]] = {}
+    for test in tests.failures:
+        if test.cell:
+            cells_by_failure.setdefault((test.name, test.message), []).append(member.name_of_cell(test.cell))
+        else:
+            failures.append(JUnitFailure(test.name, test.message, tuple(test.stages) or whole_build))
+    for (name, message), cells in cells_by_failure.items():
+        failures.append(JUnitFailure(name, message, cells=tuple(dict.fromkeys(cells))))
+    return failures

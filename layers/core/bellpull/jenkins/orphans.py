@@ -1,52 +1,131 @@
 """Finds the orphans of a run: the child builds that go on after the run's own build was stopped.
 
-Stopping a build normally stops its children. A hard kill runs no clean-up, so it leaves them running or
-waiting in the queue.
+Stopping a build normally stops the children that it waits for. A hard kill runs no clean-up, so it leaves
+even those running or waiting in the queue.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
-from bellpull.jenkins import models
-from bellpull.jenkins.api import Jenkins, JenkinsRejected
+from bellpull.jenkins.api import Jenkins
 from bellpull.jenkins.cached_queue import CachedQueue
-from bellpull.jenkins.children import builds_since, descendants
+from bellpull.jenkins.child_jobs import is_among
+from bellpull.jenkins.children import SearchTime, find_family, is_forwarded
+from bellpull.jenkins.family import Family, Member, parents_in
+from bellpull.jenkins.links import Link
+from bellpull.jenkins.servers import Servers, SideBySide, on_server, one_by_one, server_of
 from bellpull.records.observations import Build, BuildRef, JenkinsSnapshot, QueueItem, same_job
 from bellpull.records.run import Run
 from bellpull.telemetry import logger
 
+#: Children are read only while this much time is left, so that what it has found can still be stopped.
+_SECONDS_TO_SEARCH = 25
+
 
 def with_orphans(
-    servers: Callable[[str], Jenkins], run: Run, snapshot: JenkinsSnapshot, queue: CachedQueue
+    servers: Callable[[str], Jenkins],
+    run: Run,
+    snapshot: JenkinsSnapshot,
+    queue: CachedQueue,
+    deadline: Deadline | None = None,
+    side_by_side: SideBySide = one_by_one,
 ) -> JenkinsSnapshot:
     """Adds to the snapshot the children, running or queued, of the run's unwanted builds that have ended."""
-    if not run.plan.child_jobs:
-        return snapshot
-    jenkins = servers(run.plan.server)
+    reach = Servers(servers, run.plan.server, side_by_side)
     parents = [build for build in snapshot.builds if build.result and _is_unwanted(run, build)]
     if not parents:
         # A parent that is gone may have lost its number to another build, so only known children count.
         return replace(
-            snapshot, orphans=tuple(ref for ref in run.orphans if _may_be_running(jenkins, run, ref))
+            snapshot, orphans=tuple(ref for ref in run.orphans if _may_be_running(reach, run, ref))
         )
 
-    # The queue is read before the builds, so that no child can slip from the one to the other unseen.
-    items = queue.items()
-    oldest = min(parents, key=lambda build: build.number)
-    candidates, unread_jobs = _candidates(jenkins, run, oldest.started_at)
-    family = {(run.plan.job, build.number) for build in parents}
-    children = [child for parent in sorted(family) for child in descendants(parent, candidates)]
-    family |= {(child.job, child.number) for child in children}
+    # Queues are read before builds, so that no child can slip from the one to the other unseen.
+    queues = {"": _items(queue.items)}
+    for server in sorted({server_of(job) for job in run.plan.child_jobs} - {""}):
+        queues[server] = _items(servers(server).queue)
+    # A repeated trigger gives two builds one id. While either is wanted, the id marks no child as unwanted.
+    run_ids = {build.run_id for build in parents}
+    run_ids -= {build.run_id for build in snapshot.builds if not _is_unwanted(run, build)}
+    # The stopped builds themselves are always read, or a late tick would take them for childless.
+    time = SearchTime(deadline, seconds_for_roots=0, seconds_for_children=_SECONDS_TO_SEARCH)
+    family = find_family(reach, run.plan, parents, run_ids, time)
+    unwanted = _Unwanted(run, family, run_ids)
 
-    # Identical requests share one queue item, so a child may serve another parent too. It is then left alone.
-    running = (child for child in children if not child.result and child.origin.serves_only(family))
-    orphans = [(child.job, child.number) for child in running]
-    orphans += [(job, number) for job, number in run.orphans if job in unread_jobs]
-    queued = [item for item in items if _is_of_a_child_job(run, item) and item.origin.serves_only(family)]
+    orphans = [(child.job, child.number) for child in unwanted.children if not child.result]
+    is_unread = _is_unread(run, family, has_unread_queue=None in queues.values())
+    if is_unread:
+        seen = {(child.job, child.number) for child in family.children}
+        orphans += [orphan for orphan in run.orphans if orphan not in seen]
+    queued = [
+        (server, item)
+        for server, items in queues.items()
+        for item in items or ()
+        if unwanted.has(server, item)
+    ]
     return replace(
-        snapshot, items=(*snapshot.items, *queued), orphans=tuple(orphans), children_unread=bool(unread_jobs)
+        snapshot,
+        items=(*snapshot.items, *(item for server, item in queued if not server)),
+        remote_items=tuple((server, item.id) for server, item in queued if server),
+        orphans=tuple(orphans),
+        children_unread=is_unread,
     )
+
+
+class _Unwanted:
+    """The part of a family that serves only the stopped builds.
+
+    Identical requests share one queue item, so a child may serve another parent too. It is then left alone,
+    together with its own children.
+    """
+
+    def __init__(self, run: Run, family: Family, run_ids: set[str | None]) -> None:
+        self._run = run
+        self._run_ids = run_ids
+        self._members = {root.key: root for root in family.roots}
+        # A child with several parents may come before one of them.
+        while found := [child for child in family.children if self._is_newly_unwanted(child)]:
+            self._members.update((child.key, child) for child in found)
+        self.children = [child for child in family.children if child.key in self._members]
+
+    def has(self, server: str, item: QueueItem) -> bool:
+        """Returns whether a queue item on this server would become an unwanted child."""
+        job = on_server(server, item.job) if item.job else None
+        is_of_a_child_job = job is not None and is_among(job, self._run.plan.child_jobs)
+        if server and is_forwarded(item.run_id, item.origin, self._run_ids):
+            return is_of_a_child_job
+        parents = parents_in(item.origin, server)
+        if not self._are_all_unwanted(parents):
+            return False
+        return is_of_a_child_job or any(self._has_asked_for(self._members[key], job) for key in parents)
+
+    def _is_newly_unwanted(self, child: Member) -> bool:
+        if child.key in self._members or not child.record or self._is_a_clean_up(child):
+            return False
+        server, origin = server_of(child.job), child.record.origin
+        if server and is_forwarded(child.record.run_id, origin, self._run_ids):
+            return True
+        return self._are_all_unwanted(parents_in(origin, server))
+
+    def _are_all_unwanted(self, parents: list[BuildRef]) -> bool:
+        return bool(parents) and all(key in self._members for key in parents)
+
+    def _has_asked_for(self, parent: Member, job: str | None) -> bool:
+        links = (link for link in parent.links if same_job(job, link.job))
+        return parent.waits_for_every_child or any(not self._cleans_up(link) for link in links)
+
+    def _is_a_clean_up(self, child: Member) -> bool:
+        if not child.parent or is_among(child.job, self._run.plan.child_jobs):
+            return False
+        of_job = (link for link in child.parent.links if same_job(link.job, child.job))
+        links = [link for link in of_job if link.number in (None, child.number)]
+        return bool(links) and all(map(self._cleans_up, links))
+
+    def _cleans_up(self, link: Link) -> bool:
+        """A `post` block may hand its clean-up to a build that it does not wait for. That must run."""
+        cancel = self._run.cancel
+        return cancel is not None and link.detached_at is not None and link.detached_at > cancel.at
 
 
 def _is_unwanted(run: Run, build: Build) -> bool:
@@ -60,36 +139,38 @@ def _is_unwanted(run: Run, build: Build) -> bool:
     return run.outcome is not None
 
 
-def _is_of_a_child_job(run: Run, item: QueueItem) -> bool:
-    return any(same_job(item.job, job) for job in run.plan.child_jobs)
-
-
-def _candidates(jenkins: Jenkins, run: Run, since: float) -> tuple[list[tuple[str, models.Build]], set[str]]:
-    """Returns the child jobs' builds since then, each with its job, and the jobs that could not be read."""
-    candidates: list[tuple[str, models.Build]] = []
-    unread_jobs = set()
-    for job in run.plan.child_jobs:
-        try:
-            candidates += [(job, build) for build in builds_since(jenkins, job, since)]
-        except ServiceError as error:
-            if not _has_no_builds(run, job, error):
-                logger.warning("A child job could not be read", extra={"job": job, "error": str(error)})
-                unread_jobs.add(job)
-    return candidates, unread_jobs
-
-
-def _has_no_builds(run: Run, job: str, error: ServiceError) -> bool:
-    """A child job that is not found has no builds, unless one of them was seen running."""
-    is_not_found = isinstance(error, JenkinsRejected) and error.fault.cause == "no-job"
-    return is_not_found and all(job != orphans_job for orphans_job, _ in run.orphans)
-
-
-def _may_be_running(jenkins: Jenkins, run: Run, orphan: BuildRef) -> bool:
+def _items(read: Callable[[], list[QueueItem]]) -> list[QueueItem] | None:
     try:
-        build = jenkins.build(*orphan)
+        return read()
+    except ServiceError as error:
+        logger.warning("A queue could not be read", extra={"error": str(error)})
+        return None
+
+
+def _is_unread(run: Run, family: Family, has_unread_queue: bool) -> bool:
+    """Returns whether a child may be running unseen. A build with no sign of children is not doubted."""
+    if family.unread_jobs or family.unread_builds:
+        return True
+    # A job that is not found has no builds, unless one of them was seen running.
+    if any(job in family.missing_jobs for job, _ in run.orphans):
+        return True
+    has_links = any(member.links for member in family.members.values())
+    may_have_children = (
+        run.plan.child_jobs or run.orphans or run.children_in_doubt or family.children or has_links
+    )
+    return bool(may_have_children) and (has_unread_queue or not family.is_listed)
+
+
+def _may_be_running(servers: Servers, run: Run, orphan: BuildRef) -> bool:
+    job, number = orphan
+    jenkins, path = servers.locate(job)
+    try:
+        build = jenkins.build(path, number)
     except ServiceError:
         return True
     if not build or build.final_result:
         return False
+    if server_of(job) and is_forwarded(build.run_id, build.origin, run.ids):
+        return True
     # A recreated job may have given the number to a build that is nobody's child, or another run's.
     return bool(build.upstream) and (build.run_id is None or build.run_id in run.ids)

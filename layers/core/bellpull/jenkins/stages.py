@@ -16,8 +16,11 @@ from bellpull.rules.proven_stages import unreached_names
 TAIL_BYTES = 20_000
 #: The most of a log that is streamed. Graph View cannot give the end of a log without the rest.
 _MAX_LOG_BYTES = 16_000_000
-#: Where Graph View answers, which depends on its version. The newer path comes first.
-_GRAPH_PATHS = ("stages", "pipeline-overview")
+#: Where Graph View gives its tree, and where its steps and logs, in each of its versions from the newest.
+_TREE_PATHS = ("stages", "pipeline-overview", "pipeline-graph")
+STEP_PATHS = ("stages", "pipeline-overview", "pipeline-console")
+#: What Graph View gives as the log of a stage that printed nothing.
+_NO_LOG = "No logs found"
 _STATES: dict[str, StageState] = {
     "success": "passed",
     "failure": "failed",
@@ -92,20 +95,28 @@ class Stages:
     def __init__(self, jenkins: Jenkins, job: str, number: int) -> None:
         self._jenkins = jenkins
         self._build_path = f"{job_path(job)}/{number}"
+        #: After `read`, this names every stage in Graph View's tree, parents included.
+        self.names_by_id: dict[str, str] = {}
 
     def read(self) -> list[Stage]:
         """Returns the build's stages, or none if the server has neither plugin.
 
         Graph View is tried first, because only it tells a parent from the stages inside it.
         """
-        for path in _GRAPH_PATHS:
-            if graph := self._jenkins.find(f"{self._build_path}/{path}/tree", _Graph):
-                return list(_leaves(graph.data.stages))
-        flat = self._jenkins.find(f"{self._build_path}/wfapi/describe", _Description)
-        if not flat:
+        shapes: dict[str, type[_Graph | _Description]] = {
+            f"{self._build_path}/{path}/tree": _Graph for path in _TREE_PATHS
+        }
+        shapes[f"{self._build_path}/wfapi/describe"] = _Description
+        # That there are no stages is believed only if it is said again after Jenkins was seen to answer.
+        found = self._jenkins.find_first(shapes) or self._jenkins.find_first(shapes)
+        if not found:
             return []
+        _, answer = found
+        if isinstance(answer, _Graph):
+            self.names_by_id = dict(_ids_and_names(answer.data.stages))
+            return list(_leaves(answer.data.stages))
         return [
-            Stage(node.id, node.name, _state(node.status), node.message, flat=True) for node in flat.stages
+            Stage(node.id, node.name, _state(node.status), node.message, flat=True) for node in answer.stages
         ]
 
     def log(self, stage: Stage) -> str | None:
@@ -149,13 +160,14 @@ class Stages:
 
     def _graph_log(self, stage: Stage) -> str | None:
         """Returns the end of the stage's whole log, or None if Graph View does not give it."""
-        for path in _GRAPH_PATHS:
+        for path in STEP_PATHS:
             query = {"nodeId": stage.id}
             with (
                 suppress(JenkinsRejected),
                 self._jenkins.open("GET", f"{self._build_path}/{path}/log", params=query) as log,
             ):
-                return _tail(log.chunks(_MAX_LOG_BYTES))
+                text = _tail(log.chunks(_MAX_LOG_BYTES))
+                return None if text.strip() == _NO_LOG else text
         return None
 
 
@@ -181,6 +193,12 @@ def _unreached(branch: _TreeNode, siblings: tuple[_TreeNode, ...]) -> list[str]:
     # A script often wraps each branch's work in one stage that is named after the branch.
     others = (_names_in(sibling) - {sibling.name} for sibling in siblings)
     return sorted(unreached_names(_names_in(branch) - {branch.name}, others))
+
+
+def _ids_and_names(nodes: tuple[_TreeNode, ...]) -> Iterator[tuple[str, str]]:
+    for node in nodes:
+        yield node.id, node.name
+        yield from _ids_and_names(node.children)
 
 
 def _names_in(node: _TreeNode) -> set[str]:

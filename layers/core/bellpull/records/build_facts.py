@@ -7,8 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bellpull.records.observations import Stage
+from bellpull.records.observations import Stage, StageState
 from bellpull.records.report import Gap
+
+_STATES: dict[str | None, StageState] = {
+    None: "running",
+    "SUCCESS": "passed",
+    "UNSTABLE": "unstable",
+    "FAILURE": "failed",
+    "NOT_BUILT": "skipped",
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class JUnitFailure:
     message: str | None = None
     #: The names of the stages around the test, innermost first.
     stages: tuple[str, ...] = ()
+    #: The matrix cells in which the test failed with this message.
+    cells: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class BuildFacts:
     url: str
     #: None while the build runs.
     result: str | None
-    #: The results of the builds that this one started directly.
+    #: The results of the builds that this one started, directly or not. None is for one that has not ended.
     child_results: tuple[str | None, ...] = ()
     stages: tuple[Stage, ...] = ()
     failed_tests: tuple[JUnitFailure, ...] = ()
@@ -40,6 +50,20 @@ class BuildFacts:
     retried_tests: tuple[str, ...] = ()
     #: The tests that passed here, among those that failed in an earlier build of the commit.
     recovered_tests: frozenset[str] = frozenset()
+    #: What a report calls a child: its job's path, or a cell's axes.
+    name: str = ""
+    #: By stage name, the addresses of the builds that the stage started, directly or not. An address is None
+    #: if the build never began. The whole is None unless Jenkins tells the stage of every child.
+    builds_by_stage: Mapping[str, tuple[str | None, ...]] | None = None
+
+    @property
+    def is_a_single_step(self) -> bool:
+        """Whether the build has neither stages nor children, as with most cells and freestyle builds."""
+        return not self.stages and not self.child_results
+
+
+def state_of_result(result: str | None) -> StageState:
+    return _STATES.get(result, "aborted")
 
 
 class StageKey(NamedTuple):
@@ -55,6 +79,15 @@ class StageInBuild:
 
     build: BuildFacts
     stage: Stage
+
+    @classmethod
+    def whole(cls, build: BuildFacts) -> "StageInBuild":
+        """Returns a child as one stage, whose log is its console. No command can name such a stage."""
+        return cls(build, Stage(id="", name=build.name, state=state_of_result(build.result)))
+
+    @property
+    def is_whole_build(self) -> bool:
+        return not self.stage.id
 
     @property
     def key(self) -> StageKey:
@@ -81,10 +114,16 @@ class RunFacts:
     earlier_build_is_gone: bool = False
     #: What could not be read.
     gaps: frozenset[Gap] = frozenset()
+    #: How many children are known to exist, but were not read or only in part.
+    children_left_out: int = 0
 
     @property
     def own_build(self) -> BuildFacts:
         return self.builds[0]
+
+    @property
+    def children(self) -> tuple[BuildFacts, ...]:
+        return self.builds[1:]
 
     @property
     def stages(self) -> list[StageInBuild]:

@@ -1,13 +1,14 @@
 """What Bellpull has read from GitHub and Jenkins, in the form that the rules take."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from bellpull.value import Value
 
-#: A job's path and a build's number.
+#: A job's path and a build's number. The path is `server:path` if the job is not on the run's own server.
 BuildRef = tuple[str, int]
+#: In a path, this parts a matrix job from one of its cells, as in `folder/job//os=linux`.
+CELL_SEPARATOR = "//"
 
 
 class Pull(Value):
@@ -46,7 +47,12 @@ class Job(Value):
 
 def same_job(path: str | None, other_path: str) -> bool:
     """Returns whether two paths name one job. Jenkins ignores the letter case of a path."""
-    return path is not None and path.casefold() == other_path.casefold()
+    return path is not None and job_key(path) == job_key(other_path)
+
+
+def job_key(path: str) -> str:
+    """Returns a path in the form in which it is compared. A cause names a cell like a job in a folder."""
+    return path.replace(CELL_SEPARATOR, "/").casefold()
 
 
 class Origin(Value):
@@ -60,15 +66,6 @@ class Origin(Value):
     repeats_a_build: bool = False
     #: Something other than a user's request is among its causes, such as a timer, a scan or a webhook.
     has_other_causes: bool = False
-
-    def is_child_of(self, parent: BuildRef) -> bool:
-        parent_job, parent_number = parent
-        return any(same_job(job, parent_job) and number == parent_number for job, number in self.upstream)
-
-    def serves_only(self, builds: Iterable[BuildRef]) -> bool:
-        """Returns whether it has a parent, and all its parents are among these builds."""
-        known = {(job.casefold(), number) for job, number in builds}
-        return bool(self.upstream) and all((job.casefold(), number) in known for job, number in self.upstream)
 
 
 class QueueItem(Value):
@@ -129,8 +126,10 @@ class JenkinsSnapshot:
     cancelled: bool = False
     #: The child builds that run on although the run's build was stopped.
     orphans: tuple[BuildRef, ...] = ()
-    #: The run's build was stopped, and the jobs of its children could not be read.
+    #: The run's build was stopped, and some of its children could not be read.
     children_unread: bool = False
+    #: The queued children on other servers, each as its server's name and its id there.
+    remote_items: tuple[tuple[str, int], ...] = ()
 
 
 #: `replies/faults.py` has the explanation that people get for each cause.

@@ -33,6 +33,9 @@ class FailedTest(Value):
     name: str
     stage: str | None = None
     label: Label | None = None
+    #: The first of the matrix cells in which the test failed, and how many more there are.
+    cells: tuple[str, ...] = ()
+    more_cells: int = 0
 
 
 class FailureGroup(Value):
@@ -85,6 +88,8 @@ class Report(Record):
     lacks_graph_view: bool = False
     #: What could not be read.
     gaps: tuple[Gap, ...] = ()
+    #: How many child builds are known to exist, but were not read or only in part.
+    children_left_out: int = 0
 
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:

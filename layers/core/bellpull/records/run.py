@@ -184,7 +184,7 @@ class Run(Value):
     stopping: Stopping | None = None
     #: The run was cancelled, but its queue item or build is shared, and so was left alone.
     left_running: bool = False
-    #: The child builds that still run after a hard kill of the run's build.
+    #: The first few of the child builds that still run after the run's build was stopped.
     orphans: tuple[BuildRef, ...] = ()
     #: A child is in the queue, or the children could not be read, so there may be more orphans.
     children_in_doubt: bool = False

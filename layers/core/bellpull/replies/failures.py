@@ -100,8 +100,11 @@ def _group(group: FailureGroup) -> str:
 
 
 def _test(test: FailedTest) -> str:
-    in_stage = f" in {code(test.stage)}" if test.stage else ""
-    return f"- {code(test.name)}{in_stage}{_label(test.label)}"
+    places = ", ".join(code(place) for place in test.cells or [test.stage] if place)
+    if test.more_cells:
+        places += f" and {counted(test.more_cells, 'more cell')}"
+    where = f" in {places}" if places else ""
+    return f"- {code(test.name)}{where}{_label(test.label)}"
 
 
 def _label(label: Label | None) -> str:
@@ -132,5 +135,11 @@ def _left_out(report: Report, listed_stages: int, listed_tests: int) -> str | No
         missing.append(counted(report.failed_stage_count - listed_stages, "failed stage"))
     if report.failed_test_count > listed_tests:
         missing.append(counted(report.failed_test_count - listed_tests, "failed test"))
-    missing += [_GAPS[gap] for gap in report.gaps]
+    missing += [_gap(report, gap) for gap in report.gaps]
     return f"*Left out: {'; '.join(missing)}.*" if missing else None
+
+
+def _gap(report: Report, gap: Gap) -> str:
+    if gap == "children" and report.children_left_out:
+        return f"{counted(report.children_left_out, 'child build')} that could not be read in full"
+    return _GAPS[gap]

@@ -33,7 +33,10 @@ class RunSnapshot:
     queue_reason: str | None = None
     #: The run's place among those that wait for a slot.
     place: int | None = None
+    #: These include the children's stages. A child that has none counts as one.
     stages: list[Stage] | None = None
+    #: Some of the build's children could not be read.
+    lacks_children: bool = False
 
 
 def status_answer(
@@ -63,7 +66,8 @@ def _describe_run(snapshot: RunSnapshot, now: float) -> str:
         return f"{lead} has been waiting for {duration(now - run.since)}{_why_waiting(snapshot)}."
     usual = f"; it usually takes {duration(run.build.usual_seconds)}" if run.build.usual_seconds else ""
     elapsed = duration(now - run.build.started_at)
-    return f"{lead} has been running for {elapsed}{usual}.{_describe_stages(snapshot.stages)}"
+    left_out = " Some child builds could not be read." if snapshot.lacks_children else ""
+    return f"{lead} has been running for {elapsed}{usual}.{_describe_stages(snapshot.stages)}{left_out}"
 
 
 def _why_waiting(snapshot: RunSnapshot) -> str:

@@ -17,6 +17,8 @@ from bellpull.rules.failures import Classification, ClassifiedGroup, ClassifiedS
 
 MAX_STAGES = 40
 _MAX_RETRIED_TESTS = 50
+_MAX_CELLS = 5
+_CELL_BYTES = 100
 _NAME_BYTES = 250
 _MESSAGE_BYTES = 700
 _LOG_BYTES = 2500
@@ -35,7 +37,11 @@ class ReportRenderer:
 
     def render(self, blank: Report, facts: RunFacts, failures: Classification | None) -> Report:
         """Returns `blank` with the build's results. `failures` is None for a build that passed."""
-        report = blank.replace(rerun_url=facts.rerun_url, gaps=tuple(sorted(facts.gaps)))
+        report = blank.replace(
+            rerun_url=facts.rerun_url,
+            gaps=tuple(sorted(facts.gaps)),
+            children_left_out=facts.children_left_out,
+        )
         if failures:
             report = report.replace(
                 stage_count=failures.stage_count,
@@ -89,6 +95,8 @@ class ReportRenderer:
             name=self._name(test.name),
             stage=self._name(test.stage) if test.stage else None,
             label=_INFRASTRUCTURE if test.is_infrastructure else None,
+            cells=tuple(clipped(self.redact(cell), _CELL_BYTES) for cell in test.cells[:_MAX_CELLS]),
+            more_cells=len(test.cells[_MAX_CELLS:]),
         )
 
     def _can_be_typed(self, stages: tuple[str, ...]) -> bool:

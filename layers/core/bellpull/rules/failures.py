@@ -17,7 +17,7 @@ MAX_TESTS = 80
 
 @dataclass(frozen=True)
 class ClassifiedStage:
-    """A failed stage, or a build's console in place of one."""
+    """A failed stage, or a whole build in place of one."""
 
     name: str
     build_url: str
@@ -33,6 +33,7 @@ class ClassifiedTest:
     #: The innermost failed stage around the test.
     stage: str | None
     is_infrastructure: bool
+    cells: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Classification:
 
     stage_count: int
     failed_stages: tuple[ClassifiedStage, ...]
-    #: The names of the failed stages in which the failure most likely began.
+    #: The names of the failed stages in which the failure most likely began. Cells and phases are not stages.
     culprit_names: tuple[str, ...]
     #: Set if no test and no stage's log explains the failure.
     console: ClassifiedStage | None
@@ -68,6 +69,7 @@ def classify(facts: RunFacts, repo: Repo) -> Classification:
         return ClassifiedStage(name, build.url, log, _matches(infrastructure, log))
 
     stages, culprits = [], []
+    real_stages = [failed for failed in _failed_stages(facts) if not failed.is_whole_build]
     culprit_keys = {culprit.key for culprit in _culprits(facts)}
     for failed in _failed_stages(facts):
         stage = classified(failed.stage.name, failed.build, facts.stage_logs.get(failed.key))
@@ -84,7 +86,7 @@ def classify(facts: RunFacts, repo: Repo) -> Classification:
     return Classification(
         stage_count=_stage_count(facts),
         failed_stages=tuple(stages),
-        culprit_names=tuple(dict.fromkeys(culprit.name for culprit in culprits)),
+        culprit_names=tuple(dict.fromkeys(culprit.stage.name for culprit in _origins(facts, real_stages))),
         console=console,
         failed_test_count=test_count,
         test_groups=_test_groups(facts, repo, infrastructure),
@@ -113,7 +115,7 @@ def console_to_read(facts: RunFacts) -> BuildFacts | None:
 
 def stages_explained_by_tests(facts: RunFacts) -> set[str]:
     """Returns the names of the stages that hold a failed test."""
-    return {name for test in facts.failed_tests for name in test.stages}
+    return {name for test in facts.failed_tests for name in (*test.stages, *test.cells)}
 
 
 def _failed_stages(facts: RunFacts) -> list[StageInBuild]:
@@ -124,23 +126,52 @@ def _failed_stages(facts: RunFacts) -> list[StageInBuild]:
             return found.stage.name != facts.rerun_stage
         return found.stage.state == "failed"
 
-    return [found for found in facts.stages if has_failed(found)]
+    return [found for found in facts.stages if has_failed(found)] + _failed_whole_builds(facts)
+
+
+def _failed_whole_builds(facts: RunFacts) -> list[StageInBuild]:
+    """Returns the children that failed, with no stage and no child of their own to show where.
+
+    An aborted child counts only if none failed, since a parent often aborts the others after one failure.
+    """
+    failures = {"FAILURE", "UNSTABLE"}
+    if not any(child.result in failures for child in facts.children if not child.child_results):
+        failures.add("ABORTED")
+
+    def is_explained(child: BuildFacts) -> bool:
+        has_failed_stage = any(stage.state in ("failed", "unstable", "aborted") for stage in child.stages)
+        return has_failed_stage or not failures.isdisjoint(child.child_results)
+
+    failed = (child for child in facts.children if child.result in failures)
+    return [StageInBuild.whole(child) for child in failed if not is_explained(child)]
 
 
 def _culprits(facts: RunFacts) -> list[StageInBuild]:
-    """Returns the failed stages in which the failure most likely began.
+    return _origins(facts, _failed_stages(facts))
 
-    Where a child build failed, a failed stage of the run's own build most likely only waited for it.
+
+def _origins(facts: RunFacts, failed_stages: list[StageInBuild]) -> list[StageInBuild]:
+    """Returns those of these stages in which the failure most likely began.
+
+    A stage that started a failed child only waited for it. Where Jenkins does not tell which stage started
+    which child, that is most likely so of every failed stage of the run's own build.
     """
-    failed_stages = _failed_stages(facts)
-    in_children = [failed for failed in failed_stages if failed.build is not facts.own_build]
-    return in_children or failed_stages
+    failed_children = {failed.build.url for failed in failed_stages if failed.build is not facts.own_build}
+
+    def only_waited(failed: StageInBuild) -> bool:
+        if failed.build.builds_by_stage is None:
+            return failed.build is facts.own_build and bool(failed_children)
+        return not failed_children.isdisjoint(failed.build.builds_by_stage.get(failed.stage.name, ()))
+
+    return [failed for failed in failed_stages if not only_waited(failed)]
 
 
 def _stage_count(facts: RunFacts) -> int:
     """Returns how many stages there are. The rerun stage counts only if it failed."""
     stages = (found.stage for found in facts.stages)
-    return sum(1 for stage in stages if stage.name != facts.rerun_stage or stage.state == "failed")
+    count = sum(1 for stage in stages if stage.name != facts.rerun_stage or stage.state == "failed")
+    whole_builds = {child.url for child in facts.children if child.is_a_single_step}
+    return count + len(whole_builds | {failed.build.url for failed in _failed_whole_builds(facts)})
 
 
 def _test_groups(facts: RunFacts, repo: Repo, infrastructure: Patterns) -> tuple[ClassifiedGroup, ...]:
@@ -158,7 +189,7 @@ def _test_groups(facts: RunFacts, repo: Repo, infrastructure: Patterns) -> tuple
 
     def classified(test: JUnitFailure) -> ClassifiedTest:
         stage = next((name for name in test.stages if name in failed_stage_names), None)
-        return ClassifiedTest(test.name, stage, _matches(infrastructure, test.message))
+        return ClassifiedTest(test.name, stage, _matches(infrastructure, test.message), test.cells)
 
     groups: list[ClassifiedGroup] = []
     places_left = MAX_TESTS

@@ -68,6 +68,12 @@ def history_entries(report: Report, facts: RunFacts, passed_stages: Iterable[str
     )
 
 
+def passed_whole_builds(facts: RunFacts) -> set[str]:
+    """Returns the names of the cells and other children without stages that passed every time."""
+    names = {child.name for child in facts.children if child.is_a_single_step}
+    return names - {child.name for child in facts.children if child.result != "SUCCESS"}
+
+
 def still_failing(earlier: Mapping[str, str], entries: HistoryEntries, build_url: str) -> dict[str, str]:
     """Returns what fails on the commit after this build, each with the first build in which it failed."""
     unresolved = {name: url for name, url in earlier.items() if name not in entries.passed}

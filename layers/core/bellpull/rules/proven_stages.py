@@ -1,11 +1,11 @@
 """What the stages of a finished build prove. When in doubt, a stage has not passed."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bellpull.config.patterns import Patterns
-from bellpull.records.build_facts import RunFacts
+from bellpull.records.build_facts import BuildFacts, RunFacts
 from bellpull.records.observations import Stage, StageState
 from bellpull.records.run import Run
 
@@ -19,27 +19,38 @@ class BuildStages:
 
     result: str | None
     stages: Sequence[Stage]
-    #: Whether the build started other builds, or could have.
+    #: Whether any stage of the build may start other builds, besides those in `starting_stages`.
     starts_builds: bool = False
-    #: Whether every build that it started directly has succeeded.
+    #: Whether every build that it started has succeeded.
     children_passed: bool = True
+    #: The stages that started builds, each with whether all of those succeeded. It is None unless Jenkins
+    #: tells the stage of every child.
+    starting_stages: Mapping[str, bool] | None = None
 
     @property
     def names(self) -> set[str]:
         return {stage.name for stage in self.stages}
 
     @property
-    def may_enclose(self) -> bool:
-        """Whether a stage may hide others: nested ones in a flat list, or those of a child build."""
-        return self.starts_builds or any(stage.flat for stage in self.stages)
+    def enclosing_names(self) -> set[str]:
+        """Returns the stages that may hide others: nested ones in a flat list, or those of a child build."""
+        if self.starts_builds or any(stage.flat for stage in self.stages):
+            return self.names
+        return set(self.starting_stages or ())
 
     @property
     def may_hide_a_failure(self) -> bool:
-        """Whether a stage that reads as passed may hold one that did not pass."""
+        """Whether any stage that reads as passed may hold one that did not pass."""
         if any(stage.flat for stage in self.stages) and self.result != "SUCCESS":
             return True
         # A stage need not wait for the build that it starts, nor fail with it.
-        return not self.children_passed
+        return not self.children_passed and self.starting_stages is None
+
+    @property
+    def doubtful_names(self) -> set[str]:
+        if self.may_hide_a_failure:
+            return self.names
+        return {name for name, has_passed in (self.starting_stages or {}).items() if not has_passed}
 
 
 @dataclass(frozen=True)
@@ -64,18 +75,28 @@ def stages_proven_by(facts: RunFacts, run: Run, partial: bool) -> ProvenStages |
         return None
     if run.plan.verify_commit and run.sha not in run.build.revisions:
         return None
-    builds = []
-    for build in facts.builds:
-        could_start_builds = build is facts.own_build and bool(run.plan.child_jobs)
-        builds.append(
-            BuildStages(
-                result=build.result,
-                stages=build.stages,
-                starts_builds=could_start_builds or bool(build.child_results),
-                children_passed=all(result == "SUCCESS" for result in build.child_results),
-            )
+    passed_urls = {build.url for build in facts.builds if build.result == "SUCCESS"}
+    builds = [
+        _build_stages(
+            build, passed_urls, has_child_jobs=build is facts.own_build and bool(run.plan.child_jobs)
         )
+        for build in facts.builds
+    ]
     return proven_stages(builds, partial, run.plan.reusable_stages)
+
+
+def _build_stages(build: BuildFacts, passed_urls: set[str], has_child_jobs: bool) -> BuildStages:
+    """With `child_jobs`, a stage that started no build this time may start one in another run."""
+    starting_stages = None
+    if build.builds_by_stage is not None:
+        starting_stages = {name: passed_urls.issuperset(urls) for name, urls in build.builds_by_stage.items()}
+    return BuildStages(
+        result=build.result,
+        stages=build.stages,
+        starts_builds=has_child_jobs or (bool(build.child_results) and starting_stages is None),
+        children_passed=all(result == "SUCCESS" for result in build.child_results),
+        starting_stages=starting_stages,
+    )
 
 
 def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> ProvenStages:
@@ -93,12 +114,9 @@ def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages:
     doubtful |= {parent for stage in stages if stage.state != "passed" for parent in stage.parents}
     enclosing: set[str] = set()
     for build in (own, *children):
-        if not build.may_enclose:
-            continue
-        names = {name for name in build.names if not vouched_for.match_whole(name)}
+        names = {name for name in build.enclosing_names if not vouched_for.match_whole(name)}
         enclosing |= names
-        if build.may_hide_a_failure:
-            doubtful |= names
+        doubtful |= names & build.doubtful_names
 
     passed = dict.fromkeys(sorted(doubtful), False)
     for name, reads_as_passed in passed_by_name(stages).items():

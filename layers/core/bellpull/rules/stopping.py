@@ -17,6 +17,8 @@ SIGNALS = ("stop", "term", "kill")
 SIGNAL_INTERVAL = 60
 #: How long past `Run.watch_until` Bellpull goes on trying, if it cannot see or cannot stop what is left.
 WATCH_DEADLINE = 7 * 24 * HOUR
+#: A run's record names at most this many orphans, and as many targets of a signal. All of them are stopped.
+MAX_RECORDED = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Stop:
     queue_ids: tuple[int, ...]
     builds: tuple[BuildRef, ...]
     signal: str
+    #: The queue items to cancel on other servers, each as its server's name and its id there.
+    remote_items: tuple[tuple[str, int], ...] = ()
 
 
 def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Stop | None]:
@@ -38,12 +42,13 @@ def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Sto
     queue_ids = _unwanted_queue_ids(run, seen)
     builds = _unwanted_builds(run, seen)
     run = _with_children(run, seen, now)
-    if not queue_ids and not builds:
+    if not queue_ids and not builds and not seen.remote_items:
         return _with_nothing_to_stop(run, seen), None
     if run.watch_until and now > run.watch_until + WATCH_DEADLINE:
         return _without_watch(run), None
 
-    targets: tuple[int | BuildRef, ...] = (*queue_ids, *builds)
+    all_targets: tuple[int | BuildRef, ...] = (*queue_ids, *builds, *seen.remote_items)
+    targets = all_targets[:MAX_RECORDED]
     earlier = _earlier_stopping(run, targets)
     if earlier and now < earlier.last_at + SIGNAL_INTERVAL:
         return run, None
@@ -56,7 +61,7 @@ def stop_unwanted(run: Run, seen: JenkinsSnapshot, now: float) -> tuple[Run, Sto
         run = run.replace(interrupted=True)
     # A signal counts whatever Jenkins responds, or one that always fails would never give way to the next.
     run = run.replace(stopping=Stopping(targets=targets, signals=signals_sent + 1, last_at=now))
-    return run, Stop(queue_ids, builds, SIGNALS[signals_sent % len(SIGNALS)])
+    return run, Stop(queue_ids, builds, SIGNALS[signals_sent % len(SIGNALS)], seen.remote_items)
 
 
 def follows_shared_build(run: Run, snapshot: JenkinsSnapshot) -> bool:
@@ -119,10 +124,10 @@ def _earlier_stopping(run: Run, targets: tuple[int | BuildRef, ...]) -> Stopping
 def _with_children(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
     """A run is watched until one snapshot shows that it has no children left, running or queued."""
     has_queued_child = any(item.origin.upstream and not item.shared for item in snapshot.items)
-    in_doubt = snapshot.children_unread or has_queued_child
+    in_doubt = snapshot.children_unread or has_queued_child or bool(snapshot.remote_items)
     if (snapshot.orphans or in_doubt) and not run.watch_until:
         run = run.replace(watch_until=now)
-    return run.replace(orphans=snapshot.orphans, children_in_doubt=in_doubt)
+    return run.replace(orphans=snapshot.orphans[:MAX_RECORDED], children_in_doubt=in_doubt)
 
 
 def _with_nothing_to_stop(run: Run, snapshot: JenkinsSnapshot) -> Run:

@@ -1,0 +1,108 @@
+"""A kill reaches every descendant of the run's build, and nothing else."""
+
+import pytest
+
+from bellpull.rules.stopping import MAX_RECORDED
+from bellpull_cli.standins.jenkins import Stage, Step
+from tests.support.children import JENKINS_KINDS, add_other_server, use_plugins
+from tests.support.world import JOB
+
+
+def show_steps(parent, *children):
+    parent.progress(
+        [Stage("Tests", "running", steps=[Step.building(child, "running") for child in children])]
+    )
+
+
+def kill(world, pr, seconds=150):
+    pr.say("/bot kill")
+    world.wait(seconds)
+    return take_replies(pr)
+
+
+def take_replies(pr):
+    return "\n".join(pr.expect("") for _ in range(len(pr.unread)))
+
+
+@pytest.mark.parametrize("jenkins", JENKINS_KINDS)
+def test_a_hard_kill_reaches_the_children_of_build_steps(world, pr, jenkins):
+    use_plugins(world, jenkins)
+    top, job = pr.start(), world.jenkins.add_job("gpu/tests")
+    top.ignores = {"stop", "term"}
+    running, detached = (
+        job.start(upstream=top),
+        world.jenkins.add_job("soak").start(upstream=top, awaited=False),
+    )
+    queued, stranger = job.enqueue({}, upstream=top), job.start()
+    show_steps(top, running, detached, queued, stranger)
+    assert "Successfully killed" in kill(world, pr)
+    assert (running.result, detached.result, queued.cancelled) == ("ABORTED", "ABORTED", True)
+    assert stranger.signals == []
+
+
+def test_a_kill_waits_for_a_cell_that_outlives_its_matrix_and_spares_a_borrowed_one(world, pr):
+    older = world.jenkins.add_job(JOB, kind="matrix").start()
+    borrowed, top = older.start_cell("os=mac"), pr.start()
+    cell, queued = top.start_cell("os=linux"), top.enqueue_cell("os=bsd")
+    cell.stop_takes = 40
+    top.finish("ABORTED")
+    assert "Successfully killed" not in kill(world, pr, 20)
+    world.wait(40)
+    assert "Successfully killed" in take_replies(pr)
+    assert (cell.result, queued.cancelled, borrowed.signals) == ("ABORTED", True, [])
+
+
+def test_a_kill_reaches_through_the_phases_of_a_multijob(world, pr):
+    world.jenkins.add_job(JOB, kind="multijob")
+    top = pr.start()
+    phase = world.jenkins.add_job("commit").start(upstream=top)
+    deep = world.jenkins.add_job("deep").start(upstream=phase, awaited=False)
+    show_steps(phase, deep)
+    assert "Successfully killed" in kill(world, pr, 20)
+    assert deep.result == "ABORTED"
+
+
+def test_a_kill_reaches_another_server_but_no_rebuild_and_no_other_run(world, pr):
+    farm = add_other_server(world, 'child_jobs = ["farm:gpu"]')
+    ours, job = {"BOT_RUN_ID": pr.start().parameters["BOT_RUN_ID"]}, farm.add_job("gpu")
+    child, other = job.start(ours), job.start({"BOT_RUN_ID": "another"})
+    rebuild = child.rebuild().build
+    of_the_rebuild = job.start(ours, upstream=rebuild)
+    queued, others_queued = job.enqueue(ours), job.enqueue({"BOT_RUN_ID": "another"})
+    assert "Successfully killed" in kill(world, pr, 20)
+    assert (child.result, queued.cancelled, others_queued.cancelled) == ("ABORTED", True, False)
+    assert other.signals == rebuild.signals == of_the_rebuild.signals == []
+
+
+def test_a_kill_is_not_confirmed_while_the_other_server_is_down(world, pr):
+    farm = add_other_server(world, 'child_jobs = ["farm:gpu"]')
+    child = farm.add_job("gpu").start({"BOT_RUN_ID": pr.start().parameters["BOT_RUN_ID"]})
+    farm.faults.refuse("/", 503)
+    assert "Successfully killed" not in kill(world, pr, 60)
+    farm.faults.clear()
+    world.wait(20)
+    pr.expect("Successfully killed")
+    assert child.result == "ABORTED"
+
+
+def test_a_search_that_fails_does_not_hold_up_the_kill_of_a_job_without_children(world, pr):
+    pr.start()
+    world.jenkins.faults.refuse("allSteps", 500)
+    assert "Successfully killed" in kill(world, pr, 0)
+
+
+def test_more_orphans_than_a_record_names_are_all_stopped(world, pr):
+    top, job = pr.start(), world.jenkins.add_job("tests", kind="freestyle")
+    children = [job.start(upstream=top, awaited=False) for _ in range(MAX_RECORDED + 5)]
+    children[-1].stop_takes = 45
+    for child in children[:-1]:
+        child.stop_takes = 15
+    show_steps(top, *children)
+    replies = kill(world, pr, 0)
+    runs = [run for request in world.unfinished() for run in getattr(request, "runs", ())]
+    assert [(len(run.orphans), len(run.stopping.targets)) for run in runs] == [(MAX_RECORDED, MAX_RECORDED)]
+    world.wait(30)
+    assert "Successfully killed" not in replies + take_replies(pr)
+    world.wait(30)
+    pr.expect("Successfully killed")
+    assert {child.result for child in children} == {"ABORTED"}
