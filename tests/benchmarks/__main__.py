@@ -8,6 +8,7 @@ from tests.support.world import quiet
 NAMES = (
     "comments",
     "polling",
+    "multibranch",
     "reports",
     "calls",
     "long_history",

@@ -18,6 +18,8 @@ from .witness import Witness
 LATEST_COMMENT, LATEST_OTHER_WRITE = 60, 400
 #: Only these can be found again by polling. A lost button press or merge group is a stated exception.
 RECOVERABLE = ("issue_comment", "pull_request")
+#: A multibranch build is hardest to follow when its trigger goes wrong. This is the least chance of that.
+_BRANCH_TRIGGER, _BRANCH_TRIGGER_FAULTS = re.compile(r"POST /job/[^/]+/job/[^/]+/build"), 0.4
 
 
 class Death(BaseException):
@@ -141,15 +143,15 @@ class Chaos(Mortal):
         choices = ["death before", "death after", "failure", "lost answer", "another handler meanwhile"]
         if write:
             choices += ["late landing"] * 2 if call.kind == "http" else ["retried by the SDK"]
-        fault = self._pick(
-            re.sub(r"http://[^/]*|\?.*", "", call.name),
-            choices,
-            odds=4 if write and call.kind == "http" else 1,
-        )
+        what = re.sub(r"http://[^/]*|\?.*", "", call.name)
+        odds = 4 if write and call.kind == "http" else 1
+        if self.rate and _BRANCH_TRIGGER.match(what):
+            odds = max(odds, _BRANCH_TRIGGER_FAULTS / self.rate)
+        fault = self._pick(what, choices, odds)
         if fault == "another handler meanwhile":
             self._interleave()
         if fault != "death before":
-            self._show_to_witness(call)
+            self._show_to_witness(call, answered=fault in (None, "another handler meanwhile"))
         if fault == "late landing":
             self._land_later(call)
         if fault in ("death after", "lost answer", "retried by the SDK"):
@@ -160,8 +162,8 @@ class Chaos(Mortal):
             return self._fail(call, sent=fault != "failure")
         return call.perform()
 
-    def _show_to_witness(self, call):
-        if deed := self.witness.see(call):
+    def _show_to_witness(self, call, answered):
+        if deed := self.witness.see(call, answered):
             self.tell(f"    (the bot {deed})")
 
     def _fail(self, call, sent):

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from .settings import Deployment, Setup
+from .workload import flags_in
 
 MAINTAINERS = ("dana", "sam")
 OUTSIDER = "eve"
@@ -21,6 +22,8 @@ class Ask:
     partial: bool = False
     named: str | None = None
     commit: str | None = None
+    #: Those that a build must be told of.
+    flags: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -55,8 +58,12 @@ class Diary:
     blindness: list = field(default_factory=list)
     #: (time, deployment)
     deployments: list = field(default_factory=list)
+    #: What a multibranch project's Jenkinsfile declares: (time, key of `JENKINSFILES`).
+    jenkinsfiles: list = field(default_factory=list)
 
     def __post_init__(self):
+        if self.setup.multibranch:
+            self.jenkinsfiles.append((0, self.setup.multibranch.jenkinsfile))
         self.deployments.append((0, Deployment(cap=self.setup.cap)))
 
     def opened(self, pull, now):
@@ -66,6 +73,7 @@ class Diary:
 
     def comment(self, pull, by, text, **facts):
         comment = pull.comment(by, text)
+        id, verb = f"comment-{comment.id}", text.split()[1]
         self.asks.append(
-            Ask(f"comment-{comment.id}", pull, by, text.split()[1], comment.created_at, comment.id, **facts)
+            Ask(id, pull, by, verb, comment.created_at, comment.id, flags=flags_in(text), **facts)
         )

@@ -6,10 +6,11 @@ from . import oracle
 from .chaos import Chaos
 from .diary import Diary
 from .operators import Operators
-from .oracle import Evidence, Violation, require
+from .oracle import Violation, require
 from .people import People
 from .pipeline import Pipeline
-from .settings import Setup
+from .projects import Projects
+from .settings import Multibranch, Setup
 
 ACTIONS, FOCUSED_ACTIONS = 14, 7
 #: How often each action is taken.
@@ -65,6 +66,22 @@ THEMES = {
     },
     "shared commits": {"share_commit": 7, "close_or_reopen": 2},
 }
+#: The share of histories whose pipelines are multibranch projects, and what else happens in those.
+_MULTIBRANCH_SHARE = 1 / 3
+_MULTIBRANCH_WEIGHTS = {
+    "run": 4,
+    "build_by_hand": 3,
+    "occupy_executors": 3,
+    "run_as_the_head_moves": 2,
+    "run_as_the_parameters_change": 1,
+    "edit_jenkinsfile": 1,
+    "repeat_build": 2,
+    "merge_queue": 2,
+    "close_or_reopen": 2,
+    "prune": 1,
+    "scan": 0.5,
+    "fail_lookups": 0.5,
+}
 #: Enough minutes for the longest outage to end, and for the latest write to land.
 _CALMING_MINUTES = 16
 
@@ -100,19 +117,30 @@ def _play(world, focus):
     if focus:
         theme, weights, setup = "focused", focus.actions, replace(setup, **focus.setup)
         world.faults_at, rate = focus.faults_at, 0.15 if focus.faults_at else 0
+    elif (kind := world.dice("kind")).random() < _MULTIBRANCH_SHARE:
+        setup = replace(setup, multibranch=Multibranch.drawn(kind), gpu_stages="inline")
+        weights = _WEIGHTS | _MULTIBRANCH_WEIGHTS | THEMES[theme]
     if not setup.app:
         weights = weights | {"button": 0}
     setup.install(world)
     world.tell(f"{theme}: {setup}")
     diary = Diary(setup)
     pipeline = Pipeline(world, diary)
-    actors = (People(world, diary, pipeline), Operators(world, diary), pipeline)
+    people = People(world, diary, pipeline)
+    projects = Projects(world, diary, people)
+    actors = (people, Operators(world, diary), pipeline, projects)
     world.wait(1)
 
     world.rate = rate
     for name in dice.choices(list(weights), list(weights.values()), k=FOCUSED_ACTIONS if focus else ACTIONS):
+        if setup.multibranch:
+            # Builds that are due must start with the head and the Jenkinsfile of their own time.
+            world.jenkins.settle()
+            projects.send_webhooks()
         action = next(getattr(actor, name) for actor in actors if hasattr(actor, name))
         action(dice.choice(diary.pulls))
+        if setup.multibranch:
+            projects.send_webhooks()
         if pause := dice.choice([0, 0, 1, 1, 5, 20, 45]):
             world.wait(pause)
     world.settle()
@@ -127,14 +155,10 @@ def _play(world, focus):
 
 def conclude(world, diary, end_builds):
     jenkins = world.jenkins
-
-    def evidence():
-        return Evidence(diary, world.repo, jenkins, world.witness, world.clock())
-
     # Long enough for a lost webhook, a lease, and a build that ignores two signals.
     for _ in range(5):
         world.jump(65)
-    oracle.check_calm(evidence())
+    oracle.check_calm(oracle.gather(diary, world))
     for _ in range(60):
         busy = jenkins.running or jenkins.queue
         if not busy and not world.unfinished():
@@ -145,4 +169,4 @@ def conclude(world, diary, end_builds):
         raise Violation("exception", repr(bugs[0])) from bugs[0]
     require(not world.unfinished(), "unfinished", world.unfinished())
     require(not world.mailroom.dead, "unfinished", f"dead letters: {world.mailroom.dead}")
-    oracle.check_all(evidence())
+    oracle.check_all(oracle.gather(diary, world))

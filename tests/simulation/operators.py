@@ -57,6 +57,7 @@ class Operators:
 
     def repeat_build(self, _):
         builds = [build for build in self.jenkins.builds if not build.upstream and not build.deleted]
+        builds = [build for build in builds if build.job.buildable]
         if not builds:
             return
         build = self.random.choice(builds[-2:])
@@ -81,8 +82,10 @@ class Operators:
         name = self._some_job()
         self.world.tell(f"the job {name} is recreated")
         old = self.jenkins.root.items[name]
-        self._lose([*old.builds, *old.queued])
-        self.diary.setup.create_job(self.jenkins, name)
+        for job in (old, *old.items.values()):
+            self._lose([*job.builds, *job.queued])
+        jenkinsfile = self.diary.jenkinsfiles[-1][1] if self.diary.jenkinsfiles else None
+        self.diary.setup.create_job(self.world, name, jenkinsfile)
         self.jenkins.root.items[name].hidden = old.hidden
 
     def _some_job(self):

@@ -1,7 +1,7 @@
 """What people do on GitHub in a history."""
 
 from .diary import MAINTAINERS, OUTSIDER, Ask
-from .workload import EXTRA, INSIDE, LEAVES
+from .workload import EXTRA, INSIDE, LEAVES, pull_number
 
 #: Fewer than the cap on replies to an outsider, so that each must be answered.
 _OUTSIDER_COMMENTS = 5
@@ -62,16 +62,19 @@ class People:
         """Ends the first pull request's builds and runs it again, so that there is something to reuse."""
         pull = self.diary.pulls[0]
         for build in self.pipeline.top_builds():
-            if build.parameters["BOT_PR"] == str(pull.number):
+            if pull_number(build) == pull.number:
                 self.pipeline.end(build)
         self.world.wait(self.random.choice([0, self.diary.setup.poll_seconds]))
+        self.run(pull)
+
+    def run(self, pull):
         self._say_one_of(pull, [("/bot run", {}, 6), *self._flagged_runs()])
         self.world.settle()
 
     def kill_a_build(self, pull):
         """Kills where something runs, or else starts something."""
-        busy = {build.parameters["BOT_PR"] for build in self.pipeline.top_builds()}
-        pulls = [one for one in self.diary.pulls if str(one.number) in busy]
+        busy = {pull_number(build) for build in self.pipeline.top_builds()}
+        pulls = [one for one in self.diary.pulls if one.number in busy]
         if pulls:
             self._say(self.random.choice(pulls), "dana", "/bot kill")
         else:
@@ -89,7 +92,7 @@ class People:
         if not checks:
             return
         check = self.random.choice(checks)
-        subject, _, pipeline = check.external_id.split()
+        subject, request, pipeline = check.external_id.split()
         self.world.tell(f"{subject} sam presses Re-run on {check.name} of {check.head_sha[:7]}")
         self.world.repo.press(check, "sam", "rerun")
         pull = next(one for one in self.diary.pulls if subject == f"pull/{one.number}")
@@ -98,8 +101,9 @@ class People:
             pipeline if self.diary.setup.several else None,
         )
         now = int(self.world.clock())
+        flags = next((ask.flags for ask in self.diary.asks if ask.id == request), {})
         self.diary.asks.append(
-            Ask(id, pull, "sam", "run", now, 0, "partial" in check.name, named, check.head_sha)
+            Ask(id, pull, "sam", "run", now, 0, "partial" in check.name, named, check.head_sha, flags)
         )
         # GitHub gives a press no time, so within one second its order cannot be known.
         self.world.wait(1)

@@ -5,10 +5,12 @@ import math
 from bellpull_cli.standins.jenkins import Case, Stage
 
 from .settings import CHILD_JOB
-from .workload import INSIDE, LEAVES, SEQUENTIAL, TOP, Order, leaves_of
+from .workload import INSIDE, LEAVES, SEQUENTIAL, TOP, Order, job_name, leaves_of
 
 #: The chance that a leaf can never pass in one variant of a commit.
 _BROKEN = 0.06
+#: The chance that a multibranch build which is slow to show its commit never does.
+_NEVER_SHOWN = 0.1
 _ENDINGS = {"as it deserves": 6, "flake": 2, "infrastructure": 1, "abort": 0.3}
 _ERROR = "script returned exit code 1"
 
@@ -21,10 +23,14 @@ class Pipeline:
 
     def is_broken(self, build, leaf):
         """The hidden truth, which neither the bot nor a reused stage ever sees."""
-        job = (build.upstream or build).job.name
-        return self.world.dice(f"{job} {Order(build.parameters).variant} {leaf}").random() < _BROKEN
+        job = job_name(build.upstream or build)
+        return self.world.dice(f"{job} {Order.of(build).variant} {leaf}").random() < _BROKEN
 
     def _start(self, build):
+        if not build.building:
+            return  # Jenkins could not look up its head.
+        if build.head and build.pending_lookup and self.random.random() < _NEVER_SHOWN:
+            build.pending_lookup = None
         if build.job.kind == "cell":
             top = [build.job.name.removeprefix("gpu=")]
         else:
@@ -122,6 +128,10 @@ class _Execution:
 
     def show(self, done):
         """Runs the leaves in `done`, as far as their order lets it."""
+        if done:
+            self.build.end_lookup()
+        if not self.build.building:
+            return
         self._done.update(done)
         self.build.progress(self._stages(self.top, sequential=not self.build.upstream))
 

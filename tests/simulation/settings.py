@@ -15,6 +15,49 @@ _USUAL_PARAMETERS = (
     'BOT_REPO = "{repo}", BOT_PR = "{pr}", BOT_SHA = "{sha}", BOT_BASE_REF = "{base}",'
     ' BOT_OPTIONS = "{options}"'
 )
+#: The parameters that a multibranch project's Jenkinsfile may declare.
+JENKINSFILES = {
+    "nothing": (),
+    "the bot's parameters": (*BOT_PARAMETERS, "TOOLCHAIN"),
+    "a parameter of its own": ("TOOLCHAIN",),
+    "the options but no id": ("BOT_OPTIONS",),
+}
+
+
+@dataclass(frozen=True)
+class Multibranch:
+    """How every pipeline's project is set up, in a history that has such projects."""
+
+    #: What the Jenkinsfile declares at first.
+    jenkinsfile: str = "nothing"
+    #: The project builds pull requests in these ways, and the bot uses the first.
+    strategies: tuple[str, ...] = ("head",)
+    builds_automatically: bool = False
+    #: For this many seconds a build does not show its commit.
+    revision_takes: int = 0
+    untrusted_forks: bool = False
+
+    @classmethod
+    def drawn(cls, dice):
+        return cls(
+            jenkinsfile=dice.choices(list(JENKINSFILES), [4, 5, 1, 0.5])[0],
+            strategies=dice.choice([("head",), ("head",), ("merge",), ("head", "merge"), ("merge", "head")]),
+            builds_automatically=dice.random() < 0.5,
+            revision_takes=dice.choice([0, 0, 3, 50]),
+            untrusted_forks=dice.random() < 0.5,
+        )
+
+    def job_of(self, pull):
+        return f"PR-{pull.number}-{self.strategies[0]}" if self.strategies[1:] else f"PR-{pull.number}"
+
+    @property
+    def settings(self):
+        lines = ["kind = 'multibranch'", f"untrusted_forks = {str(self.untrusted_forks).lower()}"]
+        return [*lines, f"checkout_strategy = '{self.strategies[0]}'"] if self.strategies[1:] else lines
+
+    def create_project(self, world, name, jenkinsfile):
+        project = world.jenkins.add_multibranch(name, world.repo, self.strategies, JENKINSFILES[jenkinsfile])
+        project.builds_automatically, project.revision_takes = self.builds_automatically, self.revision_takes
 
 
 @dataclass(frozen=True)
@@ -42,6 +85,7 @@ class Setup:
     names_leaves: bool = False
     #: A reused stage shows as skipped, and not as passed.
     skips_reused: bool = False
+    multibranch: Multibranch | None = None
 
     @classmethod
     def drawn(cls, dice):
@@ -74,16 +118,19 @@ class Setup:
         jenkins = world.jenkins
         jenkins.plugins = {"junit", *self.stage_plugins}
         for job in (*self.jobs, CHILD_JOB):
-            self.create_job(jenkins, job)
+            self.create_job(world, job)
         login = {"user": jenkins.user, "token": jenkins.token}
         world.store_secret("jenkins", {"main": login, "farm": login})
         if self.app:
             world.become_app()
         self.deploy(world, Deployment(cap=self.cap))
 
-    def create_job(self, jenkins, name):
+    def create_job(self, world, name, jenkinsfile=None):
+        if self.multibranch and name != CHILD_JOB:
+            self.multibranch.create_project(world, name, jenkinsfile or self.multibranch.jenkinsfile)
+            return
         kind = "matrix" if self.gpu_stages == "cells" and name != CHILD_JOB else "pipeline"
-        jenkins.add_job(name, BOT_PARAMETERS, kind, defaults={"TOOLCHAIN": "gcc"})
+        world.jenkins.add_job(name, BOT_PARAMETERS, kind, defaults={"TOOLCHAIN": "gcc"})
 
     def deploy(self, world, deployment):
         lines = [f"poll_seconds = {self.poll_seconds}", f"github.api_url = '{world.github.url}'"]
@@ -96,6 +143,8 @@ class Setup:
             "infrastructure = ['No space left']",
             f"infrastructure_retries = {RETRIES}",
         ]
+        if self.multibranch:
+            lines += self.multibranch.settings
         if deployment.cap:
             lines.append(f"max_concurrent = {deployment.cap}")
         if deployment.toolchain:

@@ -42,8 +42,45 @@ def _tally(world):
             "hard kills": sum("kill" in build.signals for build in builds),
             "unconfirmed kills": sum("[ kill ] completed with state `FAILURE`" in body for body in comments),
             "statuses": len(world.repo.status_log),
+            **_multibranch_tally(world),
         }
     )
+
+
+def _multibranch_tally(world):
+    jenkins, triggers = world.jenkins, world.witness.triggers
+    if jenkins.root.items["code"].kind != "multibranch":
+        return {}
+    ours = [build for build in jenkins.builds if jenkins.user in build.users]
+    said = [status.target_url or "" for status in world.repo.status_log]
+    said += [comment.body for pull in world.repo.pulls.values() for comment in pull.comments]
+
+    def is_shared(build):
+        return any(cause.by != jenkins.user for cause in build.causes)
+
+    def is_of_another_commit(build):
+        """The head moved after the trigger was sent, or is not the commit that the trigger named."""
+        for one in (trigger for trigger in triggers if trigger.item is build.item):
+            log = build.job.pull.head_log if build.job.pull else [(0, build.head)]
+            asked = one.parameters.get("BOT_SHA") or [sha for at, sha in log if at <= one.at][-1]
+            if build.head not in (None, asked):
+                return True
+        return False
+
+    def was_found_by_its_cause(build):
+        """The bot had neither an id nor a queue item to go by, and yet it linked to the build or stopped it."""
+        was_told = any(trigger.item is build.item and trigger.was_answered for trigger in triggers)
+        if was_told or build.parameters.get("BOT_RUN_ID"):
+            return False
+        return bool(build.signals) or any(f"/{build.path}" in text for text in said)
+
+    return {
+        "multibranch histories": 1,
+        "multibranch builds that the bot asked for": len(ours),
+        "shared builds": sum(map(is_shared, ours)),
+        "builds of another commit": sum(map(is_of_another_commit, ours)),
+        "builds found by their cause": sum(map(was_found_by_its_cause, ours)),
+    }
 
 
 def main():

@@ -1,9 +1,9 @@
-"""Plays each of the five conversations again and again, killing the handler at every outside call in turn.
+"""Plays each of six conversations again and again, killing the handler at every outside call in turn.
 
 Dying just before a call is the same as dying just after the one before it. Each step of a conversation gets
 time to recover, so one replay can kill once in every step: replay n kills at each step's call n.
-`make test` takes every third call of the short conversations and every seventeenth of the long ones.
-`make soak` takes them all.
+`make test` takes every third call of the short conversations and every seventeenth of the long ones,
+and of the multibranch one. `make soak` takes them all.
 """
 
 import os
@@ -17,13 +17,13 @@ from tests.support.threads import THREADS
 from .chaos import Death, Mortal
 from .diary import Diary
 from .history import conclude
-from .settings import Setup
+from .settings import Multibranch, Setup
 
 
 class Sweep:
-    def __init__(self, network, fatal_call):
+    def __init__(self, network, fatal_call, multibranch=None):
         self.world = world = Mortal(network)
-        self.diary = Diary(Setup(poll_seconds=60))
+        self.diary = Diary(Setup(poll_seconds=60, multibranch=multibranch))
         self.diary.setup.install(world)
         self.pull = world.repo.open_pull("dana")
         self.diary.opened(self.pull, world.clock())
@@ -99,19 +99,28 @@ class Sweep:
         self._step(lambda: self.pull.comment(by, text))
 
 
+def on_a_multibranch_project(pr):
+    """Only a scan finds the job. Its first build has no run's id, and its second takes a flag."""
+    pr.start("/bot run")
+    pr.run("/bot run --post-merge", "SUCCESS", superseding=1)
+
+
+_PROJECTS = {on_a_multibranch_project: Multibranch(jenkinsfile="the bot's parameters")}
+
+
 def replay(network, thread, fatal_call):
     with network:
-        sweep = Sweep(network, fatal_call)
+        sweep = Sweep(network, fatal_call, _PROJECTS.get(thread))
         thread(sweep)
         conclude(sweep.world, sweep.diary, end_builds=lambda: None)
         assert sweep.world.repo.status(sweep.pull.head).state == "success"
     return sweep
 
 
-@pytest.mark.parametrize("thread", THREADS)
+@pytest.mark.parametrize("thread", [*THREADS, *_PROJECTS])
 def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
     calls = replay(network, thread, fatal_call=None).calls
-    stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 else 17
+    stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 and thread in THREADS else 17
     first, deaths = len(calls) % stride + 1, 0
     for fatal_call in count(first, stride):
         died = replay(network, thread, fatal_call).deaths

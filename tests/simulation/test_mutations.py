@@ -11,7 +11,7 @@ import pytest
 
 from bellpull.http import OutcomeUnknown, Unavailable
 from bellpull.jenkins import Jenkins
-from bellpull.jenkins.kinds import parameterized
+from bellpull.jenkins.kinds import multibranch, parameterized
 from bellpull.jenkins.models import Build
 from bellpull.records.commit import Commit
 from bellpull.records.run import Run
@@ -23,11 +23,12 @@ from reporter import statuses, write_once
 
 from .history import Focus, play
 from .oracle import Violation
-from .settings import STAGE_VIEW
+from .settings import STAGE_VIEW, Multibranch
 
 _SEEDS = 40
 _PLAIN = {"app": False, "several": False, "auto_run": False, "cap": None, "gpu_stages": "inline"}
 _RUNS = {"run_again": 1}
+_PROJECT = _PLAIN | {"multibranch": Multibranch(untrusted_forks=True)}
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,18 @@ def find_nothing(intact, reporting, request, write):
 
 def forget_the_earlier_doubt(intact, publication, context, status, known, need):
     return intact(publication, context, status, known and known.replace(doubt_until=None), need)
+
+
+def name_the_runs_commit(intact, project, run, build):
+    return intact(project, run, build).replace(revisions=(run.sha,))
+
+
+def overlook_other_causes(intact, *arguments):
+    return intact(*arguments).replace(asked_by_others=False)
+
+
+def take_it_for_our_own(intact, *arguments):
+    return intact(*arguments).replace(asked_by_us=True)
 
 
 MUTATIONS = {
@@ -163,6 +176,34 @@ MUTATIONS = {
         lambda intact, run, snapshot: run.replace(stopping=None),
         "unfinished",
         Focus({"kill_a_build": 1}, _PLAIN, faults_at="buildWithParameters"),
+    ),
+    "trust a multibranch build of another commit": Mutation(
+        multibranch.MultibranchProject,
+        "_observe",
+        name_the_runs_commit,
+        "false green",
+        Focus({"run_as_the_head_moves": 1, "end_any": 1}, _PROJECT, faults_at="pull_request"),
+    ),
+    "stop a build that someone else asked for too": Mutation(
+        multibranch.MultibranchProject,
+        "_candidate",
+        overlook_other_causes,
+        "stops",
+        Focus({"occupy_executors": 1, "kill_a_build": 3, "build_by_hand": 2}, _PROJECT),
+    ),
+    "adopt someone else's build for a lost trigger": Mutation(
+        multibranch.MultibranchProject,
+        "_candidate",
+        take_it_for_our_own,
+        "false green",
+        Focus({"run": 1, "build_by_hand": 1}, _PROJECT, faults_at="/PR-.*/build"),
+    ),
+    "drop a flag that the branch's job cannot take": Mutation(
+        planning,
+        "required_parameters",
+        lambda *_: (),
+        "false green",
+        Focus({"run": 1, "end_any": 1}, _PROJECT),
     ),
 }
 

@@ -1,20 +1,39 @@
 """Judges a history from the stand-ins' side. It imports nothing of the product, and reads no record."""
 
+from . import branch_builds
 from .access import check_access
 from .answers import check_answers
+from .branch_evidence import BranchEvidence
 from .builds import check_builds, check_caps, check_running
 from .evidence import Evidence, Violation, require
 from .greens import check_greens, check_reuse
 from .statuses import check_final_statuses
 from .stops import check_kills, check_stops
 
-__all__ = ["Evidence", "Violation", "check_all", "check_calm", "require"]
+__all__ = ["Violation", "check_all", "check_calm", "gather", "require"]
+
+_PARAMETERIZED_CHECKS = (check_stops, check_kills, check_builds, check_caps)
+_MULTIBRANCH_CHECKS = (
+    branch_builds.check_triggers,
+    branch_builds.check_passes,
+    branch_builds.check_stops,
+    branch_builds.check_kills,
+    branch_builds.check_caps,
+)
+
+
+def gather(diary, world):
+    kind = BranchEvidence if diary.setup.multibranch else Evidence
+    return kind(diary, world.repo, world.jenkins, world.witness, world.clock())
 
 
 def check_calm(seen):
     """For a history that has calmed down, but whose builds have not been ended yet."""
     check_greens(seen)
-    check_running(seen)
+    if seen.diary.setup.multibranch:
+        branch_builds.check_running(seen)
+    else:
+        check_running(seen)
 
 
 def check_all(seen):
@@ -23,8 +42,6 @@ def check_all(seen):
     check_reuse(seen)
     check_answers(seen)
     check_access(seen)
-    check_stops(seen)
-    check_kills(seen)
-    check_builds(seen)
-    check_caps(seen)
+    for check in _MULTIBRANCH_CHECKS if seen.diary.setup.multibranch else _PARAMETERIZED_CHECKS:
+        check(seen)
     check_final_statuses(seen)

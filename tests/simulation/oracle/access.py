@@ -7,18 +7,17 @@ from .evidence import require
 
 def check_access(seen):
     granted = set()
-    for build in seen.builds:
-        run = seen.run_of(build)
+    for run in seen.started_runs:
         ask, is_trusted = run.ask, run.pull.author in MAINTAINERS
         if not ask:
             was_head = any(run.sha == head for _, head in run.pull.head_log)
             automatic = seen.diary.setup.auto_run and is_trusted and was_head
-            require(automatic or run.is_group, "access", f"nobody asked for {build}")
+            require(automatic or run.is_group, "access", f"nobody asked for {run}")
         elif ask.by in MAINTAINERS:
             proven = seen.meant(ask, run.sha) or (is_trusted and not ask.commit)
-            require(proven, "access", f"{build} is not the commit that {ask} saw")
+            require(proven, "access", f"{run} is not the commit that {ask} saw")
         else:
-            require(_was_allowed(seen, ask), "access", f"{build} was started by {ask}")
+            require(_was_allowed(seen, ask), "access", f"{run} was started by {ask}")
             granted.add(ask.id)
     allows = sum(ask.verb == "allow" for ask in seen.asks)
     require(len(granted) <= GRANTED_RUNS * allows, "access", f"{granted} on {allows} grants")

@@ -46,6 +46,10 @@ class Run:
     ask: object = None
     is_group: bool = False
 
+    @property
+    def flags(self):
+        return self.ask.flags if self.ask else {}
+
 
 class Evidence:
     """Where a method takes a build, a queue item will do as well."""
@@ -103,7 +107,20 @@ class Evidence:
     def builds_of(self, run):
         return [build for build in self.builds if self.run_of(build) == run]
 
+    def may_vouch(self, build):
+        """A pipeline can catch a stop and end in any way, so its result then proves nothing."""
+        return all(stop.target is not build for stop in self.witness.stops)
+
+    def deciding_builds(self, run):
+        """Those whose result may be the run's. For a command, that is its last attempt."""
+        builds = self.builds_of(run)
+        return [build for build in builds if not run.ask or run_id(build) == max(map(run_id, builds))]
+
     # Runs
+
+    @property
+    def started_runs(self):
+        return [self.run_of(build) for build in self.builds]
 
     def asked_at(self, run):
         """No earlier than this, since an automatic run does not show which event it is for."""
@@ -159,3 +176,17 @@ class Evidence:
             return bool(closing) and "asked several times" in closing.body
         log = self.repo.status_log
         return any(status.sha == run.sha and "did not take the build" in status.description for status in log)
+
+    def may_lack_result(self, run, builds, until):
+        """Whether something outside the bot took the run's result away. An outage that passes does not."""
+        stopped_by_bot = [stop.target for stop in self.witness.stops]
+        if any(build.result == "ABORTED" and build not in stopped_by_bot for build in builds):
+            return True
+        gone = [one for one, at in self.diary.lost.items() if at <= until] + self.witness.bystanders
+        if any(self.is_ours(one) and self.run_of(one) == run for one in gone):
+            return True
+        # Its trigger, or that of its retry, may have been due while the job was out of sight.
+        has_build = bool(builds) and not any(
+            self.is_late(build) or build in self.diary.infrastructure_failures for build in builds
+        )
+        return self.was_out_of_sight(run, until, has_build) or self.ran_out_of_triggers(run)

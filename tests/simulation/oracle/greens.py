@@ -1,8 +1,8 @@
 """No false green, and no plan of reuse that could lead to one."""
 
 from ..diary import MAINTAINERS
-from ..workload import Order
-from .evidence import require, run_id, top_of
+from ..workload import Order, job_name
+from .evidence import require, top_of
 
 
 def check_greens(seen):
@@ -31,12 +31,12 @@ def _is_earned(seen, pipeline, status):
 
 
 def _proves_all(seen, build, before):
-    order = Order(build.parameters)
+    order = Order.of(build)
     if build.building or build.ended_at >= before:
         return False
-    if build.result != "SUCCESS" or not order.is_full:
+    if build.result != "SUCCESS" or not order.is_full or not seen.may_vouch(build):
         return False
-    return not _unproven(seen, build.job.name, order, build.ended_at)
+    return not _unproven(seen, job_name(build), order, build.ended_at)
 
 
 def _unproven(seen, job, order, at):
@@ -50,13 +50,15 @@ def _unproven(seen, job, order, at):
 
 
 def _is_alike(seen, build, job, order):
-    return seen.is_ours(build) and build.job.name == job and Order(build.parameters).variant == order.variant
+    return seen.is_ours(build) and job_name(build) == job and Order.of(build).variant == order.variant
 
 
 def check_reuse(seen):
     for trigger in seen.witness.triggers:
         order, named = Order(trigger.parameters), trigger.reused_build
-        told = f"{run_id(trigger)} was sent {order.options}"
+        told = f"{trigger.parameters.get('BOT_RUN_ID')} was sent {order.options}"
+        if not order.options:
+            continue
         unproven = _unproven(seen, trigger.job, order, trigger.at)
         require(not unproven, "reuse", f"{told}, but {sorted(unproven)} had not passed")
         if "reuse_build" in order.options:

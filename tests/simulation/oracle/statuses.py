@@ -3,7 +3,7 @@
 from itertools import product
 
 from ..diary import MAINTAINERS
-from .evidence import SUPERSEDING, Run, require, run_id
+from .evidence import SUPERSEDING, Run, require
 
 _VERDICTS = {"SUCCESS": "success", "FAILURE": "failure"}
 _WORST_FIRST = ["failure", "error", "void", "success", "held", None]
@@ -82,9 +82,9 @@ def _pull_states(seen, pull, pipeline, sha):
 def _unasked_states(seen, run):
     if seen.untouched(run.pipeline, run.sha):
         return {"success"}
-    builds = seen.builds_of(run)
+    builds = seen.deciding_builds(run)
     states = {_VERDICTS.get(build.result, "error") for build in builds}
-    return states | {"error"} if _may_lack_result(seen, run, builds, seen.now) else states
+    return states | {"error"} if seen.may_lack_result(run, builds, seen.now) else states
 
 
 def _asked_states(seen, run):
@@ -92,28 +92,12 @@ def _asked_states(seen, run):
     if ask.verb != "run" or (seen.untouched(run.pipeline, run.sha) and not ask.named):
         states = {"success"}
     else:
-        builds = seen.builds_of(run)
-        last = [build for build in builds if run_id(build) == max(map(run_id, builds))]
+        last = seen.deciding_builds(run)
         states = {_VERDICTS[build.result] for build in last if build.result in _VERDICTS}
-        if seen.was_called_off(run, closed_at) or _may_lack_result(seen, run, last, closed_at):
+        if seen.was_called_off(run, closed_at) or seen.may_lack_result(run, last, closed_at):
             states.add("error")
     bases = seen.bases(ask.pull, ask.at, closed_at - 1)
     if bases == {ask.pull.base}:
         return states
     # A commit that is no longer the head is not looked at again.
     return {"void"} if ask.pull.base not in bases and run.sha == ask.pull.head else states | {"void"}
-
-
-def _may_lack_result(seen, run, builds, until):
-    """Whether something outside the bot took the run's result away. An outage that passes does not."""
-    stopped_by_bot = [target for _, target in seen.witness.stops]
-    if any(build.result == "ABORTED" and build not in stopped_by_bot for build in builds):
-        return True
-    gone = [one for one, at in seen.diary.lost.items() if at <= until] + seen.witness.bystanders
-    if any(seen.is_ours(one) and seen.run_of(one) == run for one in gone):
-        return True
-    # Its trigger, or that of its retry, may have been due while the job was out of sight.
-    has_build = bool(builds) and not any(
-        seen.is_late(build) or build in seen.diary.infrastructure_failures for build in builds
-    )
-    return seen.was_out_of_sight(run, until, has_build) or seen.ran_out_of_triggers(run)

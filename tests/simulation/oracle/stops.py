@@ -4,7 +4,8 @@ from .evidence import require, run_id, top_of
 
 
 def check_stops(seen):
-    for at, target in seen.witness.stops:
+    for stop in seen.witness.stops:
+        at, target = stop.at, stop.target
         top = top_of(target)
         require(seen.is_ours(top), "stops", f"{target} is someone else's")
         require(_is_unwanted(seen, top, at), "stops", f"{target}, of {run_id(top)} in {top}, was healthy")
@@ -17,7 +18,7 @@ def _is_unwanted(seen, build, at):
     if not seen.is_late(build):
         return False
     # A late trigger's build is a stray if its run has another, or has ended without one.
-    others = [*seen.builds, *seen.diary.lost, *(target for _, target in seen.witness.stops)]
+    others = [*seen.builds, *seen.diary.lost, *(stop.target for stop in seen.witness.stops)]
     if any(one is not build and seen.is_ours(one) and run_id(one) == run_id(build) for one in others):
         return True
     return seen.ran_out_of_triggers(run) or seen.was_out_of_sight(run, at, has_build=False)
