@@ -2,6 +2,8 @@
 
 import pytest
 
+from bellpull.jenkins import Jenkins
+from bellpull_cli.standins.jenkins import BOT_PARAMETERS
 from tests.support.multibranch import TRIGGER, requests_to_jenkins, use_multibranch
 
 
@@ -123,6 +125,58 @@ def test_a_killed_run_stops_its_late_trigger_but_not_its_successors_build(world,
     assert (successors.signals, world.build.result) == ([], "ABORTED")
     world.finish(build=successors)
     pr.expect("Passed")
+
+
+def test_a_run_that_adopts_another_triggers_build_still_stops_its_own_late_one(world, pr, project):
+    world.jenkins.executors, project.builds_automatically = 0, True
+    project.notice(pr.pull)
+    ask(pr)
+    world.jenkins.faults.delay(TRIGGER)
+    ask(pr)
+    pr.expect("Superseded")
+    world.jenkins.executors = None
+    world.wait(30)
+    adopted = world.build
+    world.jenkins.faults.land()
+    world.tick()
+    assert (adopted.building, world.build.result) == (True, "ABORTED")
+    world.finish(build=adopted)
+    pr.expect("Passed")
+
+
+def test_an_item_with_the_runs_id_is_shared_too_once_someone_joins_it(world, pr, project):
+    project.items["PR-1"].parameters, world.jenkins.executors = list(BOT_PARAMETERS), 0
+    ask(pr)
+    [item] = world.jenkins.queue
+    world.jenkins.scheduler.submit(item.job, dict(item.parameters), "sam", 0)
+    pr.say("/bot kill")
+    pr.expect_both("kill", "left running")
+    pr.expect("state `ABORTED`", "left running")
+    assert world.jenkins.queue == [item]
+
+
+def test_a_scan_is_still_asked_for_if_a_function_dies_just_before(world, pr, monkeypatch):
+    def die(*_):
+        raise SystemExit
+
+    project = use_multibranch(world)
+    ask(pr)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Jenkins, "scan", die)
+        world.wait(60)
+    world.wait(120)
+    assert (project.scans, world.build.job.name) == (1, "PR-1")
+
+
+def test_a_job_that_goes_missing_a_second_time_gets_another_scan(world, pr):
+    use_multibranch(world)
+    world.jenkins.faults.refuse(TRIGGER, 504, times=1)
+    ask(pr)
+    world.wait(60)
+    assert requests_to_jenkins(world, TRIGGER)
+    recreated = use_multibranch(world)
+    world.wait(180)
+    assert (recreated.scans, world.build.job.name) == (1, "PR-1")
 
 
 def test_a_new_run_is_not_merged_into_the_item_that_it_cancels(world, pr, project):

@@ -34,7 +34,7 @@ class Trigger:
 @dataclass
 class Scan:
     at: float
-    job: str
+    project: object
     arrived: bool = False
 
 
@@ -63,7 +63,7 @@ class Witness:
             trigger = self._see_trigger(call, named, answered)
             return f"triggers {trigger.parameters.get('BOT_RUN_ID') or trigger.branch}"
         if named:
-            self._see_scan(call, named["job"])
+            self._see_scan(call, self._job(named))
             return f"has {named['job']} scanned"
         if target := self._target(call):
             self.stops.append(Stop(self._clock(), target, list((target.upstream or target).causes)))

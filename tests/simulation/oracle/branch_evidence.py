@@ -167,7 +167,9 @@ class BranchEvidence(Evidence):
         return False in during(sorted(declared, key=lambda entry: entry[0]), since, until)
 
     def _never_had_a_job(self, run, until):
-        """The bot asks for one scan. If Jenkins does not confirm that request, it is not repeated."""
+        """The bot asks for one scan. That may be lost on its way, or with a project that is made anew."""
         project, since = self.pipelines[run.pipeline][0], self.asked_at(run)
-        scans = [scan for scan in self.witness.scans if scan.job == project and since <= scan.at <= until]
-        return until >= since + _JOB_WAIT and any(not scan.arrived for scan in scans)
+        scans = [
+            scan for scan in self.witness.scans if scan.project.name == project and since <= scan.at <= until
+        ]
+        return until >= since + _JOB_WAIT and any(not scan.arrived or scan.project.disabled for scan in scans)

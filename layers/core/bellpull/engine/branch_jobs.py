@@ -40,20 +40,26 @@ def reason_to_hold_fork(context: JobContext, request: Request, run: Run) -> str 
 
 
 def wait_for_job(context: JobContext, request: Request, run: Run) -> Request:
-    """Saves that the run's job is missing, and has the project scanned if that is due."""
+    """Has the project scanned if that is due, and saves that the run's job is missing.
+
+    The scan comes first. If the function dies in between, a second scan does less harm than none.
+    """
     after, asks_for_scan = after_job_not_found(run, context.clock())
-    request = context.save_if_changed(request, run, after)
-    if not asks_for_scan or context.has_requested_scan:
-        return request
+    if asks_for_scan and not context.has_requested_scan:
+        after = _request_scan(context, after)
+    return context.save_if_changed(request, run, after)
+
+
+def _request_scan(context: JobContext, run: Run) -> Run:
     try:
         context.jenkins.scan(context.job.path)
     except JenkinsRejected as rejection:
-        return context.save(request, after, step.end_without_result(after, rejection.fault, context.clock()))
+        return step.end_without_result(run, rejection.fault, context.clock())
     except OutcomeUnknown as error:
         # A disabled project answers 500, so this is not tried again.
         logger.warning("The scan's outcome is unknown", extra={"error": str(error)})
     except Unavailable as error:
         context.health.note_error(error)
-        return context.save(request, after, after.replace(scan_requested_at=None))
+        return run.replace(scan_requested_at=None)
     context.has_requested_scan = True
-    return request
+    return run

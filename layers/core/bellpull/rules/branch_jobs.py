@@ -53,7 +53,7 @@ def required_parameters(pipeline: Pipeline, flags: Iterable[Flag]) -> tuple[str,
 
 class JobWait(NamedTuple):
     run: Run
-    #: Whether to ask Jenkins for a scan, once the run is saved.
+    #: Whether to ask Jenkins for a scan, before the run is saved.
     asks_for_scan: bool = False
 
 

@@ -68,7 +68,9 @@ def _ownership_by_id(run: Run, candidate: Candidate) -> Ownership | None:
     if candidate.run_id not in run.ids:
         return None
     is_from_our_trigger = candidate.asked_by_us and not candidate.repeats_a_build
-    return Ownership(candidate.run_id) if is_from_our_trigger or _follows(run, candidate) else None
+    if not is_from_our_trigger and not _follows(run, candidate):
+        return None
+    return Ownership(candidate.run_id, candidate.asked_by_others)
 
 
 def _follows(run: Run, candidate: Candidate) -> bool:

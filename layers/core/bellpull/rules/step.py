@@ -93,10 +93,13 @@ def _after_snapshot(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run:
     builds = [build for build in snapshot.builds if build.run_id == run.id]
     if run.build:
         builds = [build for build in builds if build.number == run.build.number]
+    items = [item for item in snapshot.items if item.run_id == run.id]
+    if run.plan.project and run.phase == "triggering" and (builds or items):
+        # What was found by its cause may come from another run's trigger, and this run's may yet land.
+        run = run.replace(watch_until=now + LATE_ARRIVAL_SECONDS)
     if builds:
         # A repeated trigger may have started a second build, which `stop_unwanted` stops.
         return _follow_build(run, min(builds, key=lambda build: build.number), now)
-    items = [item for item in snapshot.items if item.run_id == run.id]
     if items and not run.build:
         return _follow_item(run, items)
     return _after_finding_nothing(run, snapshot, now)
@@ -208,6 +211,7 @@ def with_trigger_lease(run: Run, floor: int, reuse: Reuse | None, now: float) ->
     """
     if run.plan.project:
         run = run.replace(attempt_floor=run.attempt_floor or floor, wait_reason=None)
+        run = run.replace(job_missing_since=None, scan_requested_at=None)
     return run.replace(
         phase="triggering",
         lease_until=now + LEASE_SECONDS,
