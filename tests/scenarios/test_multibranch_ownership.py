@@ -161,9 +161,10 @@ def test_a_scan_is_still_asked_for_if_a_function_dies_just_before(world, pr, mon
 
     project = use_multibranch(world)
     ask(pr)
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+    with monkeypatch.context() as patch:
         patch.setattr(Jenkins, "scan", die)
-        world.wait(60)
+        with pytest.raises(SystemExit):
+            world.wait(60)
     world.wait(120)
     assert (project.scans, world.build.job.name) == (1, "PR-1")
 
@@ -177,6 +178,31 @@ def test_a_job_that_goes_missing_a_second_time_gets_another_scan(world, pr):
     recreated = use_multibranch(world)
     world.wait(180)
     assert (recreated.scans, world.build.job.name) == (1, "PR-1")
+
+
+def test_a_second_trigger_is_followed_into_a_job_whose_numbers_start_again(world, pr, project):
+    pr.run()
+    world.jenkins.faults.refuse(TRIGGER, 504, times=1)
+    ask(pr)
+    use_multibranch(world).notice(pr.pull)
+    world.wait(120)
+    world.finish()
+    pr.expect("Passed")
+    assert world.build.number == 1
+
+
+def test_a_late_trigger_is_stopped_in_a_job_whose_numbers_start_again(world, pr, project):
+    pr.run()
+    world.jenkins.faults.delay(TRIGGER)
+    ask(pr)
+    pr.say("/bot kill")
+    world.wait(120)
+    pr.expect_both("kill")
+    pr.expect("state `ABORTED`")
+    use_multibranch(world).notice(pr.pull)
+    world.jenkins.faults.land()
+    world.tick()
+    assert (world.build.number, world.build.result) == (1, "ABORTED")
 
 
 def test_a_new_run_is_not_merged_into_the_item_that_it_cancels(world, pr, project):

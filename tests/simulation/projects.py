@@ -81,7 +81,7 @@ class Projects:
         self.world.later(seconds, lambda: setattr(self.jenkins, "executors", None))
 
     def build_by_hand(self, pull):
-        """The request merges into an equal one, so sam sometimes copies the values of an item in the queue."""
+        """The request merges into an equal one, so sam sometimes copies a queued item's values."""
         queued = [item for item in self.jenkins.queue if not item.upstream and item.job.buildable]
         if queued and self.random.random() < 0.6:
             item = self.random.choice(queued)

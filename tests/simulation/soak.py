@@ -68,7 +68,7 @@ def _multibranch_tally(world):
         return False
 
     def was_found_by_its_cause(build):
-        """The bot had neither an id nor a queue item to go by, and yet it linked to the build or stopped it."""
+        """The bot had neither an id nor a queue item to go by, yet it linked to the build or stopped it."""
         was_told = any(trigger.item is build.item and trigger.was_answered for trigger in triggers)
         if was_told or build.parameters.get("BOT_RUN_ID"):
             return False

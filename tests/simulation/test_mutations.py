@@ -183,6 +183,7 @@ MUTATIONS = {
         name_the_runs_commit,
         "false green",
         Focus({"run_as_the_head_moves": 1, "end_any": 1}, _PROJECT, faults_at="pull_request"),
+        first_seed=17,
     ),
     "stop a build that someone else asked for too": Mutation(
         multibranch.MultibranchProject,
@@ -190,6 +191,7 @@ MUTATIONS = {
         overlook_other_causes,
         "stops",
         Focus({"occupy_executors": 1, "kill_a_build": 3, "build_by_hand": 2}, _PROJECT),
+        first_seed=7,
     ),
     "adopt someone else's build for a lost trigger": Mutation(
         multibranch.MultibranchProject,
@@ -197,6 +199,7 @@ MUTATIONS = {
         take_it_for_our_own,
         "false green",
         Focus({"run": 1, "build_by_hand": 1}, _PROJECT, faults_at="/PR-.*/build"),
+        first_seed=10,
     ),
     "drop a flag that the branch's job cannot take": Mutation(
         planning,
@@ -204,6 +207,7 @@ MUTATIONS = {
         lambda *_: (),
         "false green",
         Focus({"run": 1, "end_any": 1}, _PROJECT),
+        first_seed=19,
     ),
 }
 

@@ -24,6 +24,8 @@ class Trigger:
     parameters: dict
     #: The build that `reuse_build` named at that moment, if Jenkins had one.
     reused_build: object
+    #: The job that had that name then.
+    aimed_at: object
     #: The queue item that Jenkins made for it or merged it into, if it arrived.
     item: object = None
     is_late: bool = False
@@ -90,7 +92,7 @@ class Witness:
         number = Order(parameters).options.get("reuse_build")
         reused = job.find(number) if number and job else None
         branch = named["branch"] and unquote(unquote(named["branch"]))
-        trigger = Trigger(self._clock(), named["job"], branch, parameters, reused, was_answered=answered)
+        trigger = Trigger(self._clock(), named["job"], branch, parameters, reused, job, was_answered=answered)
         self.triggers.append(trigger)
 
         def note_item(status, headers):

@@ -22,10 +22,10 @@ def check_running(seen):
 
 
 def _still_wants(seen, run, build):
-    if not seen.is_as_asked(build, run):
-        # Until Jenkins shows the build's commit, the bot cannot know that it is another.
-        if not seen.has_flags_of(build, run) or getattr(build, "scm_revision", True):
-            return False
+    # Until Jenkins shows the build's commit, the bot cannot know that it is another.
+    may_look_right = seen.has_flags_of(build, run) and not getattr(build, "scm_revision", True)
+    if not seen.is_as_asked(build, run) and not may_look_right:
+        return False
     if run.is_group:
         return run.sha not in seen.diary.destroyed
     if (run.pull.state, run.pull.head) != ("open", run.sha):
@@ -68,6 +68,8 @@ def check_stops(seen):
 
 
 def _is_unwanted(seen, build, at):
+    if all(trigger.aimed_at is not build.job for trigger in seen.triggers_of(build)):
+        return True  # It landed late in a job that was made anew, whose numbers cannot tell whose it is.
     for run in seen.senders_of(build):
         if seen.was_called_off(run, at) or seen.was_out_of_sight(run, at) or not seen.is_as_asked(build, run):
             return True

@@ -39,8 +39,6 @@ def ownership(run: Run, candidate: Candidate, other_runs: Callable[[], list[Run]
 
     `other_runs` reads the other runs of the same job. It is called only before something would be stopped.
     """
-    if candidate.number is not None and candidate.number < run.floor:
-        return None
     if candidate.run_id:
         return _ownership_by_id(run, candidate)
     if not candidate.asked_by_us:
@@ -78,6 +76,8 @@ def _follows(run: Run, candidate: Candidate) -> bool:
     if run.build:
         # A job that is removed and made again gives the same numbers to other builds.
         return (candidate.number, candidate.started_at) == (run.build.number, run.build.started_at)
+    if candidate.number is not None and candidate.number < run.floor:
+        return False  # A crash makes Jenkins hand out queue ids a second time.
     return run.queue_id is not None and candidate.queue_id == run.queue_id
 
 

@@ -207,16 +207,17 @@ def _end(run: Run, outcome: Outcome, now: float) -> Run:
 def with_trigger_lease(run: Run, floor: int, reuse: Reuse | None, now: float) -> Run:
     """Returns the run as it is saved before its trigger is sent, so that nobody else sends one meanwhile.
 
-    `floor` is the job's next build number. The first one is kept, since an earlier trigger may have landed.
+    `floor` is the job's next build number. The lowest is kept, since an earlier trigger may have landed, and
+    a job that is made anew counts from 1 again.
     """
     if run.plan.project:
-        run = run.replace(attempt_floor=run.attempt_floor or floor, wait_reason=None)
+        run = run.replace(attempt_floor=min(run.attempt_floor or floor, floor), wait_reason=None)
         run = run.replace(job_missing_since=None, scan_requested_at=None)
     return run.replace(
         phase="triggering",
         lease_until=now + LEASE_SECONDS,
         attempts=run.attempts + 1,
-        floor=run.floor or floor,
+        floor=min(run.floor or floor, floor),
         reuse=reuse,
     )
 
