@@ -12,6 +12,7 @@ from bellpull_cli.operating import connection
 from bellpull_cli.operating.stack import Resource
 from bellpull_cli.standins.github.accounts import BOT, key_pair
 from tests.operations.terminal import WEBHOOK_URL
+from tests.support.children import add_other_server
 from tests.support.world import JOB
 
 
@@ -110,6 +111,31 @@ def test_templates_children_and_the_base_job(operator, world):
     assert "none is known" in found(operator, "unchecked", job=job, repo='branches = ["release/*"]')
     assert "Correct `child_jobs`" in found(operator, "failed", repo='child_jobs = ["kid/{base}"]')
     assert "Job nightly/main" in found(operator, "warning", repo='base_job = "nightly/{base}"')
+
+
+def test_a_glob_of_children_is_expanded(operator, world):
+    settings = 'child_jobs = ["tests/{base}-*"]'
+    assert "tests/main-* on main: child job: It matches no job" in found(operator, "warning", repo=settings)
+    world.jenkins.add_job("tests/main-cpu")
+    assert "It matches 1 job." in found(operator, "ok", repo=settings)
+    world.jenkins.add_job("tests/main-gpu", abort_previous=True)
+    assert "Job tests/main-gpu on main: concurrent builds" in found(operator, "failed", repo=settings)
+    world.jenkins.faults.refuse("/job/tests/api", 403)
+    assert "Job tests/main-* on main: child job" in found(operator, "failed", repo=settings)
+
+
+def test_children_on_another_server(operator, world):
+    farm = add_other_server(world, "")
+    farm.add_job("gpu")
+    farm.add_job("cpu", parameters=[])
+    settings = {
+        "repo": 'server = "main"\nchild_jobs = ["farm:gpu", "farm:c*"]',
+        "more": f'[jenkins.farm]\nurl = "{world.config.jenkins["farm"].url}"',
+    }
+    assert "Job gpu on farm: child job: It exists" in found(operator, "ok", **settings)
+    assert "cpu on farm: child job: It does not declare BOT_RUN_ID" in found(operator, "warning", **settings)
+    farm.token = "rotated"
+    assert "--replace-jenkins farm" in found(operator, "failed", **settings)
 
 
 def test_optional_plugins_are_warnings_and_hidden_ones_are_not_passed(operator, world):

@@ -35,24 +35,27 @@ def check_jenkins(
     repos: Mapping[str, Repo],
     seen: Mapping[str, models.Repository],
 ) -> None:
-    """Checks each server that a pipeline uses. `seen` holds the repositories that GitHub showed, by name."""
+    """Checks each server that a pipeline or its children use.
+
+    `seen` holds the repositories that GitHub showed, by name.
+    """
     planned = _all_plans(repos, seen)
-    for server in dict.fromkeys(plan.pipeline.server for plan in planned):
+    for server in dict.fromkeys(server for plan in planned for server in plan.servers):
         server_notes = notes.about(f"Jenkins {server}")
         jenkins = clients.jenkins(server, secret.get(server))
         if not has_user_and_token(secret.get(server)) or not _check_login(server_notes, jenkins, server):
             server_notes.unchecked("plugins and jobs", "They need a connection and working credentials.")
             continue
-        server_plans = [plan for plan in planned if plan.pipeline.server == server]
+        own_plans = [plan for plan in planned if plan.pipeline.server == server]
         with server_notes.attempt("plugins"):
-            _check_plugins(server_notes, jenkins, any(map(_reads_git_data, server_plans)))
+            _check_plugins(server_notes, jenkins, any(map(_reads_git_data, own_plans)))
         server_notes.unchecked(
             "Build and Cancel permissions",
             "Jenkins tells only when a build is started or stopped.",
             "Try `run` and then `kill` on a pull request.",
         )
-        for plan in server_plans:
-            check_jobs(notes, jenkins, plan)
+        for plan in planned:
+            check_jobs(notes, jenkins, plan, server)
 
 
 def _all_plans(repos: Mapping[str, Repo], readable_repos: Mapping[str, models.Repository]) -> list[Plan]:

@@ -1,11 +1,16 @@
 """A pipeline's templates, filled in for the base branches that can be known in advance."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from wcmatch import glob
 
 from bellpull.config import Pipeline
+from bellpull.config.jobs import split_server
 from bellpull.config.templates import fill, name_variables, variables_in
+
+Role = Literal["job", "child job", "base job"]
 
 #: The flags with which the dispatcher matches branches.
 _GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
@@ -20,6 +25,24 @@ class Plan:
     pipeline: Pipeline
     #: None if no base branch is known.
     base: str | None
+
+    @property
+    def servers(self) -> list[str]:
+        """The names of the pipeline's own server, and of those that have its children."""
+        return list(dict.fromkeys(server for server, _, _ in self._jobs()))
+
+    def jobs_on(self, server: str) -> list[tuple[Role, str]]:
+        """Returns the role and the template of each job that the pipeline names on this server."""
+        return [(role, template) for name, role, template in self._jobs() if name == server]
+
+    def _jobs(self) -> Iterator[tuple[str, Role, str]]:
+        pipeline = self.pipeline
+        yield pipeline.server, "job", pipeline.job
+        for entry in pipeline.child_jobs:
+            server, template = split_server(entry, pipeline.server)
+            yield server, "child job", template
+        if pipeline.base_job:
+            yield pipeline.server, "base job", pipeline.base_job
 
     def filled(self, template: str) -> str | None:
         """Returns the template filled in, or None if it needs a value that only a real run has."""
