@@ -35,6 +35,8 @@ class Step:
     error: str | None = None
     #: A `build` step queued this item.
     child: QueueItem | None = None
+    #: The step began at this time, or else together with its build.
+    started_at: float | None = None
 
     @classmethod
     def building(
@@ -42,7 +44,8 @@ class Step:
     ) -> Step:
         """Returns the `build` step that made `child`. Its log follows the child, but its state does not."""
         item = child.item if hasattr(child, "item") else child
-        return cls(f"Building {item.job.display_name}", state, error=error, child=item)
+        verb = "Building" if item.awaited else "Scheduling"
+        return cls(f"{verb} {item.job.display_name}", state, error=error, child=item)
 
 
 @dataclass(frozen=True, slots=True)

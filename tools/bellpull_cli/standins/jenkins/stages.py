@@ -70,6 +70,9 @@ class Flow:
     def _duration(self, node: Node) -> int:
         return 0 if node.state == "skipped" else self._end - self._start
 
+    def _start_of(self, step: Step) -> int:
+        return self._start if step.started_at is None else millis(step.started_at)
+
     def describe(self, full: bool) -> Json:
         """Returns Stage View's description of the build. Its list is flat, so nothing marks a parent."""
         build = self._build
@@ -121,6 +124,7 @@ class Flow:
         return self._view(step_id, step.name, step.state, step.error) | {
             "_links": {name: {"href": self._href(step_id, page)} for name, page in pages.items()},
             "parentNodes": [str(previous)],
+            "startTimeMillis": self._start_of(step),
         }
 
     def node_log(self, node_id: str) -> Json:
@@ -173,7 +177,7 @@ class Flow:
                 "state": step.state,
                 "type": "STEP",
                 "stageId": str(node.id),
-                "startTimeMillis": self._start,
+                "startTimeMillis": self._start_of(step),
                 **self._build_step(step),
             }
             for node in self._nodes
