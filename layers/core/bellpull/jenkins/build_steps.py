@@ -34,13 +34,19 @@ class Step(JenkinsModel):
     name: str = ""
     title: str | None = None
     start_time_millis: float = 0
-    #: Only Graph View has these two.
+    #: Only Stage View has this field, and only Graph View has those after it.
+    status: str | None = None
+    state: str | None = None
     stage_id: str | None = None
     build_step: _Child | None = None
 
     @property
     def may_start_a_build(self) -> bool:
         return bool(self.build_step) or any(_STEP_NAME.match(name or "") for name in (self.name, self.title))
+
+    @property
+    def has_failed(self) -> bool:
+        return (self.state or self.status or "").lower() in ("failure", "failed", "unstable", "aborted")
 
     @property
     def detached_at(self) -> float | None:
@@ -91,7 +97,9 @@ class BuildSteps:
     def link_of(self, step: Step) -> Link | None:
         """Returns the step's child, or just its job if no build is named. Any other step has neither."""
         link = link_to(step.build_step.classic_url) if step.build_step else self._link_in_log(step)
-        return replace(link, stage_id=step.stage_id, detached_at=step.detached_at) if link else None
+        if not link:
+            return None
+        return replace(link, stage_id=step.stage_id, detached_at=step.detached_at, has_failed=step.has_failed)
 
     def _link_in_log(self, step: Step) -> Link | None:
         """The log names the job first, and then the build. Only its HTML form is free of display names."""

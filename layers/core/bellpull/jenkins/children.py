@@ -125,7 +125,10 @@ class _Search:
         return builds
 
     def _read_links(self, members: list[Member]) -> None:
+        """What did not pass goes first, here and in `_follow`, in case time runs out."""
+        members = sorted(members, key=lambda member: member.result == "SUCCESS")
         steps = [step for steps in self._servers.map(self._read_own_links, members) for step in steps]
+        steps.sort(key=lambda found: not found[2].has_failed)
         links = self._servers.map(lambda step: self._link_of_step(*step), steps)
         for (member, _, _), link in zip(steps, links, strict=True):
             if link:
@@ -166,6 +169,7 @@ class _Search:
 
     def _follow(self, links: list[Link]) -> None:
         self._scan([link.job for link in links if link.number is None])
+        links = sorted(links, key=lambda link: not link.has_failed)
         builds = {key_of(link.job, link.number): (link.job, link.number) for link in links if link.number}
         known = self._candidates.keys() | self._family.members.keys()
         unknown = [build for key, build in builds.items() if key not in known]

@@ -13,7 +13,7 @@ from bellpull.records.observations import CELL_SEPARATOR
 
 _FIELDS = (
     "number,url,building,inProgress,result,timestamp,actions[failCount,parameters[name,value],"
-    "causes[userId,upstreamProject,upstreamBuild],triggeredBuilds[url],triggeredProjects[url]]"
+    "causes[userId,upstreamProject,upstreamBuild],triggeredBuilds[url,result],triggeredProjects[url]]"
 )
 _TREE = f"{_FIELDS},runs[{_FIELDS}],subBuilds[url,result,retry]"
 #: Matches the end of the address of a job, a build or a cell's build. Whatever comes before is ignored.
@@ -33,6 +33,8 @@ class Link:
     stage_id: str | None = None
     #: If the step that started the build did not wait for it, this is when that step began.
     detached_at: float | None = None
+    #: Whether the parent's step or phase did not pass. If time is short, such links are followed first.
+    has_failed: bool = False
 
     @property
     def cell(self) -> str:
@@ -92,7 +94,11 @@ class LinkedBuild(models.Build):
         references = [phase for phase in self.sub_builds if phase and not (phase.retry and phase.result)]
         for action in filter(None, self.triggers):
             references += filter(None, (*action.triggered_builds, *action.triggered_projects))
-        return list(filter(None, (link_to(reference.url) for reference in references)))
+        return [
+            replace(link, has_failed=reference.result not in (None, "SUCCESS"))
+            for reference in references
+            if (link := link_to(reference.url))
+        ]
 
 
 def read_linked_build(jenkins: Jenkins, job: str, number: int) -> LinkedBuild | None:
