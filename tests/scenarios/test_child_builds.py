@@ -2,10 +2,13 @@
 
 import pytest
 
+from bellpull.deadline import FUNCTION_SECONDS
 from bellpull_cli.standins.jenkins import Case, Stage, Step
+from tests.benchmarks.children import read_children
 from tests.scenarios.test_reuse import reused
 from tests.support.children import JENKINS_KINDS, add_other_server, use_plugins
-from tests.support.world import JOB
+from tests.support.in_process import InProcess
+from tests.support.world import JOB, World
 
 
 def starting(name, child, state="success"):
@@ -179,3 +182,12 @@ def test_a_child_s_infrastructure_failure_does_not_excuse_another_stage(world, p
     )
     pr.expect("agent lost", "E501")
     assert world.job.builds == [top]
+
+
+def test_a_slow_jenkins_costs_the_children_that_passed_and_not_those_that_failed():
+    with InProcess() as network:
+        report, seconds, _ = read_children(World(network), seconds_per_request=1)
+    assert seconds < FUNCTION_SECONDS / 2
+    assert (report.gaps, report.reusable) == (("children",), None)
+    assert report.children_left_out > 0
+    assert [stage.log for stage in report.failed_stages if stage.name.startswith("Shard")] == ["error"] * 5

@@ -1,9 +1,14 @@
 """A kill reaches every descendant of the run's build, and nothing else."""
 
+from dataclasses import replace
+
 import pytest
 
+from bellpull.jenkins.cached_queue import CachedQueue
+from bellpull.jenkins.orphans import with_orphans
+from bellpull.records.observations import JenkinsSnapshot
 from bellpull.rules.stopping import MAX_RECORDED
-from bellpull_cli.standins.jenkins import Stage, Step
+from bellpull_cli.standins.jenkins import Cause, Stage, Step
 from tests.support.children import JENKINS_KINDS, add_other_server, use_plugins
 from tests.support.world import JOB
 
@@ -106,3 +111,46 @@ def test_more_orphans_than_a_record_names_are_all_stopped(world, pr):
     world.wait(30)
     pr.expect("Successfully killed")
     assert {child.result for child in children} == {"ABORTED"}
+
+
+@pytest.mark.parametrize(("setting", "result"), [("", None), ('child_jobs = ["clean-up"]', "ABORTED")])
+def test_a_clean_up_that_the_stopped_build_hands_off_is_let_run(world, pr, setting, result):
+    world.configure(setting)
+    top = pr.start()
+    top.stop_takes = 20
+    kill(world, pr, 5)
+    clean_up = world.jenkins.add_job("clean-up").start(upstream=top, awaited=False)
+    top.progress([Stage("Post", steps=[replace(Step.building(clean_up), started_at=world.clock())])])
+    world.wait(40)
+    assert "Successfully killed" in take_replies(pr)
+    assert clean_up.result == result
+
+
+def test_a_child_that_another_parent_shares_is_left_alone_with_its_own_child(world, pr):
+    top, other = pr.start(), world.jenkins.add_job("other").start()
+    shared = world.jenkins.add_job("tests").start(upstream=top, awaited=False)
+    shared.causes.append(Cause("upstream", build=other))
+    deep = world.jenkins.add_job("deep").start(upstream=shared)
+    show_steps(top, shared)
+    show_steps(shared, deep)
+    assert "Successfully killed" in kill(world, pr, 20)
+    assert shared.signals == deep.signals == []
+
+
+@pytest.mark.parametrize(("kind", "requests"), [("freestyle", 2), ("pipeline", 3)])
+def test_the_search_costs_a_job_without_children_few_requests(world, pr, kind, requests):
+    use_plugins(world, "new Graph View")
+    world.jenkins.add_job(JOB, kind=kind)
+    top = pr.start()
+    world.tick()
+    top.finish("ABORTED")
+    [run] = [run for request in world.unfinished() for run in getattr(request, "runs", ())]
+    services, calls = world.new_services(), []
+    jenkins = services.jenkins("main")
+    ended = JenkinsSnapshot(began=0, builds=(run.build.replace(result="ABORTED"),))
+    world.network.around = lambda call: calls.append(call.kind) or call.perform()
+    queue = CachedQueue(jenkins, world.clock)
+    assert with_orphans(services.jenkins, run.replace(interrupted=True), ended, queue) == ended
+    assert calls.count("http") == requests
+    world.tick()
+    pr.expect("ABORTED")
