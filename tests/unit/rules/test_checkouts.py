@@ -29,7 +29,11 @@ CASES = {
     "a library alone": ([at(LIBRARY, "other")], ()),
     "a pinned library alone": ([at(LIBRARY, "other", "detached")], ()),
     "a library that has the commit": ([at(LIBRARY, "head")], ()),
-    "a library does not outvote": ([at(LIBRARY, "head", "detached"), at(OWN, "base")], ("base",)),
+    "a library does not outvote": ([at(LIBRARY, "head"), at(OWN, "base")], ("base",)),
+    "the Jenkinsfile from the base, and the code from another mirror": (
+        [at(OWN, "base"), at(MIRROR, "head", "detached")],
+        ("base", "head"),
+    ),
     "another mirror, asked for the commit": ([at(MIRROR, "head", "detached")], ("head",)),
     "another mirror, asked for the merge": ([at(MIRROR, "merge", "origin/pr/12/merge")], ("head",)),
     "GitHub's merge": ([at(OWN, "merge", "refs/pull/12/merge")], ("head",)),

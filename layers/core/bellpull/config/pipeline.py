@@ -86,7 +86,8 @@ class Pipeline(Setting):
         default=False,
         description=(
             "If true, a build counts only if its Git data in Jenkins names the commit that it was asked to"
-            " test."
+            " test, or [a merge of it](jenkins.md#verifying-the-commit). A multibranch build is always"
+            " checked."
         ),
     )
     child_jobs: tuple[str, ...] = Field(

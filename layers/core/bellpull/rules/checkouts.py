@@ -38,8 +38,7 @@ def merges_to_look_up(checkouts: Sequence[Checkout], wanted: Wanted) -> set[str]
     """Returns the commits that claim to be GitHub's merge of the pull request, if the result needs them."""
     if wanted.sha in tested_commits(checkouts, wanted, parents={}):
         return set()
-    candidates = _own(checkouts, wanted) or checkouts
-    return {checkout.commit for checkout in candidates if _has_pull_ref(checkout, wanted, "merge")}
+    return {checkout.commit for checkout in checkouts if _has_pull_ref(checkout, wanted, "merge")}
 
 
 def tested_commits(
@@ -49,15 +48,14 @@ def tested_commits(
 
     `parents` holds what GitHub says of the commits that `merges_to_look_up` returned.
     """
-    if own := _own(checkouts, wanted):
-        return tuple(dict.fromkeys(_head_of(checkout, wanted, parents) for checkout in own))
-    # What is left may be a library, or a mirror by another name. It never counts against the build, and it
-    # counts for the build only if the job asked it for this very commit or pull request.
+    tested = [_head_of(checkout, wanted, parents) for checkout in _own(checkouts, wanted)]
+    # Any other checkout may be a library, or a mirror by another name. It never counts against the build, and
+    # it counts for the build only if the job asked it for this very commit or pull request.
     for checkout in checkouts:
         was_asked_for = _BY_SHA in checkout.refs or _has_pull_ref(checkout, wanted, "head|merge")
         if was_asked_for and _head_of(checkout, wanted, parents) == wanted.sha:
-            return (wanted.sha,)
-    return ()
+            tested.append(wanted.sha)
+    return tuple(dict.fromkeys(tested))
 
 
 def _own(checkouts: Sequence[Checkout], wanted: Wanted) -> list[Checkout]:
