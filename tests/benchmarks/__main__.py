@@ -10,6 +10,7 @@ NAMES = (
     "polling",
     "multibranch",
     "reports",
+    "children",
     "calls",
     "long_history",
     "parser_start",

@@ -90,10 +90,22 @@ def test_a_kill_is_not_confirmed_while_the_other_server_is_down(world, pr):
     assert child.result == "ABORTED"
 
 
-def test_a_search_that_fails_does_not_hold_up_the_kill_of_a_job_without_children(world, pr):
+def test_a_search_that_keeps_failing_holds_up_the_kill_of_a_job_without_children_only_briefly(world, pr):
     pr.start()
     world.jenkins.faults.refuse("allSteps", 500)
-    assert "Successfully killed" in kill(world, pr, 0)
+    assert "Successfully killed" in kill(world, pr, 150)
+
+
+def test_a_search_that_fails_at_first_is_repeated(world, pr):
+    top = pr.start()
+    child = world.jenkins.add_job("tests", kind="freestyle").start(upstream=top, awaited=False)
+    show_steps(top, child)
+    world.jenkins.faults.refuse("allSteps", 500)
+    assert "Successfully killed" not in kill(world, pr, 30)
+    world.jenkins.faults.clear()
+    world.wait(30)
+    assert "Successfully killed" in take_replies(pr)
+    assert child.result == "ABORTED"
 
 
 def test_more_orphans_than_a_record_names_are_all_stopped(world, pr):

@@ -63,15 +63,18 @@ def _poll(
         return Fault(cause="unreachable")
     if not runs or not context.deadline.leaves(SECONDS_TO_WORK):
         return {}
+    services = context.services
     requests = {run.id: request for request, run in runs}
     poll = PollContext(
-        queue, context.deadline, lambda run: other_runs_of_job(context.services, requests[run.id], run)
+        queue, context.deadline, lambda run: other_runs_of_job(services, requests[run.id], run)
     )
     try:
         snapshots = context.job_kind.snapshots([run for _, run in runs], poll)
         for _, run in runs:
             if run.id in snapshots:
-                snapshots[run.id] = with_orphans(context.services.jenkins, run, snapshots[run.id], queue)
+                snapshots[run.id] = with_orphans(
+                    services.jenkins, run, snapshots[run.id], queue, context.deadline, services.side_by_side
+                )
     except ServiceError as error:
         return context.health.note_error(error)
     context.health.note_success()

@@ -22,6 +22,8 @@ from bellpull.telemetry import logger
 
 #: Children are read only while this much time is left, so that what it has found can still be stopped.
 _SECONDS_TO_SEARCH = 25
+#: How long the search is repeated for a stopped build that cannot be read, and shows no sign of children.
+_RETRY_SECONDS = 120
 
 
 def with_orphans(
@@ -54,7 +56,7 @@ def with_orphans(
     unwanted = _Unwanted(run, family, run_ids)
 
     orphans = [(child.job, child.number) for child in unwanted.children if not child.result]
-    is_unread = _is_unread(run, family, has_unread_queue=None in queues.values())
+    is_unread = _is_unread(run, family, snapshot.began, has_unread_queue=None in queues.values())
     if is_unread:
         seen = {(child.job, child.number) for child in family.children}
         orphans += [orphan for orphan in run.orphans if orphan not in seen]
@@ -147,18 +149,20 @@ def _items(read: Callable[[], list[QueueItem]]) -> list[QueueItem] | None:
         return None
 
 
-def _is_unread(run: Run, family: Family, has_unread_queue: bool) -> bool:
-    """Returns whether a child may be running unseen. A build with no sign of children is not doubted."""
+def _is_unread(run: Run, family: Family, now: float, has_unread_queue: bool) -> bool:
+    """Returns whether a child may be running unseen."""
     if family.unread_jobs or family.unread_builds:
         return True
     # A job that is not found has no builds, unless one of them was seen running.
     if any(job in family.missing_jobs for job, _ in run.orphans):
         return True
     has_links = any(member.links for member in family.members.values())
-    may_have_children = (
-        run.plan.child_jobs or run.orphans or run.children_in_doubt or family.children or has_links
-    )
-    return bool(may_have_children) and (has_unread_queue or not family.is_listed)
+    was_stopping_a_child = run.orphans or (run.children_in_doubt and run.stopping)
+    if run.plan.child_jobs or family.children or has_links or was_stopping_a_child:
+        return has_unread_queue or not family.is_listed
+    # The steps of a huge Pipeline may never be readable in time, and its kills must still be confirmed.
+    stopped_at = run.outcome.at if run.outcome else now
+    return not family.is_listed and run.cancel is not None and now < stopped_at + _RETRY_SECONDS
 
 
 def _may_be_running(servers: Servers, run: Run, orphan: BuildRef) -> bool:
