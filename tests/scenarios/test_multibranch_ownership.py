@@ -205,6 +205,21 @@ def test_a_late_trigger_is_stopped_in_a_job_whose_numbers_start_again(world, pr,
     assert (world.build.number, world.build.result) == (1, "ABORTED")
 
 
+def test_a_destroyed_group_stops_its_lost_triggers_build_but_not_the_next_groups(world, pr, project):
+    first = pr.enqueue()
+    project.scan()
+    world.jenkins.faults.lose_answer("POST .*/job/gh-readonly-queue.*/build")
+    world.tick()
+    first.destroy()
+    world.wait(120)
+    assert world.build.result == "ABORTED"
+    pr.push()
+    second = pr.enqueue()
+    world.wait(60)
+    world.finish()
+    assert (second.branch, world.repo.status(second.head).state) == (first.branch, "success")
+
+
 def test_a_new_run_is_not_merged_into_the_item_that_it_cancels(world, pr, project):
     world.jenkins.executors = 0
     ask(pr)

@@ -29,6 +29,10 @@ def branch_job_name(branch: str) -> str:
     return re.sub(r"[#%/?\[\]\\]", lambda match: f"%{ord(match[0]):02X}", branch)
 
 
+def is_merge_group_job(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(branch_job_name("gh-readonly-queue/"))
+
+
 def other_names_for(job_name: str) -> list[str]:
     """Returns what a pull request's job would be called under the other checkout strategies."""
     pull = re.fullmatch(r"(PR-\d+)(-head|-merge)?", job_name)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bellpull.records.run import Run
+from bellpull.rules.branch_jobs import is_merge_group_job
 from bellpull.value import Value
 
 
@@ -19,6 +20,8 @@ class Candidate(Value):
     #: The build's number and its start. A queue item has neither.
     number: int | None = None
     started_at: float | None = None
+    #: The commit that Jenkins picked for the build, once that shows.
+    revision: str | None = None
     #: The value of its `BOT_RUN_ID` parameter, if it has one.
     run_id: str | None = None
     #: Whether Bellpull's Jenkins user is among its causes, and whether anything else is.
@@ -56,7 +59,7 @@ def ownership(run: Run, candidate: Candidate, other_runs: Callable[[], list[Run]
     may_adopt = _may_adopt(run, candidate)
     if may_adopt and run.is_under_way:
         return Ownership(run.id, candidate.asked_by_others)
-    if another_run_needs_it():
+    if _may_be_a_later_groups(run, candidate) or another_run_needs_it():
         return None
     return Ownership(run.id if may_adopt else None, candidate.asked_by_others)
 
@@ -87,6 +90,14 @@ def _may_adopt(run: Run, candidate: Candidate) -> bool:
     if not is_looking or run.required_parameters:
         return False
     return candidate.number is None or candidate.number >= run.attempt_floor
+
+
+def _may_be_a_later_groups(run: Run, candidate: Candidate) -> bool:
+    """A pull request that rejoins the merge queue can get the same branch, and so the same job.
+
+    The new group is another subject, whose run `other_runs` does not show. Only the commit tells them apart.
+    """
+    return is_merge_group_job(run.plan.job) and not run.is_under_way and candidate.revision != run.sha
 
 
 def _needs(run: Run, candidate: Candidate) -> bool:

@@ -177,7 +177,9 @@ class MultibranchProject(JobKind):
 
     def _build_candidate(self, build: models.Build) -> Candidate:
         candidate = self._candidate(build.queue_id, build.run_id, build.origin)
-        return candidate.replace(number=build.number, started_at=build.timestamp / 1000)
+        return candidate.replace(
+            number=build.number, started_at=build.timestamp / 1000, revision=build.branch_revision
+        )
 
     def _candidate(self, queue_id: int | None, run_id: str | None, origin: Origin) -> Candidate:
         other_users = [user for user in origin.users if not self.jenkins.is_own_user_among([user])]
