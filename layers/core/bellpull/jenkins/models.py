@@ -188,13 +188,20 @@ class _Actionable(JenkinsModel):
         users = tuple(cause.user_id for cause in causes if cause.user_id)
         # A rebuild names the build that it repeats as upstream, and copies that build's own causes.
         if any(cause.kind.endswith(_REPEATING_CAUSES) for cause in causes):
-            return observations.Origin(users=users, repeats_a_build=True, has_other_causes=True)
+            return observations.Origin(
+                users=users, repeats_a_build=True, has_other_causes=True, has_non_upstream_causes=True
+            )
         upstream = tuple(
             (cause.upstream_project, cause.upstream_build)
             for cause in causes
             if cause.upstream_project and cause.upstream_build
         )
-        return observations.Origin(users=users, upstream=upstream, has_other_causes=has_other_causes)
+        return observations.Origin(
+            users=users,
+            upstream=upstream,
+            has_other_causes=has_other_causes,
+            has_non_upstream_causes=len(upstream) < len(causes),
+        )
 
 
 class _Executable(JenkinsModel):

@@ -66,6 +66,8 @@ class Origin(Value):
     repeats_a_build: bool = False
     #: Something other than a user's request is among its causes, such as a timer, a scan or a webhook.
     has_other_causes: bool = False
+    #: Something other than another build is among its causes, such as a user or a remote host.
+    has_non_upstream_causes: bool = False
 
 
 class QueueItem(Value):
