@@ -7,6 +7,7 @@ from bellpull.deadline import Deadline
 from bellpull.github import Repository
 from bellpull.http import Unavailable
 from bellpull.messages import Commented, PullChanged
+from bellpull.records.base import is_due
 from bellpull.records.observations import Pull
 from bellpull.records.outage import Outage
 from bellpull.records.request import Request
@@ -54,7 +55,7 @@ class DecisionContext:
         """Returns whether there is time to ask, and the run's job is not known to be failing."""
         if not self.deadline.leaves(_SECONDS_TO_ASK_JENKINS):
             return False
-        return not self.store.load(Outage(job=run.configured_job)).retry
+        return is_due(self.store.load(Outage(job=run.configured_job)).retry, self.services.clock())
 
     def pull(self, stored: Subject) -> Pull:
         """Returns the pull request as GitHub shows it.

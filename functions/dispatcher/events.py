@@ -48,9 +48,13 @@ def _decide_auto_run(ctx: DecisionContext, view: SubjectView, pull: Pull) -> Dec
     pipelines = {name: applicable[name] for name in applicable if name not in view.subject.commanded}
     if pause := _pause_fault(ctx):
         return _hold(view, pipelines, pause)
-    if not _may_run_unasked(ctx, pull, view.subject.head) or closed_to_fork(ctx, view, pipelines):
+    if not _may_run_unasked(ctx, pull, view.subject.head):
         return _hold(view, pipelines)
-    runs = plan_runs(ctx, view, pipelines)
+    planned = plan_runs(ctx, view, pipelines)
+    closed = closed_to_fork(ctx, view, planned)
+    runs = [run for run in planned if run.pipeline not in closed]
+    if closed and all(run.outcome for run in runs):
+        return _hold(view, pipelines)
     try:
         request = with_variables(ctx, view.request, runs, pull_variables(pull))
     except (UnsafeParameter, RequestTooLarge):

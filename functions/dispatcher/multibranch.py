@@ -1,12 +1,12 @@
 """What a multibranch pipeline cannot do for a command. A refusal here kills nothing and sets no status."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 
 from bellpull.commands.grammar import Command
 from bellpull.config import Pipeline
 from bellpull.http import ServiceError
-from bellpull.jenkins.kinds.multibranch import MultibranchProject
+from bellpull.jenkins.kinds.multibranch import BranchJobMissing, MultibranchProject
+from bellpull.jenkins.models import Job
 from bellpull.records.run import Run
 from bellpull.replies import answers
 
@@ -16,20 +16,24 @@ from .refusals import CommandRefused
 from .view import SubjectView
 
 
-def closed_to_fork(ctx: DecisionContext, view: SubjectView, pipelines: Mapping[str, Pipeline]) -> list[str]:
-    """Returns the names of the pipelines that may not build this pull request, because of its fork.
+def closed_to_fork(ctx: DecisionContext, view: SubjectView, runs: Iterable[Run]) -> list[str]:
+    """Returns the names of the pipelines whose runs may not build this pull request, because of its fork.
 
     A multibranch job builds whatever the fork's head is as the build starts. That is no added risk if the
     fork's people may start a run on any commit anyway, as they may under a grant from `allow`.
     """
-    closed = [
-        name
-        for name, pipeline in pipelines.items()
-        if pipeline.is_multibranch and not pipeline.untrusted_forks
-    ]
+    closed = [run.pipeline for run in runs if run.needs_grant]
     grant = view.subject.grant
     grantee = grant.login if grant and grant.runs_left > 0 and view.now < grant.until else None
     return closed if closed and is_untrusted_fork(ctx, ctx.pull(view.subject), grantee) else []
+
+
+def why_closed_to_fork(ctx: DecisionContext, view: SubjectView, closed: list[str]) -> str:
+    """A grant goes to the pull request's author, so it is no help if someone else owns the fork."""
+    pull = ctx.pull(view.subject)
+    if is_untrusted_fork(ctx, pull, grantee=pull.author):
+        return answers.note_fork_owner_not_trusted(closed, pull.head_owner)
+    return answers.note_fork_author_not_trusted(closed, ctx.repo.prefix)
 
 
 def check_flags_can_reach(ctx: DecisionContext, command: Command, pipeline: Pipeline, run: Run) -> None:
@@ -41,7 +45,14 @@ def check_flags_can_reach(ctx: DecisionContext, command: Command, pipeline: Pipe
     if not run.plan.project or not flags or not ctx.may_ask_jenkins(run):
         return
     project = MultibranchProject(ctx.services.jenkins(run.plan.server), run.plan.project)
-    with suppress(ServiceError):
-        declared = project.declared_parameters(run)
-        if undeclared := [name for name in run.required_parameters if name not in declared]:
-            raise CommandRefused(answers.flags_cannot_reach(flags, run.plan.job, undeclared, ctx.repo.prefix))
+    try:
+        job = project.buildable_job(run)
+    except BranchJobMissing:
+        job = Job()
+    except ServiceError:
+        return
+    if undeclared := [name for name in run.required_parameters if name not in job.parameters]:
+        was_built = job.next_build_number > 1
+        raise CommandRefused(
+            answers.flags_cannot_reach(flags, run.plan.job, undeclared, was_built, ctx.repo.prefix)
+        )

@@ -16,6 +16,7 @@ from bellpull.rules.branch_jobs import branch_job_name, pull_job_name, required_
 from bellpull.rules.reuse import reuse_scope
 
 from .context import DecisionContext
+from .pinning import is_untrusted_fork
 from .refusals import Misconfigured, NoPipelineApplies
 from .view import SubjectView
 
@@ -99,7 +100,12 @@ def _on_branch_job(ctx: DecisionContext, view: SubjectView, pipeline: Pipeline, 
         return run.replace(plan=run.plan.for_branch_job(branch_job_name(request.trigger.ref)))
     pull = ctx.pull(view.subject)
     plan = run.plan.for_branch_job(pull_job_name(pull.number, pipeline.checkout_strategy))
-    return run.replace(plan=plan, builds_a_forks_head=pull.in_fork)
+    return run.replace(
+        plan=plan,
+        builds_a_forks_head=pull.in_fork,
+        needs_grant=not pipeline.untrusted_forks and is_untrusted_fork(ctx, pull, grantee=None),
+        target_branch=None if pull.stacked else pull.base,
+    )
 
 
 def run_without_build(view: SubjectView, name: str, pipeline: Pipeline, kind: Any, **details: Any) -> Run:

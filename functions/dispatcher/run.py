@@ -14,7 +14,7 @@ from bellpull.services import Services
 
 from .context import DecisionContext
 from .decision import Decision, with_notes
-from .multibranch import check_flags_can_reach, closed_to_fork
+from .multibranch import check_flags_can_reach, closed_to_fork, why_closed_to_fork
 from .planning import applicable_pipelines, plan_runs
 from .refusals import CommandRefused
 from .variables import pull_variables, with_variables
@@ -29,10 +29,10 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     if not runs or (command.partial and not to_build):
         raise CommandRefused(answers.nothing_to_run())
     notes = []
-    if closed := closed_to_fork(ctx, view, to_build):
+    if closed := closed_to_fork(ctx, view, runs):
+        notes.append(why_closed_to_fork(ctx, view, closed))
         if len(closed) == len(to_build):
-            raise CommandRefused(answers.fork_not_trusted(closed, ctx.repo.prefix))
-        notes.append(answers.note_fork_not_trusted(closed, ctx.repo.prefix))
+            raise CommandRefused(answers.fork_not_trusted(notes[0]))
         runs = [run for run in runs if run.pipeline not in closed]
         to_build = {name: pipeline for name, pipeline in to_build.items() if name not in closed}
     notes += _notes_on_flags(ctx.repo, command, to_build)
@@ -51,7 +51,8 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     if command.partial:
         request = with_notes(request, _notes_on_full_runs_killed(view, runs))
 
-    superseded = [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES]
+    runs_everything = not command.pipelines and not closed
+    superseded = [ALL_PIPELINES] if runs_everything else [run.pipeline for run in runs]
     return Decision.superseding(request, "run", runs, superseded)
 
 

@@ -7,7 +7,7 @@ from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.records.run import Cancel, Run
 from bellpull.records.slot_queue import MAX_TICKETS, SlotQueue
-from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Subject
+from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Grant, Subject
 from bellpull.replies import answers
 
 from .context import DecisionContext
@@ -37,7 +37,7 @@ def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -
     """
     view = view.with_request(decision.request)
     if decision.grant:
-        view = view.with_subject(view.subject.replace(grant=decision.grant))
+        view = _with_grant(view, decision.grant)
     if decision.auto_run:
         view = view.with_subject(view.subject.replace(auto=decision.auto_run))
     if decision.takes_number:
@@ -49,6 +49,15 @@ def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -
         view = _with_request_accepted(ctx, view, decision.runs)
         _check_room_to_wait(ctx.store, view.request)
     return _save(ctx.store, view)
+
+
+def _with_grant(view: SubjectView, grant: Grant) -> SubjectView:
+    """A revoked grant cancels the runs for which Jenkins has yet to pick a commit from the fork."""
+    view = view.with_subject(view.subject.replace(grant=grant))
+    if view.now < grant.until:
+        return view
+    cancel = Cancel(cause="revoke", at=view.now)
+    return view.with_runs_cancelled(cancel, lambda _, run: run.needs_grant and not run.build)
 
 
 def _with_earlier_runs_superseded(view: SubjectView, supersession: Supersession) -> SubjectView:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bellpull.engine.branch_jobs import cancellation_before_trigger
 from bellpull.engine.reuse import oldest_reusable
 from bellpull.engine.transitions import StaleDecision, save_run
 from bellpull.records.observations import Build
@@ -58,7 +59,8 @@ def save_findings(services: Services, request: Request, run: Run, findings: Find
     else:
         # A run whose passes prove nothing can still show that a stage no longer passes.
         results = results.without_failed(proven.passed)
-    after = step.after_collection(current, services.clock(), findings.infrastructure_only)
+    deserves_retry = findings.infrastructure_only and not cancellation_before_trigger(services, request, run)
+    after = step.after_collection(current, services.clock(), deserves_retry)
     return save_run(services, request, current, after, results, report)
 
 

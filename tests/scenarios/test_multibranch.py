@@ -1,18 +1,19 @@
-"""A multibranch project: finding the job, the commit that Jenkins picks, flags and forks."""
+"""A multibranch project: finding the job, the commit that Jenkins picks, and flags."""
 
 import pytest
 
 from bellpull.config import ConfigError
 from bellpull_cli.standins.jenkins import Stage
 from bellpull_cli.standins.jenkins.jobs import BOT_PARAMETERS
-from tests.support.multibranch import PROJECT, TRIGGER, requests_to_jenkins, use_multibranch
-
-
-def discovered(world, pr, settings="", **options):
-    project = use_multibranch(world, settings, **options)
-    project.notice(pr.pull)
-    return project
-
+from tests.support.multibranch import (
+    PROJECT,
+    RETRY,
+    TRIGGER,
+    discovered,
+    push_without_a_webhook,
+    requests_to_jenkins,
+    use_multibranch,
+)
 
 # Finding the job
 
@@ -39,7 +40,7 @@ def test_a_run_waits_for_jenkins_to_notice_the_pull_request(world, pr):
     project = use_multibranch(world)
     pr.say("/bot run")
     pr.expect("triggered by Bot")
-    assert "Jenkins has no job for it yet" in pr.status.description
+    assert "Jenkins has no job that can build it yet" in pr.status.description
     project.notice(pr.pull)
     world.tick()
     world.finish()
@@ -118,12 +119,6 @@ def test_the_job_of_one_pull_request_is_not_a_project(world):
 # The commit that Jenkins picks
 
 
-def push_without_a_webhook(world, pr):
-    world.webhooks = "lose"
-    pr.pull.push()
-    world.webhooks = "deliver"
-
-
 def test_a_build_of_another_commit_is_stopped_as_soon_as_that_shows(world, pr):
     project = discovered(world, pr)
     project.revision_takes, asked = 3, pr.head
@@ -166,6 +161,76 @@ def test_a_push_cancels_a_queued_build_even_where_running_ones_may_finish(world,
     pr.push()
     pr.expect("a new commit was pushed")
     assert world.jenkins.queue == []
+
+
+def test_a_merge_with_a_base_that_has_since_moved_on_counts(world, pr):
+    discovered(world, pr, strategies=("merge",))
+    pr.start()
+    world.repo.advance("main")
+    world.finish()
+    pr.expect("Passed")
+    assert pr.state == "success"
+
+
+def test_a_merge_with_another_base_is_never_green(world, pr):
+    discovered(world, pr, strategies=("merge",))
+    world.repo.branches["release"] = world.repo.branches["main"]
+    release = world.repo.advance("release")
+    world.jenkins.executors = 0
+    pr.say("/bot run")
+    pr.expect("triggered by Bot")
+    world.webhooks = "hold"
+    pr.pull.retarget("release")
+    world.jenkins.executors = None
+    world.jenkins.settle()
+    pr.pull.retarget("main")
+    world.finish()
+    pr.expect(f"merged this commit with `{release[:7]}`")
+    assert pr.state == "error"
+
+
+def test_a_merge_waits_while_github_cannot_confirm_its_base(world, pr):
+    discovered(world, pr, strategies=("merge",))
+    pr.start()
+    world.github.faults.refuse("GET /repos/[^/]*/[^/]*(/compare/.*)?$")
+    world.finish()
+    assert pr.state == "pending"
+    world.github.faults.clear()
+    world.wait(60)
+    pr.expect("Passed")
+    assert pr.state == "success"
+
+
+def test_a_failure_is_not_retried_once_the_head_has_moved(world, pr):
+    discovered(world, pr, f"{RETRY}\nkill_on_push = false")
+    tested = pr.head
+    pr.start()
+    pr.push()
+    world.finish("FAILURE", log="agent lost")
+    world.wait(60)
+    pr.expect("Failed")
+    assert (len(world.jenkins.builds), world.repo.status(tested).state) == (1, "failure")
+    assert world.unfinished() == []
+
+
+def test_a_job_that_fails_to_answer_holds_up_no_other(world, pr):
+    project = discovered(world, pr)
+    broken, waiting = world.open_pull("sam"), world.open_pull("dana")
+    project.scan()
+    build, broken_build = pr.start(), broken.start()
+    world.jenkins.faults.refuse("GET .*/PR-[23]/", 500)
+    waiting.say("/bot run")
+    waiting.expect("triggered by Bot")
+    build.finish()
+    world.wait(60)
+    assert [each.state for each in (pr, broken, waiting)] == ["success", "pending", "pending"]
+    assert "not answering" in waiting.status.description
+    world.jenkins.faults.clear()
+    broken_build.finish()
+    world.wait(30)
+    pr.expect("Passed")
+    broken.expect("Passed")
+    assert (broken.state, [build.job.name for build in world.jenkins.running]) == ("success", ["PR-3"])
 
 
 # Flags and parameters
@@ -238,65 +303,8 @@ def test_no_reuse_is_claimed_that_the_job_could_not_be_told(world, pr):
     assert "reuse" not in pr.run()
 
 
-# Forks
-
-
-@pytest.fixture
-def fork(world):
-    conversation = world.open_pull("eve", fork_owner="eve")
-    world.wait(5)
-    return conversation
-
-
-def test_an_untrusted_fork_is_refused_until_its_author_is_allowed(world, fork):
-    discovered(world, fork)
-    fork.say("/bot run")
-    fork.expect("not run for this fork", "`untrusted_forks`")
-    assert (world.jenkins.builds, fork.state) == ([], None)
-    fork.say("/bot allow")
-    fork.expect("may use")
-    fork.run()
-    assert fork.state == "success"
-
-
-def test_the_other_pipelines_still_run_for_an_untrusted_fork(world, fork):
-    use_multibranch(world).notice(fork.pull)
-    pipelines = f'pipelines.cpu.job = "{world.job.full_name}"\n'
-    pipelines += f'pipelines.gpu = {{ job = "{PROJECT}", kind = "multibranch" }}'
-    world.configure(pipelines, job=None)
-    fork.say("/bot run")
-    fork.expect("triggered by Bot", "`gpu`: not run for this fork")
-    assert [build.job for build in world.jenkins.builds] == [world.job]
-    assert world.repo.status(fork.head, "ci/jenkins/gpu") is None
-
-
-def test_an_automatic_run_is_held_if_the_forks_owner_is_untrusted(world):
-    project = use_multibranch(world, "auto_run = true")
-    pr = world.open_pull("dana", fork_owner="eve")
-    project.notice(pr.pull)
-    pr.push(by="dana")
-    world.wait(60)
-    assert (world.jenkins.builds, pr.status.description[:24]) == ([], "Waiting for a maintainer")
-
-
-def test_a_fork_that_has_moved_is_not_triggered(world, fork):
-    discovered(world, fork, "untrusted_forks = true")
-    world.jenkins.faults.before("GET .*/PR-1/api/json", lambda: push_without_a_webhook(world, fork))
-    fork.say("/bot run")
-    fork.expect("triggered by Bot")
-    world.wait(120)
-    fork.expect("a new commit was pushed")
-    assert requests_to_jenkins(world, TRIGGER) == []
-
-
-def test_a_fork_waits_while_github_cannot_confirm_its_head(world, fork):
-    discovered(world, fork, "untrusted_forks = true")
-    world.jenkins.faults.before("GET .*/PR-1/api/json", lambda: world.github.faults.refuse("GET .*/pulls/1$"))
-    fork.say("/bot run")
-    fork.expect("triggered by Bot")
-    world.wait(30)
-    assert world.jenkins.builds == []
-    world.github.faults.clear()
-    world.tick()
-    world.finish()
-    fork.expect("Passed")
+def test_a_flag_for_a_jenkinsfile_without_parameters_is_told_to_declare_them(world, pr):
+    discovered(world, pr)
+    pr.run()
+    pr.say("/bot run --post-merge")
+    pr.expect("Jenkins would drop `--post-merge`", "Declare them there")

@@ -65,6 +65,19 @@ class BranchEvidence(Evidence):
         closing = run.ask and self.reply(run.ask, "closing")
         return closing.created_at + 1 if closing else math.inf
 
+    def was_called_off(self, run, until):
+        return super().was_called_off(run, until) or self._lost_its_grant(run, until)
+
+    def _lost_its_grant(self, run, until):
+        """A fork that is trusted only by `allow` gets no new build after `revoke`."""
+        if run.is_group or run.pull.author in MAINTAINERS or self.diary.setup.multibranch.untrusted_forks:
+            return False
+        asks = [ask for ask in self.asks if ask.pull is run.pull and ask.by in MAINTAINERS]
+        allowed_at = max(
+            (ask.at for ask in asks if ask.verb == "allow" and ask.at <= self.asked_at(run)), default=0
+        )
+        return any(ask.verb == "revoke" and allowed_at <= ask.at <= until for ask in asks)
+
     def is_job_of(self, run, project, branch):
         if project != self.pipelines[run.pipeline][0]:
             return False
@@ -143,6 +156,8 @@ class BranchEvidence(Evidence):
             return True
         if self._may_lack_parameters(run, until) or self._never_had_a_job(run, until):
             return True
+        if self._lost_its_grant(run, until) or any(self._merged_another_base(one, run) for one in builds):
+            return True
         # Without an id, it is not known whether any of these builds is the run's own.
         has_build = bool(builds) and all(
             self.senders_of(build) == [run]
@@ -151,6 +166,10 @@ class BranchEvidence(Evidence):
             for build in builds
         )
         return self.was_out_of_sight(run, until, has_build) or self.ran_out_of_triggers(run)
+
+    def _merged_another_base(self, build, run):
+        revision, since = build.scm_revision, self.asked_at(run)
+        return revision.merge and self.bases(run.pull, since, build.started_at) != {revision.base}
 
     def _may_lack_parameters(self, run, until):
         """A job has the parameters of the Jenkinsfile that its last build read, and none before that."""

@@ -82,7 +82,8 @@ def _warn_of_settings(notes: FindingCollector, plan: Plan) -> None:
         notes.warn(
             "first builds",
             f"The pipeline requires {', '.join(required)}, but a job has no parameters until it has been"
-            " built. Until then, each run of its pull request is refused.",
+            " built. Until then, each run of its pull request is refused. Every merge group has a new job,"
+            " so a merge queue cannot pass.",
             "Remove the pipeline's own `parameters`, or have each new job built once in Jenkins.",
         )
     if plan.pipeline.untrusted_forks:

@@ -6,10 +6,26 @@ from bellpull.github import Repository
 from bellpull.http import OutcomeUnknown, ServiceError, Unavailable
 from bellpull.jenkins.api import JenkinsRejected
 from bellpull.records.request import Request
-from bellpull.records.run import Run
+from bellpull.records.run import Cancel, Run
+from bellpull.records.subject import Subject
 from bellpull.rules import step
-from bellpull.rules.branch_jobs import after_job_not_found
+from bellpull.rules.branch_jobs import after_job_not_found, reason_not_to_trigger
+from bellpull.services import Services
 from bellpull.telemetry import logger
+
+
+def cancellation_before_trigger(services: Services, request: Request, run: Run) -> Cancel | None:
+    """Returns why the run may not be given a new build, or None if it may.
+
+    The dispatcher cancels the runs that are waiting when it learns of a change. That misses a retry, which
+    still had its build at the time, and a grant that simply expires.
+    """
+    if not run.plan.project:
+        return None
+    now = services.clock()
+    subject = services.store.load(Subject(repo_id=request.repo.id, name=request.subject))
+    cause = reason_not_to_trigger(subject, request, run, now)
+    return Cancel(cause=cause, at=now) if cause else None
 
 
 def has_queued_predecessor(context: JobContext, request: Request, run: Run) -> bool:

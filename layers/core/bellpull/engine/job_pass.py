@@ -57,8 +57,8 @@ def _order_of_work(entry: RunInRequest) -> tuple[bool, bool]:
 
 def _poll(
     context: JobContext, runs: list[RunInRequest], queue: CachedQueue
-) -> Mapping[str, JenkinsSnapshot] | Fault:
-    """Returns a snapshot for each run's id, or the fault that keeps all the job's runs from being seen."""
+) -> Mapping[str, JenkinsSnapshot | Fault] | Fault:
+    """Returns what was seen for each run's id, or the fault that keeps all the job's runs from being seen."""
     if context.health.is_down:
         return Fault(cause="unreachable")
     if not runs or not context.deadline.leaves(SECONDS_TO_WORK):
@@ -69,20 +69,21 @@ def _poll(
         queue, context.deadline, lambda run: other_runs_of_job(services, requests[run.id], run)
     )
     try:
-        snapshots = context.job_kind.snapshots([run for _, run in runs], poll)
+        polled = dict(context.job_kind.snapshots([run for _, run in runs], poll))
         for _, run in runs:
-            if run.id in snapshots:
-                snapshots[run.id] = with_orphans(
-                    services.jenkins, run, snapshots[run.id], queue, context.deadline, services.side_by_side
+            snapshot = polled.get(run.id)
+            if isinstance(snapshot, JenkinsSnapshot):
+                polled[run.id] = with_orphans(
+                    services.jenkins, run, snapshot, queue, context.deadline, services.side_by_side
                 )
     except ServiceError as error:
         return context.health.note_error(error)
     context.health.note_success()
-    return snapshots
+    return polled
 
 
 def _observation_of(
-    run: Run, polled: Mapping[str, JenkinsSnapshot] | Fault
+    run: Run, polled: Mapping[str, JenkinsSnapshot | Fault] | Fault
 ) -> JenkinsSnapshot | Fault | None:
     return polled if isinstance(polled, Fault) else polled.get(run.id)
 

@@ -1,6 +1,11 @@
 """Triggers a run's build in Jenkins: check the job, save a lease, send the trigger, save its outcome."""
 
-from bellpull.engine.branch_jobs import has_queued_predecessor, reason_to_hold_fork, wait_for_job
+from bellpull.engine.branch_jobs import (
+    cancellation_before_trigger,
+    has_queued_predecessor,
+    reason_to_hold_fork,
+    wait_for_job,
+)
 from bellpull.engine.job_context import SECONDS_TO_START, JobContext
 from bellpull.engine.reuse import reuse_for, still_offered
 from bellpull.http import OutcomeUnknown, ServiceError, Unavailable
@@ -26,6 +31,8 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
     is_ready, reuse = reuse_for(context.services, request, run)
     if not is_ready or not context.deadline.leaves(SECONDS_TO_START):
         return request
+    if cancel := cancellation_before_trigger(context.services, request, run):
+        return context.save(request, run, run.replace(cancel=cancel))
     if has_queued_predecessor(context, request, run):
         return request
 

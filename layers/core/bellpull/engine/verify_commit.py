@@ -1,4 +1,4 @@
-"""Finds out which commits a finished build tested, for a pipeline that has `verify_commit`."""
+"""Finds out what a finished build tested: its commits under `verify_commit`, and the base of its merge."""
 
 from dataclasses import replace
 
@@ -18,24 +18,34 @@ def with_tested_commits(
 ) -> JenkinsSnapshot:
     """Returns the snapshot with only those `revisions` that the run's build is proven to have tested.
 
-    A multibranch build needs none of this, since Jenkins itself records the head that it picked.
+    Jenkins itself records the head that a multibranch build picked, so there only the base is in question.
     """
-    if not run.plan.verify_commit or run.plan.project or run.outcome:
+    if not run.plan.verify_commit or run.outcome:
         return snapshot
     builds = (_verified(services, request, run, build) for build in snapshot.builds)
     return replace(snapshot, builds=tuple(builds))
 
 
 def _verified(services: Services, request: Request, run: Run, build: Build) -> Build:
-    unproven = build.replace(revisions=())
+    unproven = build if run.plan.project else build.replace(revisions=())
     if build.run_id != run.id or not build.result:
         return unproven
     try:
+        if run.plan.project:
+            return build.replace(merged_other_base=_merged_other_base(services, request, run, build))
         return build.replace(revisions=_read_tested_commits(services, request, run, build.number))
     except ServiceError as error:
         logger.warning("A build's commit could not be verified", extra={"error": str(error)})
     # The result is held back until a later tick can judge it. Meanwhile the run can still be cancelled.
     return unproven if run.interrupted else unproven.replace(result=None)
+
+
+def _merged_other_base(services: Services, request: Request, run: Run, build: Build) -> bool:
+    """The base may have been changed and changed back unnoticed, or Jenkins may not know of a change."""
+    if not build.merge_target or not run.target_branch:
+        return False
+    repository = Repository(services.github, request.repo.name)
+    return not repository.branch_contains(run.target_branch, build.merge_target)
 
 
 def _read_tested_commits(services: Services, request: Request, run: Run, number: int) -> tuple[str, ...]:

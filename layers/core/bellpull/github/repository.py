@@ -114,6 +114,11 @@ class Repository:
                 return self._compare(base, head)
         return models.Comparison()
 
+    def branch_contains(self, branch: str, sha: str) -> bool:
+        """Returns whether the commit is the branch's tip or one of its ancestors."""
+        merge_base = self.compare(branch, sha).merge_base_commit
+        return merge_base is not None and merge_base.sha == sha
+
     def tree(self, sha: str) -> str | None:
         """Returns the SHA of the commit's tree, or None if GitHub does not have it."""
         response = self._get_if_exists(f"/git/commits/{sha}")

@@ -36,7 +36,7 @@ _FAULT_BY_STATUS: dict[int, FaultCause] = {
 
 
 class JenkinsRejected(Rejected):
-    """Jenkins refused, or would, for a reason that does not pass by itself. `fault` gives that reason."""
+    """Jenkins refused, or would, although it is up. `fault` gives the reason."""
 
     def __init__(self, cause: FaultCause, detail: str = "", status: int = 0) -> None:
         super().__init__(f"Jenkins: {cause} {detail}".strip(), status)

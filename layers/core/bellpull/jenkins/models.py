@@ -17,8 +17,8 @@ _CAUSES_TREE = "causes[shortDescription,userId,upstreamProject,upstreamBuild]"
 ITEM_TREE = f"id,why,cancelled,task[url],executable[number],actions[parameters[name,value],{_CAUSES_TREE}]"
 BUILD_TREE = (
     "number,queueId,building,inProgress,result,timestamp,duration,estimatedDuration,"
-    f"actions[parameters[name,value],lastBuiltRevision[SHA1],revision[pullHash,hash],failCount,"
-    f"{_CAUSES_TREE}]"
+    "actions[parameters[name,value],lastBuiltRevision[SHA1],revision[pullHash,hash,merge,target[hash]],"
+    f"failCount,{_CAUSES_TREE}]"
 )
 _LISTED_BUILD = "number,timestamp,building"
 #: A range on `builds` would make Jenkins load up to a hundred builds of every job, so two are named instead.
@@ -266,11 +266,21 @@ class Build(_Actionable):
     @property
     def branch_revision(self) -> str | None:
         """The head that Jenkins picked for a multibranch build. It is None until Jenkins has looked it up."""
+        head = self._scm_revision.get("pullHash") or self._scm_revision.get("hash")
+        return str(head) if head else None
+
+    @property
+    def merge_target(self) -> str | None:
+        """The commit that a multibranch build merged the head with, or None if it built the head as it is."""
+        target = self._scm_revision.get("target") or {}
+        return str(target.get("hash", "unknown")) if self._scm_revision.get("merge") else None
+
+    @property
+    def _scm_revision(self) -> dict[str, Any]:
         for action in self.actions:
             if action.kind.endswith("SCMRevisionAction") and isinstance(action.revision, dict):
-                head = action.revision.get("pullHash") or action.revision.get("hash")
-                return str(head) if head else None
-        return None
+                return action.revision
+        return {}
 
     @property
     def is_pipeline(self) -> bool:

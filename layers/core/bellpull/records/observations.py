@@ -109,6 +109,9 @@ class Build(Value):
     shared: bool = False
     #: The build did not receive one of the run's `required_parameters`.
     lacks_parameters: bool = False
+    #: The commit that a multibranch job merged the head with, and whether the run's base branch lacks it.
+    merge_target: str | None = None
+    merged_other_base: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,7 @@ FaultCause = Literal[
     "branch-parameters",
     "dropped-parameters",
     "other-head",
+    "other-base",
     "shared",
     "parameters",
     "choice",

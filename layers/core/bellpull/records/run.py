@@ -18,8 +18,8 @@ from bellpull.records.plan import Plan
 from bellpull.value import Value
 
 Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
-#: What cancelled a run: a command, an event on GitHub, the run's own deadline, or a build that is not
-#: the one that was asked for.
+#: What cancelled a run: a command, an event on GitHub, the end of a grant, the run's own deadline, or a
+#: build that is not the one that was asked for.
 CancelCause = Literal[
     "run",
     "kill",
@@ -29,6 +29,7 @@ CancelCause = Literal[
     "close",
     "retarget",
     "merge-queue",
+    "revoke",
     "deadline",
     "mismatch",
 ]
@@ -138,6 +139,11 @@ class Run(Value):
     required_parameters: tuple[str, ...] = ()
     #: Jenkins picks the commit, and takes it from a fork.
     builds_a_forks_head: bool = False
+    #: That fork is trusted only for as long as a grant from `allow` lasts.
+    needs_grant: bool = False
+    #: The branch that a multibranch job may merge the commit with. It is None for a merge group, and for a
+    #: pull request in a stack, whose own base is not on record.
+    target_branch: str | None = None
 
     # Where the run stands.
     #: The id of each attempt, the current one last. A queue item or build that has been matched to an attempt

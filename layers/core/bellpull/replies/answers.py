@@ -98,30 +98,43 @@ def flag_not_carried(flag: Flag) -> str:
     )
 
 
-def flags_cannot_reach(flags: list[Flag], job: str, undeclared: list[str], prefix: str) -> str:
+def flags_cannot_reach(
+    flags: list[Flag], job: str, undeclared: list[str], was_built: bool, prefix: str
+) -> str:
     names = ", ".join(f"`--{flag.name}`" for flag in flags)
-    return _refused(
+    reason = (
         f"Jenkins would drop {names}, because the job {code(job)} does not declare"
-        f" {', '.join(map(code, undeclared))}. A multibranch job gets its parameters from the Jenkinsfile,"
-        " during its first build. Run without flags first:",
-        f"{prefix} run",
+        f" {', '.join(map(code, undeclared))}. A multibranch job gets its parameters from the Jenkinsfile"
+    )
+    if was_built:
+        return _refused(f"{reason}. Declare them there, and then run once without flags.")
+    return _refused(f"{reason}, during its first build. Run without flags first:", f"{prefix} run")
+
+
+def fork_not_trusted(reason: str) -> str:
+    return _refused(reason)
+
+
+def note_fork_author_not_trusted(pipelines: list[str], prefix: str) -> str:
+    return (
+        f"{_not_run_for_fork(pipelines)} Use `{prefix} allow` if you trust the author, or have"
+        " `untrusted_forks` set in Bellpull's configuration."
     )
 
 
-def fork_not_trusted(pipelines: list[str], prefix: str) -> str:
-    return _refused(_why_fork_is_left_out(pipelines, prefix))
+def note_fork_owner_not_trusted(pipelines: list[str], owner: str | None) -> str:
+    whose = f"belongs to {code(owner)}, who may not start runs" if owner else "has been deleted"
+    return (
+        f"{_not_run_for_fork(pipelines)} The fork {whose}. Open the pull request from another fork, or have"
+        " `untrusted_forks` set in Bellpull's configuration."
+    )
 
 
-def note_fork_not_trusted(pipelines: list[str], prefix: str) -> str:
-    return _why_fork_is_left_out(pipelines, prefix)
-
-
-def _why_fork_is_left_out(pipelines: list[str], prefix: str) -> str:
+def _not_run_for_fork(pipelines: list[str]) -> str:
     which = "This pipeline is" if pipelines == [SOLE_PIPELINE] else f"{', '.join(map(code, pipelines))}:"
     return (
         f"{which} not run for this fork. A multibranch job builds whatever the head is as it starts, so the"
-        f" fork's author could swap in code that nobody has looked at. Use `{prefix} allow` if you trust the"
-        " author, or have `untrusted_forks` set in Bellpull's configuration."
+        " fork's author could swap in code that nobody has looked at."
     )
 
 

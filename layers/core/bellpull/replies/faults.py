@@ -83,6 +83,11 @@ _WORDINGS: dict[FaultCause, _Wording] = {
         "Jenkins's record of the build does not name this commit (it names {detail}), so the build does not"
         " count. A multibranch job builds whatever the head is as the build starts.",
     ),
+    "other-base": _Wording(
+        "Jenkins merged another base",
+        "Jenkins merged this commit with {detail}, which is not on the pull request's base branch, so the"
+        " build does not count. If the base was changed, have Jenkins scan the project.",
+    ),
     "shared": _Wording(
         "the build is shared",
         "The build of {job} is left running, because Jenkins itself or someone else asked for it too.",

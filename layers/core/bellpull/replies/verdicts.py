@@ -10,12 +10,13 @@ from bellpull.records.run import Evidence, FullRunResult, Run
 from bellpull.replies.faults import explanation_for_run
 from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
 
-#: The causes of a cancellation that are events on GitHub, and not commands.
+#: The causes of a cancellation that are events, and not numbered commands.
 _CANCELLING_EVENTS = {
     "push": "a new commit was pushed",
     "close": "the pull request was closed",
     "retarget": "the base branch was changed",
     "merge-queue": "it left the merge queue",
+    "revoke": "the grant to the fork's author ended before the build could start",
 }
 
 

@@ -8,7 +8,9 @@ from bellpull.commands.flags import Flag
 from bellpull.config import Pipeline
 from bellpull.config.templates import DEFAULT_PARAMETERS, RUN_ID_PARAMETER
 from bellpull.records.observations import Fault
-from bellpull.records.run import Run
+from bellpull.records.request import Request
+from bellpull.records.run import CancelCause, Run
+from bellpull.records.subject import Subject
 from bellpull.rules.step import end_without_result
 
 #: Jenkins acts on its own webhook within seconds. A scan visits every branch, so it is asked for only later.
@@ -16,7 +18,7 @@ SCAN_AFTER_SECONDS = 30
 #: How long the scan has to find the job.
 SCAN_SECONDS = 15 * 60
 #: This is a value of `Run.wait_reason`.
-NO_JOB_YET = "Jenkins has no job for it yet"
+NO_JOB_YET = "Jenkins has no job that can build it yet"
 _STRATEGY_SUFFIXES = ("", "-head", "-merge")
 
 
@@ -53,6 +55,16 @@ def required_parameters(pipeline: Pipeline, flags: Iterable[Flag]) -> tuple[str,
     ]
     required += [name for flag in flags for name in pipeline.parameters_carrying(flag)]
     return tuple(dict.fromkeys([RUN_ID_PARAMETER, *required])) if required else ()
+
+
+def reason_not_to_trigger(subject: Subject, request: Request, run: Run, now: float) -> CancelCause | None:
+    """Returns why a new build of the branch job would not be the one that was approved, or None."""
+    if subject.head.sha != run.sha:
+        return "push"
+    if subject.base != request.base:
+        return "retarget"
+    has_grant = subject.grant is not None and now < subject.grant.until
+    return "revoke" if run.needs_grant and not has_grant else None
 
 
 class JobWait(NamedTuple):

@@ -35,6 +35,8 @@ def mismatch(run: Run, build: Build) -> Fault | None:
         return None
     if build.revisions and run.sha not in build.revisions:
         return Fault(cause="other-head", detail=build.revisions[0][:7])
+    if build.merge_target and build.merged_other_base:
+        return Fault(cause="other-base", detail=build.merge_target[:7])
     if build.lacks_parameters:
         return Fault(cause="dropped-parameters")
     return None

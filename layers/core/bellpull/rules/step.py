@@ -293,6 +293,8 @@ def _next_attempt(run: Run, failed_build: Build, now: float) -> Run:
         picks_stages=run.picks_stages,
         required_parameters=run.required_parameters,
         builds_a_forks_head=run.builds_a_forks_head,
+        needs_grant=run.needs_grant,
+        target_branch=run.target_branch,
         ids=(*run.ids, f"{run.ids[0]}-retry{len(run.ids)}"),
         since=now,
         floor=run.floor,

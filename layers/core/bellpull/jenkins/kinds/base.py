@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bellpull.deadline import Deadline
 from bellpull.jenkins.api import Jenkins
 from bellpull.jenkins.cached_queue import CachedQueue
-from bellpull.records.observations import JenkinsSnapshot, QueueItem
+from bellpull.records.observations import Fault, JenkinsSnapshot, QueueItem
 from bellpull.records.run import Run
 
 
@@ -48,10 +48,11 @@ class JobKind(ABC):
         """Asks for a build, and returns the id of its queue item."""
 
     @abstractmethod
-    def snapshots(self, runs: list[Run], poll: PollContext) -> dict[str, JenkinsSnapshot]:
+    def snapshots(self, runs: list[Run], poll: PollContext) -> Mapping[str, JenkinsSnapshot | Fault]:
         """Returns, by run id, the queue items and builds that each run's triggers have led to.
 
-        A run is left out if there was no time to read its builds.
+        A run is left out if there was no time to read its builds. It gets a fault if they alone could not be
+        read. A fault of the whole job is raised.
         """
 
     @abstractmethod

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Mapping
 from functools import cache, cached_property, partial
 
 from bellpull.config.templates import RUN_ID_PARAMETER
+from bellpull.http import ServiceError, Unavailable
 from bellpull.jenkins import history, models
-from bellpull.jenkins.api import JenkinsRejected, job_path
+from bellpull.jenkins.api import JenkinsRejected, fault_of, job_path
 from bellpull.jenkins.kinds.base import CheckedJob, JobKind, PollContext
-from bellpull.records.observations import Build, JenkinsSnapshot, Origin, QueueItem, same_job
+from bellpull.records.observations import Build, Fault, JenkinsSnapshot, Origin, QueueItem, same_job
 from bellpull.records.run import Run
 from bellpull.rules.branch_jobs import other_names_for
 from bellpull.rules.ownership import Candidate, ownership
+from bellpull.telemetry import logger
 
 #: For up to this many running builds, asking for each costs Jenkins less than listing every job.
 _FEW_BUILDS = 3
@@ -29,7 +31,10 @@ class BranchJobMissing(Exception):
 class MultibranchProject(JobKind):
     def check(self, run: Run, parameters: Mapping[str, str]) -> CheckedJob:
         """Also raises `BranchJobMissing`."""
-        job = self._buildable_job(run)
+        try:
+            job = self.buildable_job(run)
+        except Unavailable as error:
+            raise JenkinsRejected(self._fault_of_one_job(run, error).cause) from error
         if undeclared := [name for name in run.required_parameters if name not in job.parameters]:
             raise JenkinsRejected("branch-parameters", ", ".join(undeclared))
         # Builds without the run's id cannot be told apart for certain, so they must all be alike.
@@ -50,14 +55,18 @@ class MultibranchProject(JobKind):
         except BranchJobMissing:
             raise JenkinsRejected("no-branch-job") from None
 
-    def snapshots(self, runs: list[Run], poll: PollContext) -> dict[str, JenkinsSnapshot]:
+    def snapshots(self, runs: list[Run], poll: PollContext) -> Mapping[str, JenkinsSnapshot | Fault]:
         needs_queue = any(run.phase != "building" or run.watch_until for run in runs)
         # The queue is read before the builds, so that nothing can slip from the one to the other unseen.
         items = poll.queue.items() if needs_queue else []
-        snapshots = self._unchanged_snapshots(runs, poll.queue.began)
+        snapshots: dict[str, JenkinsSnapshot | Fault] = {**self._unchanged_snapshots(runs, poll.queue.began)}
         for run in sorted(runs, key=lambda run: run.cancel is None):
-            if run.id not in snapshots and poll.deadline.leaves(_SECONDS_TO_READ):
+            if run.id in snapshots or not poll.deadline.leaves(_SECONDS_TO_READ):
+                continue
+            try:
                 snapshots[run.id] = self._snapshot(run, items, poll)
+            except ServiceError as error:
+                snapshots[run.id] = self._fault_of_one_job(run, error)
         return snapshots
 
     def queue_item_of(self, run: Run) -> QueueItem | None:
@@ -73,13 +82,6 @@ class MultibranchProject(JobKind):
         # A build without a run's id had no flags, so any such build of ours on this commit is as good.
         return self._asked_by_us(build.origin) and build.branch_revision in (None, run.sha)
 
-    def declared_parameters(self, run: Run) -> set[str]:
-        """Returns the names of the parameters that the run's job has now. A job that is missing has none."""
-        try:
-            return set(self._buildable_job(run).parameters)
-        except BranchJobMissing:
-            return set()
-
     @cached_property
     def listing(self) -> models.Project:
         """The project with its jobs, read once. Raises `JenkinsRejected` if it is not a multibranch one."""
@@ -90,7 +92,8 @@ class MultibranchProject(JobKind):
             raise JenkinsRejected("not-multibranch")
         return project
 
-    def _buildable_job(self, run: Run) -> models.Job:
+    def buildable_job(self, run: Run) -> models.Job:
+        """Reads the run's job. Raises `BranchJobMissing`, or `JenkinsRejected` if waiting would not help."""
         name = run.plan.job.removeprefix(f"{self.path}/")
         # Once one job has been found missing, the listing answers for all the runs that wait for theirs.
         may_exist = "listing" not in vars(self) or self.listing.job(name) is not None
@@ -105,6 +108,12 @@ class MultibranchProject(JobKind):
             if other.buildable:
                 raise JenkinsRejected("checkout-strategy", other.name)
         raise BranchJobMissing
+
+    def _fault_of_one_job(self, run: Run, error: ServiceError) -> Fault:
+        """Raises if the project fails too. Otherwise the fault must not hold up the other jobs' runs."""
+        self.jenkins.job(self.path)
+        logger.warning("A branch job failed", extra={"job": run.plan.job, "error": str(error)})
+        return fault_of(error)
 
     def _send_trigger(self, run: Run, job: CheckedJob, parameters: dict[str, str]) -> int:
         accepted = {name: value for name, value in parameters.items() if name in job.accepted_parameters}
@@ -169,6 +178,7 @@ class MultibranchProject(JobKind):
         """Only Jenkins's own record of the head counts. The Git data may name a merge, or a library."""
         return build.to_observation(self.jenkins.link(run.plan.job, build.number)).replace(
             revisions=(build.branch_revision,) if build.branch_revision else (),
+            merge_target=build.merge_target,
             lacks_parameters=any(name not in build.parameter_names for name in run.required_parameters),
         )
 
