@@ -172,16 +172,117 @@ def test_a_child_that_cannot_be_read_is_reported_and_prevents_reuse(world, pr):
     assert reused(world) == []
 
 
-def test_a_child_s_infrastructure_failure_does_not_excuse_another_stage(world, pr):
-    world.configure("infrastructure = ['agent lost']\ninfrastructure_retries = 1")
+@pytest.mark.parametrize(("setting", "told"), [("", []), ("reusable_stages = 'Package'", ["Package"])])
+def test_an_unlisted_child_s_stage_does_not_stand_for_one_of_the_pipeline_s(world, pr, setting, told):
+    world.configure(setting)
+    top = pr.start()
+    child = world.jenkins.add_job("toolchain").start(upstream=top)
+    child.finish(stages=[Stage("Package"), Stage("Test")])
+    world.finish("FAILURE", top, stages=[starting("Toolchain", child), Stage("Build", "failure")])
+    pr.expect("Failed")
+    pr.start()
+    assert [name for name in reused(world) if name != "Toolchain"] == told
+
+
+@pytest.mark.parametrize("fate", ["cancelled", "skipped"])
+def test_a_shard_that_never_started_casts_doubt_on_its_twin_s_stages(world, pr, fate):
+    world.configure('child_jobs = ["tests"]')
+    top, job = pr.start(), world.jenkins.add_job("tests", parameters=["ARCH"])
+    x86 = job.start({"ARCH": "x86"}, upstream=top)
+    x86.finish(stages=[Stage("Unit")])
+    rest = [Stage("Lint", "failure"), Stage("arm", "skipped")]
+    if fate == "cancelled":
+        arm = job.enqueue({"ARCH": "arm"}, upstream=top)
+        world.jenkins.cancel(arm)
+        rest = [starting("arm", arm, "failure")]
+    world.finish("FAILURE", top, stages=[starting("x86", x86), *rest])
+    pr.expect("Failed")
+    pr.start()
+    assert reused(world) == ["x86"]
+
+
+@pytest.mark.parametrize(("jenkins", "told"), [("both, with no links", ["Build"]), ("new Graph View", [])])
+def test_stage_view_lists_the_steps_if_graph_view_cannot(world, pr, jenkins, told):
+    use_plugins(world, jenkins)
+    world.jenkins.faults.refuse("allSteps", 500)
+    pr.run(result="FAILURE", stages=[Stage("Build"), Stage("Test", "failure")])
+    pr.start()
+    assert reused(world) == told
+
+
+@pytest.mark.parametrize(("result", "told"), [("SUCCESS", ["Build"]), ("FAILURE", [])])
+def test_a_deleted_child_costs_only_its_stage_if_it_was_seen_to_succeed(world, pr, result, told):
+    use_plugins(world, "both, with no links")
+    top = pr.start()
+    child = world.jenkins.add_job("metrics").start(upstream=top)
+    child.finish(result)
+    child.delete()
+    world.finish("FAILURE", top, stages=[starting("Count", child), Stage("Build"), Stage("Test", "failure")])
+    pr.expect("Failed")
+    pr.start()
+    assert reused(world) == told
+
+
+@pytest.mark.parametrize(("steps", "is_cut"), [(98, False), (100, True)])
+def test_a_report_says_when_stage_view_may_have_cut_off_a_build_step(world, pr, steps, is_cut):
+    use_plugins(world, "Stage View")
     top = pr.start()
     child = world.jenkins.add_job("tests", kind="freestyle").start(upstream=top)
-    child.finish("FAILURE", log="agent lost")
-    world.finish(
-        "FAILURE", top, stages=[starting("Tests", child, "failure"), Stage("Lint", "failure", "E501")]
-    )
-    pr.expect("agent lost", "E501")
+    child.finish("FAILURE", log="boom")
+    stage = Stage("Tests", steps=[*[Step()] * steps, Step.building(child, "failure")])
+    world.finish("FAILURE", top, stages=[stage])
+    body = pr.expect("Failed")
+    assert ("the child builds could not be read" in body, "boom" in body) == (is_cut, not is_cut)
+
+
+def lose_a_child_s_agent(world, pr, result="FAILURE", awaited=True):
+    world.configure("infrastructure = ['agent lost']\ninfrastructure_retries = 1")
+    top = pr.start()
+    child = world.jenkins.add_job("tests", kind="freestyle").start(upstream=top, awaited=awaited)
+    child.finish(result, log="agent lost")
+    return top, child
+
+
+@pytest.mark.parametrize("jenkins", ["new Graph View", "Stage View"])
+@pytest.mark.parametrize(("result", "state"), [("FAILURE", "failure"), ("ABORTED", "aborted")])
+def test_a_child_s_infrastructure_failure_does_not_excuse_another_stage(world, pr, jenkins, result, state):
+    use_plugins(world, jenkins)
+    top, child = lose_a_child_s_agent(world, pr, result)
+    world.finish("FAILURE", top, stages=[starting("Tests", child, state), Stage("Lint", "failure", "E501")])
+    pr.expect("agent lost", "E501", 'Lint"')
     assert world.job.builds == [top]
+
+
+@pytest.mark.parametrize("jenkins", ["new Graph View", "Stage View"])
+@pytest.mark.parametrize(("last_step", "builds"), [("Error signal", 2), ("Shell Script", 1)])
+def test_it_excuses_the_stage_that_waited_unless_other_work_failed_there(
+    world, pr, jenkins, last_step, builds
+):
+    use_plugins(world, jenkins)
+    top, child = lose_a_child_s_agent(world, pr)
+    steps = [Step.building(child), Step(last_step, "failure", error="It failed")]
+    world.finish("FAILURE", top, stages=[Stage("Tests", steps=steps)])
+    world.wait(120)
+    assert len(world.job.builds) == builds
+    if builds == 1:
+        pr.expect("It failed")
+
+
+def test_it_does_not_hide_a_freestyle_parent_s_own_error(world, pr):
+    job = world.jenkins.add_job(JOB, kind="freestyle")
+    top, _ = lose_a_child_s_agent(world, pr, awaited=False)
+    world.finish("FAILURE", top, log="main.c:3: error: expected ;")
+    pr.expect("agent lost", "expected ;")
+    assert job.builds == [top]
+
+
+def test_a_secret_in_a_cell_s_axes_is_not_published_in_its_link(world, pr):
+    world.jenkins.add_job(JOB, kind="matrix")
+    top, secret = pr.start(), "ghp_" + "a1B2" * 9
+    top.start_cell(f"token={secret}").finish("FAILURE", log="boom")
+    world.finish("FAILURE", top)
+    pr.expect("boom")
+    assert secret not in pr.replies[-1].body
 
 
 def test_a_slow_jenkins_costs_the_children_that_passed_and_not_those_that_failed():

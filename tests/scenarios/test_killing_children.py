@@ -7,6 +7,7 @@ import pytest
 from bellpull.jenkins.cached_queue import CachedQueue
 from bellpull.jenkins.orphans import with_orphans
 from bellpull.records.observations import JenkinsSnapshot
+from bellpull.rules.step import STOP_DEADLINE
 from bellpull.rules.stopping import MAX_RECORDED
 from bellpull_cli.standins.jenkins import Cause, Stage, Step
 from tests.support.children import JENKINS_KINDS, add_other_server, use_plugins
@@ -97,6 +98,7 @@ def test_a_search_that_keeps_failing_holds_up_the_kill_of_a_job_without_children
 
 
 def test_a_search_that_fails_at_first_is_repeated(world, pr):
+    use_plugins(world, "new Graph View")
     top = pr.start()
     child = world.jenkins.add_job("tests", kind="freestyle").start(upstream=top, awaited=False)
     show_steps(top, child)
@@ -136,6 +138,105 @@ def test_a_clean_up_that_the_stopped_build_hands_off_is_let_run(world, pr, setti
     world.wait(40)
     assert "Successfully killed" in take_replies(pr)
     assert clean_up.result == result
+
+
+@pytest.mark.parametrize("kind", ["matrix", "multijob"])
+@pytest.mark.parametrize("has_started", [False, True])
+def test_a_clean_up_that_follows_the_abort_of_a_matrix_or_multijob_is_let_run(world, pr, kind, has_started):
+    world.jenkins.add_job(JOB, kind=kind)
+    top = pr.start()
+    top.stop_takes = 20
+    kill(world, pr, 5)
+    top.finish("ABORTED")
+    item = world.jenkins.add_job("clean-up", kind="freestyle").enqueue({}, upstream=top, awaited=False)
+    if has_started:
+        world.jenkins.release(item)
+    world.wait(40)
+    assert "Successfully killed" in take_replies(pr)
+    assert (item.build.signals == []) if has_started else not item.cancelled
+
+
+def test_a_kill_cancels_a_multijob_s_queued_phase(world, pr):
+    world.jenkins.add_job(JOB, kind="multijob")
+    top = pr.start()
+    phase = world.jenkins.add_job("tests", parameters=["BOT_RUN_ID"]).enqueue(top.parameters, upstream=top)
+    top.finish("ABORTED")
+    kill(world, pr, 20)
+    assert phase.cancelled
+
+
+def test_the_children_of_a_build_that_ended_by_itself_before_the_kill_are_left_alone(world, pr):
+    top = pr.start()
+    world.tick()
+    child = world.jenkins.add_job("publish").start(upstream=top, awaited=False)
+    top.finish("SUCCESS", [Stage("Publish", steps=[Step.building(child)])])
+    kill(world, pr, 30)
+    assert top.signals == child.signals == []
+
+
+@pytest.mark.parametrize("cause", [Cause("user", "alice"), Cause("remote", "host")])
+def test_a_child_that_someone_else_also_asked_for_is_left_alone(world, pr, cause):
+    top, job = pr.start(), world.jenkins.add_job("docs")
+    running, queued = job.start(upstream=top, awaited=False), job.enqueue({}, upstream=top, awaited=False)
+    running.causes.append(cause)
+    queued.requests.append(cause)
+    top.ignores = {"stop", "term"}
+    show_steps(top, running, queued)
+    assert "Successfully killed" in kill(world, pr)
+    assert (running.signals, queued.cancelled) == ([], False)
+
+
+@pytest.mark.parametrize("jenkins", ["Stage View", "new Graph View"])
+@pytest.mark.parametrize(("has_ended", "state"), [(False, "FAILURE"), (True, "SUCCESS")])
+def test_a_child_that_may_not_be_read_leaves_a_kill_unconfirmed_unless_it_ended(
+    world, pr, jenkins, has_ended, state
+):
+    use_plugins(world, jenkins)
+    top, job = pr.start(), world.jenkins.add_job("tests")
+    top.ignores = {"stop", "term"}
+    child = job.start(upstream=top)
+    if has_ended:
+        child.finish("FAILURE")
+    show_steps(top, child)
+    job.hidden = True
+    replies = kill(world, pr)
+    world.jump(STOP_DEADLINE)
+    world.wait(20)
+    assert f"[ kill ] completed with state `{state}`" in replies + take_replies(pr)
+
+
+@pytest.mark.parametrize("label", ["GPU tests", "Tests: GPU"])
+def test_a_kill_cancels_a_queued_child_that_is_known_only_by_its_display_name(world, pr, label):
+    use_plugins(world, "new Graph View")
+    top, job = pr.start(), world.jenkins.add_job("gpu-tests")
+    job.label, top.ignores = label, {"stop", "term"}
+    queued = job.enqueue({}, upstream=top)
+    show_steps(top, queued)
+    assert "Successfully killed" in kill(world, pr)
+    assert queued.cancelled
+
+
+@pytest.mark.parametrize("jenkins", ["new Graph View", "both, with no links"])
+def test_steps_that_cannot_be_listed_hold_up_the_kill_of_a_job_with_children_only_briefly(world, pr, jenkins):
+    use_plugins(world, jenkins)
+    world.configure('child_jobs = ["tests"]')
+    child = world.jenkins.add_job("tests").start(upstream=pr.start(), awaited=False)
+    world.jenkins.faults.refuse("allSteps", 500)
+    assert "Successfully killed" in kill(world, pr, 150)
+    assert child.result == "ABORTED"
+
+
+def test_a_known_child_is_not_forgotten_when_its_parent_s_steps_stay_unreadable(world, pr):
+    use_plugins(world, "new Graph View")
+    top = pr.start()
+    child = world.jenkins.add_job("tests").start(upstream=top, awaited=False)
+    show_steps(top, child)
+    world.jenkins.faults.refuse("POST .*/job/tests/", 500)
+    kill(world, pr, 20)
+    world.jenkins.faults.refuse("allSteps", 500)
+    world.wait(150)
+    assert child.result is None
+    assert "Successfully killed" not in take_replies(pr)
 
 
 def test_a_child_that_another_parent_shares_is_left_alone_with_its_own_child(world, pr):

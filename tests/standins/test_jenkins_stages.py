@@ -49,6 +49,11 @@ def test_stage_view_hides_a_parents_own_failure():
     assert graph_view(wire)["Test"]["state"] == "failure"
 
 
+def test_stage_view_lists_only_the_first_hundred_steps_of_a_stage():
+    wire = shown(Stage("Test", steps=[Step(str(number)) for number in range(101)]))
+    assert [step["name"] for step in stage_view(wire)["Test"]["stageFlowNodes"]] == list(map(str, range(100)))
+
+
 def test_a_stage_skipped_after_a_failure_has_the_first_error_and_no_steps():
     later = Stage("Test", "skipped", children=[Stage("Unit")])
     wire = shown(Stage("Docs", "skipped"), BROKEN, later, Stage("Declarative: Post Actions"))

@@ -1,6 +1,6 @@
 """How a failed build is classified, which logs that takes, and what then reaches the report and history."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
@@ -82,9 +82,46 @@ CASES = {
     "a lost agent, where something could not be read": Case(
         facts(build("top", A="failed"), logs={"top/A": AGENT_LOST}, gaps=frozenset({"tests"})), failed=["A"]
     ),
-    "a parent that only waited for its child is no culprit": Case(
+    "a parent that may only have waited is not suggested, but nor is it excused": Case(
         facts(
             build("top", Wait="failed"),
+            build("child", GPU="failed"),
+            logs={"top/Wait": "error", "child/GPU": AGENT_LOST},
+        ),
+        failed=["Wait", "GPU"],
+        culprits=["GPU"],
+    ),
+    "an aborted child excuses no stage": Case(
+        facts(
+            replace(build("top", Wait="failed"), awaited_by_stage={"Wait": {"child"}}),
+            replace(build("child"), result="ABORTED", name="child"),
+            logs={"top/Wait": "error", "child/": AGENT_LOST},
+        ),
+        failed=["Wait", "child"],
+        culprits=["Wait"],
+    ),
+    "a parent with no failed stage may have failed in its own work": Case(
+        facts(
+            replace(build("top"), child_results=("FAILURE",)),
+            build("child", GPU="failed"),
+            logs={"child/GPU": AGENT_LOST},
+            console="error",
+        ),
+        failed=["GPU"],
+        console_of="top",
+    ),
+    "a matrix has no work of its own": Case(
+        facts(
+            replace(build("top"), child_results=("FAILURE",), only_runs_children=True),
+            build("child", GPU="failed"),
+            logs={"child/GPU": AGENT_LOST},
+        ),
+        failed=["GPU"],
+        infrastructure_only=True,
+    ),
+    "a parent that only waited for its child is no culprit": Case(
+        facts(
+            replace(build("top", Wait="failed"), awaited_by_stage={"Wait": {"child"}}),
             build("child", GPU="failed"),
             logs={"top/Wait": "child failed", "child/GPU": AGENT_LOST},
         ),

@@ -77,6 +77,35 @@ CASES = {
         [BuildStages("FAILURE", []), child("SUCCESS", A="passed", B="passed"), child("SUCCESS", A="passed")],
         {"A": False, "B": True},
     ),
+    "a child that is not declared can only add doubt": Case(
+        [
+            BuildStages("SUCCESS", tree(A="passed", B="passed")),
+            BuildStages("UNSTABLE", tree(A="passed", B="unstable", C="passed"), is_declared=False),
+        ],
+        {"A": True, "B": False},
+    ),
+    "the repository can vouch for a stage of a child that is not declared": Case(
+        [BuildStages("SUCCESS", []), BuildStages("SUCCESS", tree(A="passed", B="passed"), is_declared=False)],
+        {"A": True},
+        reusable_stages="A",
+    ),
+    "a child that was asked for and never started may have had any child's names": Case(
+        [BuildStages("SUCCESS", tree(Own="passed"), lacks_a_child=True), child("SUCCESS", A="passed")],
+        {"Own": True, "A": False},
+    ),
+    "a stage that was skipped after a failure may have started a child like any other": Case(
+        [BuildStages("FAILURE", tree(Lint="failed", Arm="skipped")), child("SUCCESS", A="passed")],
+        {"Lint": False, "A": False},
+    ),
+    "a flat list shows such a stage as failed": Case(
+        [BuildStages("FAILURE", flat(Lint="failed", Arm="failed")), child("SUCCESS", A="passed")],
+        {"Lint": False, "Arm": False, "A": False},
+        enclosing=("Lint", "Arm"),
+    ),
+    "a stage that was skipped before the failure casts no doubt": Case(
+        [BuildStages("FAILURE", tree(Docs="skipped", Lint="failed")), child("SUCCESS", A="passed")],
+        {"Lint": False, "A": True},
+    ),
     "after an abort, a child with any of the names may never have started": Case(
         [BuildStages("ABORTED", tree(Own="passed")), child("SUCCESS", A="passed")], {"Own": True, "A": False}
     ),

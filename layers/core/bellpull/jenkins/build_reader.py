@@ -1,6 +1,6 @@
 """Reads the facts of a run's build and its children. What cannot be read in time is noted as a gap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -11,6 +11,7 @@ from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
 from bellpull.jenkins import models
 from bellpull.jenkins.api import job_path
+from bellpull.jenkins.child_jobs import is_among
 from bellpull.jenkins.children import SearchTime, find_family
 from bellpull.jenkins.family import Family, Member
 from bellpull.jenkins.junit import MAX_FAILURES, Tests, read_tests
@@ -126,17 +127,20 @@ class BuildReader:
         members = [*family.roots, *sorted(family.children, key=lambda child: child.result == "SUCCESS")]
         read = self._servers.map(partial(self._read_member, family, failed_earlier), members)
         facts = dict(zip(members, read, strict=True))
-        unread = {child for child in family.children if not facts[child] or not child.is_listed}
+        unread = {
+            child for child in family.children if not facts[child] or not child.is_listed or child.lacks_steps
+        }
         self._children_left_out = len(unread) + len(family.unread_builds) + len(family.missing_builds)
         if unread or not family.is_complete:
             self._gaps.add("children")
-        return [facts[member] or _outline(member) for member in (*family.roots, *family.children)]
+        child_jobs = self._run.plan.child_jobs
+        return [facts[member] or _outline(member, child_jobs) for member in (*family.roots, *family.children)]
 
     def _read_member(
         self, family: Family, failed_earlier: frozenset[str] | None, member: Member
     ) -> BuildFacts | None:
         """Returns the build with its stages and tests, or None if it is a child that there is no time for."""
-        build = _outline(member)
+        build = _outline(member, self._run.plan.child_jobs)
         with_tests = failed_earlier is not None and member.may_have_own_tests
         if not member.may_have_stages and not with_tests:
             return build
@@ -218,10 +222,21 @@ class BuildReader:
         return None
 
 
-def _outline(member: Member) -> BuildFacts:
+def _outline(member: Member, child_jobs: Iterable[str]) -> BuildFacts:
     """Returns what the search alone has shown of a build."""
     results = tuple(child.result if child else None for child in member.started())
-    return BuildFacts(member.job, member.number, member.url, member.result, results, name=member.name)
+    return BuildFacts(
+        member.job,
+        member.number,
+        member.url,
+        member.result,
+        results,
+        name=member.name,
+        awaited_by_stage=member.awaited_by_stage(),
+        lacks_a_child=member.lacks_a_child,
+        only_runs_children=member.is_matrix or member.is_multijob,
+        is_declared=not member.parent or is_among(member.job, child_jobs),
+    )
 
 
 def _failures(tests: Tests, member: Member) -> list[JUnitFailure]:

@@ -87,7 +87,7 @@ class _Search:
         while generation:
             self._read_links(generation)
             cells = [cell for member in generation for cell in self._adopt_cells(member)]
-            self._follow([link for member in generation for link in member.links])
+            self._follow([link for member in generation for link in member.links if link.job])
             generation = cells + self._adopt_candidates()
         return self._family
 
@@ -134,8 +134,9 @@ class _Search:
             if link:
                 member.links.append(link)
         for member in members:
+            server = server_of(member.job)
             member.links = [
-                replace(link, job=on_server(server_of(member.job), link.job)) for link in member.links
+                replace(link, job=on_server(server, link.job)) if link.job else link for link in member.links
             ]
 
     def _read_own_links(self, member: Member) -> list[tuple[Member, BuildSteps, Step]]:
@@ -143,16 +144,25 @@ class _Search:
 
         A failure here costs the reuse of every stage, or hides an orphan, so it is worth a second try.
         """
-        steps = BuildSteps(*self._servers.locate(member.job), member.number)
         for _ in range(2):
             with suppress(ServiceError):
                 record = self._linked_record(member)
                 if not record:
                     return []
                 member.record, member.links = record, record.links()
-                found = self._read(steps.read, of_a_root=not member.parent) if record.is_pipeline else []
-                return [(member, steps, step) for step in found]
+                return self._read_steps(member) if record.is_pipeline else []
         member.is_listed = False
+        return []
+
+    def _read_steps(self, member: Member) -> list[tuple[Member, BuildSteps, Step]]:
+        steps = BuildSteps(*self._servers.locate(member.job), member.number)
+        for read in (steps.read, steps.read, steps.read_stage_view):
+            with suppress(ServiceError):
+                found = self._read(read, of_a_root=not member.parent)
+                member.lacks_steps = steps.is_cut
+                member.graph_view_failed = read == steps.read_stage_view
+                return [(member, steps, step) for step in found]
+        member.lacks_steps = True
         return []
 
     def _linked_record(self, member: Member) -> LinkedBuild | None:
@@ -176,6 +186,7 @@ class _Search:
         for (job, number), record in zip(unknown, self._servers.map(self._linked, unknown), strict=True):
             if record:
                 self._candidates[key_of(job, number)] = job, record.replace(number=number)
+        self._family.missing_builds -= {(link.job, link.number) for link in links if link.result == "SUCCESS"}
 
     def _linked(self, build: BuildRef) -> LinkedBuild | None:
         job, number = build

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bellpull.jenkins import models
 from bellpull.jenkins.links import Link
 from bellpull.jenkins.servers import on_server, server_of
-from bellpull.records.observations import CELL_SEPARATOR, BuildRef, Origin, job_key
+from bellpull.records.observations import CELL_SEPARATOR, BuildRef, Origin, job_key, same_job
 
 
 def key_of(job: str, number: int) -> BuildRef:
@@ -33,8 +33,12 @@ class Member:
     parent: "Member | None" = None
     children: list["Member"] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
-    #: Whether everything that the build says of its children could be read.
+    #: Whether the build's record could be read, and the log of each `build` step that is known.
     is_listed: bool = True
+    #: Whether the list of the build's steps could not be read, or was cut short.
+    lacks_steps: bool = False
+    #: Whether Graph View failed to list the steps, so that only those which Stage View shows are known.
+    graph_view_failed: bool = False
 
     @property
     def key(self) -> BuildRef:
@@ -67,11 +71,25 @@ class Member:
     @property
     def repeats_tests(self) -> bool:
         """Whether the build's test report gathers those of children that are read by themselves."""
-        return bool(self.children) and self._is_a("MultiJobBuild")
+        return bool(self.children) and self.is_multijob
 
     @property
-    def waits_for_every_child(self) -> bool:
-        return self._is_a("MultiJobBuild") or self._is_a("MatrixBuild")
+    def is_multijob(self) -> bool:
+        return self._is_a("MultiJobBuild")
+
+    @property
+    def is_matrix(self) -> bool:
+        return self._is_a("MatrixBuild")
+
+    @property
+    def lacks_a_child(self) -> bool:
+        """Whether the build asked for one that was not found, as when it was cancelled in the queue."""
+        return any(map(self._lacks_a_build_for, self.links))
+
+    @property
+    def unlinked_children(self) -> list["Member"]:
+        linked = {child for link in self.links for child in self.children_at(link)}
+        return [child for child in self.children if child not in linked]
 
     def children_at(self, link: Link) -> list["Member"]:
         """Returns the children that one of this build's links may mean."""
@@ -87,8 +105,7 @@ class Member:
 
     def builds_by_stage(self, names_by_id: Mapping[str, str]) -> dict[str, tuple[str | None, ...]] | None:
         """Returns the value of `BuildFacts.builds_by_stage`, given the names of the build's stages."""
-        linked = {child for link in self.links for child in self.children_at(link)}
-        if not self.links or not linked.issuperset(self.children):
+        if not self.links or self.unlinked_children:
             return None
         urls_by_stage: dict[str, list[str | None]] = {}
         for link in self.links:
@@ -99,6 +116,16 @@ class Member:
             urls = urls_by_stage.setdefault(names_by_id[link.stage_id], [])
             urls += [build.url if build else None for build in builds]
         return {name: tuple(urls) for name, urls in urls_by_stage.items()}
+
+    def awaited_by_stage(self) -> dict[str, set[str]]:
+        """Returns the value of `BuildFacts.awaited_by_stage`."""
+        urls_by_stage: dict[str, set[str]] = {}
+        for link in self.links:
+            if link.waiting_stage_id:
+                builds = (build for child in self.children_at(link) for build in (child, *child.started()))
+                urls = urls_by_stage.setdefault(link.waiting_stage_id, set())
+                urls.update(build.url for build in builds if build)
+        return urls_by_stage
 
     def _lacks_a_build_for(self, link: Link) -> bool:
         """A link to a mere job lacks one if the job has fewer children than links, whichever is whose."""
@@ -119,6 +146,7 @@ class Family:
     unread_jobs: set[str] = field(default_factory=set)
     unread_builds: set[BuildRef] = field(default_factory=set)
     #: Those that Jenkins says do not exist, as it also does of what Bellpull's user may not read.
+    #: A build that its parent saw succeed is left out, since nothing in it can be running or to blame.
     missing_jobs: set[str] = field(default_factory=set)
     missing_builds: set[BuildRef] = field(default_factory=set)
 
@@ -137,7 +165,16 @@ class Family:
     @property
     def is_complete(self) -> bool:
         lacking = self.unread_jobs or self.unread_builds or self.missing_jobs or self.missing_builds
-        return self.is_listed and not lacking
+        lacks_steps = any(member.lacks_steps for member in self.members.values())
+        return self.is_listed and not lacks_steps and not lacking
+
+    def is_missing(self, link: Link) -> bool:
+        """Returns whether Jenkins shows no such job or build as the link names."""
+        if not link.job:
+            return True
+        if link.number is None:
+            return any(same_job(job, link.job) for job in self.missing_jobs)
+        return (link.job, link.number) in self.missing_builds
 
     def parent_of(self, job: str, origin: Origin) -> Member | None:
         """Returns the first member that is among the causes of a build of this job."""

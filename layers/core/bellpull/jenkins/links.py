@@ -1,6 +1,7 @@
 """Reads what a build says of its children. A link is only a hint, until the child's own cause confirms it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
@@ -27,6 +28,7 @@ _MAX_ADDRESS_CHARACTERS = 2000
 class Link:
     """A build that another build says it has started, or just the job of such a build."""
 
+    #: It is empty if the parent gave a display name that no job could have as its name.
     job: str
     number: int | None = None
     #: The id of the stage that started the build, if Graph View tells.
@@ -35,6 +37,14 @@ class Link:
     detached_at: float | None = None
     #: Whether the parent's step or phase did not pass. If time is short, such links are followed first.
     has_failed: bool = False
+    #: The build's result, if the parent saw it end.
+    result: str | None = None
+    #: The id of the stage that waited for the build, unless other work in that stage failed too.
+    waiting_stage_id: str | None = None
+    #: Whether the job was named in plain text, where a display name takes the place of its name.
+    may_be_a_display_name: bool = False
+    #: Whether the build is in a phase of a multijob.
+    is_phase: bool = False
 
     @property
     def cell(self) -> str:
@@ -91,14 +101,19 @@ class LinkedBuild(models.Build):
 
     def links(self) -> list[Link]:
         """Returns the builds of a multijob's phases, and what a freestyle build has triggered."""
-        references = [phase for phase in self.sub_builds if phase and not (phase.retry and phase.result)]
+        phases = [phase for phase in self.sub_builds if phase and not (phase.retry and phase.result)]
+        links = [replace(link, is_phase=True) for link in _links_to(phases)]
         for action in filter(None, self.triggers):
-            references += filter(None, (*action.triggered_builds, *action.triggered_projects))
-        return [
-            replace(link, has_failed=reference.result not in (None, "SUCCESS"))
-            for reference in references
-            if (link := link_to(reference.url))
-        ]
+            links += _links_to(filter(None, (*action.triggered_builds, *action.triggered_projects)))
+        return links
+
+
+def _links_to(references: Iterable[_Reference]) -> list[Link]:
+    return [
+        replace(link, result=reference.result, has_failed=reference.result not in (None, "SUCCESS"))
+        for reference in references
+        if (link := link_to(reference.url))
+    ]
 
 
 def read_linked_build(jenkins: Jenkins, job: str, number: int) -> LinkedBuild | None:

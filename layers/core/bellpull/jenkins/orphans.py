@@ -16,13 +16,13 @@ from bellpull.jenkins.children import SearchTime, find_family, is_forwarded
 from bellpull.jenkins.family import Family, Member, parents_in
 from bellpull.jenkins.links import Link
 from bellpull.jenkins.servers import Servers, SideBySide, on_server, one_by_one, server_of
-from bellpull.records.observations import Build, BuildRef, JenkinsSnapshot, QueueItem, same_job
+from bellpull.records.observations import Build, BuildRef, JenkinsSnapshot, Origin, QueueItem, same_job
 from bellpull.records.run import Run
 from bellpull.telemetry import logger
 
 #: Children are read only while this much time is left, so that what it has found can still be stopped.
 _SECONDS_TO_SEARCH = 25
-#: How long the search is repeated for a stopped build that cannot be read, and shows no sign of children.
+#: How long the search is repeated for a list of steps, or for a build that shows no sign of children.
 _RETRY_SECONDS = 120
 
 
@@ -57,9 +57,10 @@ def with_orphans(
 
     orphans = [(child.job, child.number) for child in unwanted.children if not child.result]
     is_unread = _is_unread(run, family, snapshot.began, has_unread_queue=None in queues.values())
-    if is_unread:
-        seen = {(child.job, child.number) for child in family.children}
-        orphans += [orphan for orphan in run.orphans if orphan not in seen]
+    is_unread = is_unread or unwanted.has_a_hidden_child()
+    seen = {(child.job, child.number) for child in family.children}
+    unseen = (orphan for orphan in run.orphans if orphan not in seen)
+    orphans += [orphan for orphan in unseen if is_unread or _may_be_running(reach, run, orphan)]
     queued = [
         (server, item)
         for server, items in queues.items()
@@ -78,12 +79,13 @@ def with_orphans(
 class _Unwanted:
     """The part of a family that serves only the stopped builds.
 
-    Identical requests share one queue item, so a child may serve another parent too. It is then left alone,
-    together with its own children.
+    Identical requests share one queue item, so a child may serve another parent or a person too. It is then
+    left alone, together with its own children.
     """
 
     def __init__(self, run: Run, family: Family, run_ids: set[str | None]) -> None:
         self._run = run
+        self._family = family
         self._run_ids = run_ids
         self._members = {root.key: root for root in family.roots}
         # A child with several parents may come before one of them.
@@ -97,10 +99,24 @@ class _Unwanted:
         is_of_a_child_job = job is not None and is_among(job, self._run.plan.child_jobs)
         if server and is_forwarded(item.run_id, item.origin, self._run_ids):
             return is_of_a_child_job
-        parents = parents_in(item.origin, server)
-        if not self._are_all_unwanted(parents):
+        if not self._serves_only_the_unwanted(item.origin, server):
             return False
-        return is_of_a_child_job or any(self._has_asked_for(self._members[key], job) for key in parents)
+        parents = (self._members[key] for key in parents_in(item.origin, server))
+        return is_of_a_child_job or any(self._has_asked_for(parent, job, item) for parent in parents)
+
+    def has_a_hidden_child(self) -> bool:
+        """Returns whether a child may run that Jenkins denies having, as it does without Job/Read."""
+        return any(
+            self._is_hidden(parent, link) for parent in self._members.values() for link in parent.links
+        )
+
+    def _is_hidden(self, parent: Member, link: Link) -> bool:
+        if link.result or self._cleans_up(link) or not self._family.is_missing(link):
+            return False
+        if not link.may_be_a_display_name:
+            return True
+        # The child may have been found by its job's real name, in the queue or through `child_jobs`.
+        return link.number not in (None, *(child.number for child in parent.unlinked_children))
 
     def _is_newly_unwanted(self, child: Member) -> bool:
         if child.key in self._members or not child.record or self._is_a_clean_up(child):
@@ -108,21 +124,36 @@ class _Unwanted:
         server, origin = server_of(child.job), child.record.origin
         if server and is_forwarded(child.record.run_id, origin, self._run_ids):
             return True
-        return self._are_all_unwanted(parents_in(origin, server))
+        return self._serves_only_the_unwanted(origin, server)
 
-    def _are_all_unwanted(self, parents: list[BuildRef]) -> bool:
-        return bool(parents) and all(key in self._members for key in parents)
+    def _serves_only_the_unwanted(self, origin: Origin, server: str) -> bool:
+        parents = parents_in(origin, server)
+        if not parents or origin.has_non_upstream_causes:
+            return False
+        return all(key in self._members for key in parents)
 
-    def _has_asked_for(self, parent: Member, job: str | None) -> bool:
-        links = (link for link in parent.links if same_job(job, link.job))
-        return parent.waits_for_every_child or any(not self._cleans_up(link) for link in links)
+    def _has_asked_for(self, parent: Member, job: str | None, item: QueueItem) -> bool:
+        """Returns whether the item is part of the parent's work, and not its clean-up. A cell has no job."""
+        if parent.is_matrix or job is None:
+            return parent.is_matrix and job is None
+        links = [link for link in parent.links if same_job(job, link.job)]
+        if parent.is_multijob:
+            # A phase is listed only once it has started, but by default it inherits the run's id.
+            return any(link.is_phase for link in links) if links else item.run_id in self._run_ids
+        # A link that leads nowhere may have this job's display name.
+        links = links or [link for link in parent.links if not link.number and self._family.is_missing(link)]
+        return any(not self._cleans_up(link) for link in links)
 
     def _is_a_clean_up(self, child: Member) -> bool:
-        if not child.parent or is_among(child.job, self._run.plan.child_jobs):
+        parent, cancel = child.parent, self._run.cancel
+        if not parent or not cancel or not child.record or is_among(child.job, self._run.plan.child_jobs):
             return False
-        of_job = (link for link in child.parent.links if same_job(link.job, child.job))
-        links = [link for link in of_job if link.number in (None, child.number)]
-        return bool(links) and all(map(self._cleans_up, links))
+        links = [link for link in parent.links if child in parent.children_at(link)]
+        if not links:
+            return False
+        if parent.is_matrix or parent.is_multijob:
+            return not any(link.is_phase for link in links) and child.record.timestamp / 1000 > cancel.at
+        return all(map(self._cleans_up, links))
 
     def _cleans_up(self, link: Link) -> bool:
         """A `post` block may hand its clean-up to a build that it does not wait for. That must run."""
@@ -134,11 +165,15 @@ def _is_unwanted(run: Run, build: Build) -> bool:
     """Returns whether the build was to be stopped, or is a second one from a repeated trigger."""
     if build.shared or any(build.number == retried.number for retried in run.retried):
         return False
-    if run.cancel or run.interrupted:
+    if run.interrupted or (run.build and build.number != run.build.number):
         return True
-    if run.build:
-        return build.number != run.build.number
-    return run.outcome is not None
+    if run.cancel:
+        return not _ended_by_itself(build, before=run.cancel.at)
+    return not run.build and run.outcome is not None
+
+
+def _ended_by_itself(build: Build, before: float) -> bool:
+    return build.result not in (None, "ABORTED") and build.started_at + build.seconds <= before
 
 
 def _items(read: Callable[[], list[QueueItem]]) -> list[QueueItem] | None:
@@ -158,11 +193,15 @@ def _is_unread(run: Run, family: Family, now: float, has_unread_queue: bool) -> 
         return True
     has_links = any(member.links for member in family.members.values())
     was_stopping_a_child = run.orphans or (run.children_in_doubt and run.stopping)
-    if run.plan.child_jobs or family.children or has_links or was_stopping_a_child:
-        return has_unread_queue or not family.is_listed
+    may_have_children = bool(run.plan.child_jobs or family.children or has_links or was_stopping_a_child)
+    if may_have_children and (has_unread_queue or not family.is_listed):
+        return True
     # The steps of a huge Pipeline may never be readable in time, and its kills must still be confirmed.
     stopped_at = run.outcome.at if run.outcome else now
-    return not family.is_listed and run.cancel is not None and now < stopped_at + _RETRY_SECONDS
+    if now >= stopped_at + _RETRY_SECONDS or not (may_have_children or run.cancel):
+        return False
+    lacks_steps = any(member.lacks_steps or member.graph_view_failed for member in family.members.values())
+    return lacks_steps or not family.is_listed
 
 
 def _may_be_running(servers: Servers, run: Run, orphan: BuildRef) -> bool:
@@ -177,4 +216,4 @@ def _may_be_running(servers: Servers, run: Run, orphan: BuildRef) -> bool:
     if server_of(job) and is_forwarded(build.run_id, build.origin, run.ids):
         return True
     # A recreated job may have given the number to a build that is nobody's child, or another run's.
-    return bool(build.upstream) and (build.run_id is None or build.run_id in run.ids)
+    return bool(build.upstream) and (not build.run_id or build.run_id in run.ids)

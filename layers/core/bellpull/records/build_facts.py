@@ -3,7 +3,7 @@
 These values are never stored. Their text is not redacted, so it must not be shown as it is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +55,15 @@ class BuildFacts:
     #: By stage name, the addresses of the builds that the stage started, directly or not. An address is None
     #: if the build never began. The whole is None unless Jenkins tells the stage of every child.
     builds_by_stage: Mapping[str, tuple[str | None, ...]] | None = None
+    #: By stage id, the addresses of the builds that the stage waited for, and of their descendants. A stage
+    #: in which other work failed is left out.
+    awaited_by_stage: Mapping[str, Set[str]] = field(default_factory=dict)
+    #: Whether the build asked for a child that was not found, as when it was cancelled in the queue.
+    lacks_a_child: bool = False
+    #: Whether the build is a matrix or a multijob, whose work is done by its children.
+    only_runs_children: bool = False
+    #: Whether the build is the run's own, or its job is in `child_jobs`.
+    is_declared: bool = True
 
     @property
     def is_a_single_step(self) -> bool:

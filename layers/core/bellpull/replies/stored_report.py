@@ -6,6 +6,7 @@ no pattern would recognise half of a secret. `replies/failures.py` words a store
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from bellpull.commands.reader import MAX_LIST_CHARACTERS
 from bellpull.config import Repo
@@ -38,7 +39,7 @@ class ReportRenderer:
     def render(self, blank: Report, facts: RunFacts, failures: Classification | None) -> Report:
         """Returns `blank` with the build's results. `failures` is None for a build that passed."""
         report = blank.replace(
-            rerun_url=facts.rerun_url,
+            rerun_url=self._link(facts.rerun_url, facts) if facts.rerun_url else None,
             gaps=tuple(sorted(facts.gaps)),
             children_left_out=facts.children_left_out,
         )
@@ -55,8 +56,8 @@ class ReportRenderer:
         if not failures:
             return report
         return report.replace(
-            failed_stages=tuple(map(self._stage, failures.failed_stages[:MAX_STAGES])),
-            console=self._stage(failures.console) if failures.console else None,
+            failed_stages=tuple(self._stage(stage, facts) for stage in failures.failed_stages[:MAX_STAGES]),
+            console=self._stage(failures.console, facts) if failures.console else None,
             rerun_stages=failures.culprit_names if self._can_be_typed(failures.culprit_names) else (),
             groups=tuple(map(self._group, failures.test_groups)),
         )
@@ -75,11 +76,16 @@ class ReportRenderer:
     def _name(self, name: str) -> str:
         return clipped(self.redact(name), _NAME_BYTES)
 
-    def _stage(self, stage: ClassifiedStage) -> FailedStage:
+    def _link(self, url: str, facts: RunFacts) -> str:
+        """An address can hold a secret, as in a cell's axes. The run's own build is then linked instead."""
+        text = unquote(url)
+        return url if self.redact(text) == text else facts.own_build.url
+
+    def _stage(self, stage: ClassifiedStage, facts: RunFacts) -> FailedStage:
         return FailedStage(
             log=self.log_excerpt(stage.log) if stage.log and self.repo.details == "excerpts" else None,
             name=self._name(stage.name),
-            url=stage.build_url,
+            url=self._link(stage.build_url, facts),
             label=_INFRASTRUCTURE if stage.is_infrastructure else None,
         )
 

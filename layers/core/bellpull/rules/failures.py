@@ -68,19 +68,21 @@ def classify(facts: RunFacts, repo: Repo) -> Classification:
     def classified(name: str, build: BuildFacts, log: str | None) -> ClassifiedStage:
         return ClassifiedStage(name, build.url, log, _matches(infrastructure, log))
 
-    stages, culprits = [], []
+    stages, causes = [], []
     real_stages = [failed for failed in _failed_stages(facts) if not failed.is_whole_build]
-    culprit_keys = {culprit.key for culprit in _culprits(facts)}
+    failed_children = _failed_children(facts, _failed_stages(facts))
     for failed in _failed_stages(facts):
         stage = classified(failed.stage.name, failed.build, facts.stage_logs.get(failed.key))
         stages.append(stage)
-        if failed.key in culprit_keys:
-            culprits.append(stage)
+        if not _only_waited(failed, failed_children):
+            causes.append(stage)
 
     console_build = console_to_read(facts)
     console = classified("Console", console_build, facts.console) if console_build else None
     test_count = sum(build.failed_test_count for build in facts.builds) or facts.summary_failed_test_count
-    causes = [console] if console else culprits
+    if console:
+        # The console takes the place of its own build's logs, but says nothing of another build.
+        causes = [console, *(cause for cause in causes if cause.build_url != console.build_url)]
     # What could not be read may hold a failure of the code.
     may_be_the_code = test_count > 0 or bool(facts.gaps)
     return Classification(
@@ -107,6 +109,8 @@ def logs_to_read(facts: RunFacts, repo: Repo) -> list[StageInBuild]:
 
 def console_to_read(facts: RunFacts) -> BuildFacts | None:
     """Returns the build whose console must explain the failure, or None if a test or a stage's log does."""
+    if _may_have_failed_beside_its_children(facts):
+        return facts.own_build
     if facts.failed_tests or any(facts.stage_logs.values()):
         return None
     culprits = _culprits(facts)
@@ -116,6 +120,14 @@ def console_to_read(facts: RunFacts) -> BuildFacts | None:
 def stages_explained_by_tests(facts: RunFacts) -> set[str]:
     """Returns the names of the stages that hold a failed test."""
     return {name for test in facts.failed_tests for name in (*test.stages, *test.cells)}
+
+
+def _may_have_failed_beside_its_children(facts: RunFacts) -> bool:
+    """Returns whether the run's own build is a parent whose own work, if it failed, shows nowhere else."""
+    own = facts.own_build
+    if not own.child_results or own.only_runs_children or own.failed_tests:
+        return False
+    return not any(failed.build is own for failed in _failed_stages(facts))
 
 
 def _failed_stages(facts: RunFacts) -> list[StageInBuild]:
@@ -130,7 +142,7 @@ def _failed_stages(facts: RunFacts) -> list[StageInBuild]:
 
 
 def _failed_whole_builds(facts: RunFacts) -> list[StageInBuild]:
-    """Returns the children that failed, with no stage and no child of their own to show where.
+    """Returns the children that failed, with no stage, cell or phase of their own to show where.
 
     An aborted child counts only if none failed, since a parent often aborts the others after one failure.
     """
@@ -140,7 +152,10 @@ def _failed_whole_builds(facts: RunFacts) -> list[StageInBuild]:
 
     def is_explained(child: BuildFacts) -> bool:
         has_failed_stage = any(stage.state in ("failed", "unstable", "aborted") for stage in child.stages)
-        return has_failed_stage or not failures.isdisjoint(child.child_results)
+        may_have_failed_itself = not child.only_runs_children and child.result != "ABORTED"
+        if has_failed_stage or may_have_failed_itself:
+            return has_failed_stage
+        return not failures.isdisjoint(child.child_results)
 
     failed = (child for child in facts.children if child.result in failures)
     return [StageInBuild.whole(child) for child in failed if not is_explained(child)]
@@ -153,17 +168,24 @@ def _culprits(facts: RunFacts) -> list[StageInBuild]:
 def _origins(facts: RunFacts, failed_stages: list[StageInBuild]) -> list[StageInBuild]:
     """Returns those of these stages in which the failure most likely began.
 
-    A stage that started a failed child only waited for it. Where Jenkins does not tell which stage started
-    which child, that is most likely so of every failed stage of the run's own build.
+    Where Jenkins does not tell which stage started which child, every failed stage of the run's own build
+    most likely only waited. That guess is good enough for a suggestion, but not for a retry.
     """
-    failed_children = {failed.build.url for failed in failed_stages if failed.build is not facts.own_build}
+    own, failed_children = facts.own_build, _failed_children(facts, failed_stages)
+    origins = [failed for failed in failed_stages if not _only_waited(failed, failed_children)]
+    if failed_children and own.builds_by_stage is None and not own.awaited_by_stage:
+        return [failed for failed in origins if failed.build is not own]
+    return origins
 
-    def only_waited(failed: StageInBuild) -> bool:
-        if failed.build.builds_by_stage is None:
-            return failed.build is facts.own_build and bool(failed_children)
-        return not failed_children.isdisjoint(failed.build.builds_by_stage.get(failed.stage.name, ()))
 
-    return [failed for failed in failed_stages if not only_waited(failed)]
+def _failed_children(facts: RunFacts, failed_stages: list[StageInBuild]) -> set[str]:
+    """Returns the addresses of the children with these stages. An abort is more often effect than cause."""
+    builds = (failed.build for failed in failed_stages if failed.build is not facts.own_build)
+    return {build.url for build in builds if build.result != "ABORTED"}
+
+
+def _only_waited(failed: StageInBuild, failed_children: set[str]) -> bool:
+    return not failed_children.isdisjoint(failed.build.awaited_by_stage.get(failed.stage.id, ()))
 
 
 def _stage_count(facts: RunFacts) -> int:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from bellpull.config.patterns import Patterns
 from bellpull.records.build_facts import BuildFacts, RunFacts
@@ -26,6 +27,11 @@ class BuildStages:
     #: The stages that started builds, each with whether all of those succeeded. It is None unless Jenkins
     #: tells the stage of every child.
     starting_stages: Mapping[str, bool] | None = None
+    #: Whether it asked for a child that was not found.
+    lacks_a_child: bool = False
+    #: Whether it is the run's own build or its job is in `child_jobs`. Any other job may give the name of
+    #: one of the pipeline's stages to quite different work.
+    is_declared: bool = True
 
     @property
     def names(self) -> set[str]:
@@ -45,6 +51,15 @@ class BuildStages:
             return True
         # A stage need not wait for the build that it starts, nor fail with it.
         return not self.children_passed and self.starting_stages is None
+
+    @property
+    def skipped_after_a_failure(self) -> bool:
+        """Whether a failure may have kept a later stage from running. A flat list shows it as failed."""
+        if self.result == "SUCCESS":
+            return False
+        from_the_failure = list(dropwhile(lambda stage: stage.state in ("passed", "skipped"), self.stages))
+        later = from_the_failure[1:]
+        return any(stage.state == "skipped" or (stage.flat and stage.state == "failed") for stage in later)
 
     @property
     def doubtful_names(self) -> set[str]:
@@ -96,6 +111,8 @@ def _build_stages(build: BuildFacts, passed_urls: set[str], has_child_jobs: bool
         starts_builds=has_child_jobs or (bool(build.child_results) and starting_stages is None),
         children_passed=all(result == "SUCCESS" for result in build.child_results),
         starting_stages=starting_stages,
+        lacks_a_child=build.lacks_a_child,
+        is_declared=build.is_declared,
     )
 
 
@@ -103,7 +120,7 @@ def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages:
     """Returns what these builds prove. The first of them is the run's own, and the rest are its children.
 
     A stage that may hold others counts only if they all ran and passed, or if the repository vouches for it
-    by naming it in `reusable_stages`.
+    by naming it in `reusable_stages`. Without that, too, a child that is not declared can only add doubt.
     """
     vouched_for = Patterns([] if reusable_stages == _ANY_STAGE else [reusable_stages])
     own, *children = builds
@@ -118,11 +135,14 @@ def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages:
         enclosing |= names
         doubtful |= names & build.doubtful_names
 
+    declared = {name for build in (own, *children) if build.is_declared for name in build.names}
     passed = dict.fromkeys(sorted(doubtful), False)
     for name, reads_as_passed in passed_by_name(stages).items():
         if not reads_as_passed or name in doubtful:
             passed[name] = False
-        elif not (partial and name in enclosing):  # A partial run may have left out what the stage holds.
+        elif partial and name in enclosing:
+            continue  # A partial run may have left out what the stage holds.
+        elif name in declared or vouched_for.match_whole(name):
             passed[name] = True
     return ProvenStages(passed, frozenset(enclosing))
 
@@ -142,14 +162,19 @@ def _unreached(children: list[BuildStages]) -> set[str]:
 
 
 def _maybe_not_started(own: BuildStages, children: list[BuildStages]) -> set[str]:
-    """Returns the stages that one more child may have had, if its queue item was cancelled.
+    """Returns the stages that one more child may have had, if it never started.
 
-    Such a child leaves no trace. After a failure, only the names that several children share are in doubt.
-    After any other early end, such as an abort, every child's names are.
+    Every child's names are in doubt if there is a sign of such a child, or after an early end such as an
+    abort. It may also leave no trace, so after a failure the names that several children share are in doubt.
     """
+    counts = Counter(name for child in children for name in child.names)
+    parents = [own, *(child for child in children if child.starts_builds or child.starting_stages)]
+    if any(build.lacks_a_child for build in (own, *children)):
+        return set(counts)
+    if any(parent.skipped_after_a_failure for parent in parents):
+        return set(counts)
     if own.result in ("SUCCESS", "UNSTABLE"):
         return set()
-    counts = Counter(name for child in children for name in child.names)
     if own.result == "FAILURE":
         return {name for name, count in counts.items() if count > 1}
     return set(counts)

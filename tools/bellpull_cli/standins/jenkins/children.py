@@ -11,6 +11,7 @@ that it waits for, and a parent does not wait for one that is made with `awaited
   multijob or a matrix, gets all the parent's parameters, declared or not. `parent.resume()` makes a build
   that lists the children which had passed as its own, though their causes name the older build.
   A child that was cancelled in the queue is listed with the number 0, an empty URL and no result.
+  One that is not awaited stands for a post-build trigger, which passes on no parameters by itself.
 - **Freestyle**: `triggeredBuilds` lists an awaited child only once it has ended, and has null for one that is
   deleted or hidden. Other children give only their job, in `triggeredProjects`.
 - **Pipeline**: put `Step.building(child)` among a stage's steps. A child that has no such step shows only in

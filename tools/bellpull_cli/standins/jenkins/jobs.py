@@ -164,7 +164,7 @@ class Job(Item):
         """Queues a build as `start` would begin it. It waits `wait` seconds, or until `Jenkins.release`."""
         with self.jenkins.scheduler:
             values = self.bind(parameters or {})
-            if upstream and upstream.job.kind == "multijob":
+            if upstream and awaited and upstream.job.kind == "multijob":
                 values |= {**upstream.parameters, **(parameters or {})}
             item = self.jenkins.scheduler.enqueue(self, values, upstream, wait, cause=cause)
             item.awaited, item.phase = awaited, phase

@@ -1,6 +1,6 @@
 """A Pipeline's stages, as the Stage View and Graph View plugins each show them."""
 
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from werkzeug.exceptions import NotFound
 
@@ -14,6 +14,8 @@ from bellpull_cli.standins.jenkins.outcomes import HugeLog, StageState, Step
 Json = dict[str, object]
 
 _LOG_BYTES = 10_240
+#: Stage View's `StageNodeExt.MAX_CHILD_NODES`.
+_MAX_STEPS = 100
 _STAGE_STATUS = {"failure": "FAILED", "skipped": "NOT_EXECUTED", "running": "IN_PROGRESS"}
 _RUN_STATUS = {"FAILURE": "FAILED", "NOT_BUILT": "NOT_EXECUTED"}
 _INTERRUPTION = "org.jenkinsci.plugins.workflow.steps.FlowInterruptedException"
@@ -24,14 +26,13 @@ def _status(state: StageState) -> str:
 
 
 def _stage_view_steps(node: Node) -> dict[int, Step]:
-    """Returns the steps that Stage View lists for a stage.
+    """Returns the steps that Stage View lists for a stage, which are at most the first hundred.
 
     A parent's entry ends where its first inner stage begins. A step of its own that failed came after that,
     so it is left out.
     """
-    if not node.children:
-        return node.steps
-    return dict(takewhile(lambda entry: entry[1].state == "success", node.steps.items()))
+    steps = takewhile(lambda entry: not node.children or entry[1].state == "success", node.steps.items())
+    return dict(islice(steps, _MAX_STEPS))
 
 
 def _stage_view_outcome(node: Node) -> tuple[StageState, str | None]:
