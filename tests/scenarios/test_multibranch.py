@@ -289,6 +289,20 @@ def test_the_trigger_follows_a_job_that_gains_parameters_at_the_last_moment(worl
     assert (world.build.parameters["BOT_SHA"], pr.state) == (pr.head, "success")
 
 
+def test_a_failed_read_after_a_refused_trigger_is_waited_out(world, pr):
+    job = discovered(world, pr).items["PR-1"]
+
+    def change_and_fail():
+        job.parameters = list(BOT_PARAMETERS)
+        world.jenkins.faults.refuse("GET .*/PR-1/api/json", 500, times=1)
+
+    world.jenkins.faults.before(TRIGGER, change_and_fail)
+    pr.say("/bot run")
+    pr.expect("triggered by Bot")
+    world.wait(180)
+    assert (pr.state, len(world.jenkins.running)) == ("pending", 1)
+
+
 def test_a_parameter_that_the_pipeline_sets_is_never_left_out(world, pr):
     discovered(world, pr, 'parameters = { SUITE = "gpu" }')
     pr.say("/bot run")

@@ -2,7 +2,7 @@
 
 import math
 
-from bellpull_cli.standins.jenkins import Case, Stage
+from bellpull_cli.standins.jenkins import Case, Stage, Step
 
 from .settings import CHILD_JOB
 from .workload import INSIDE, LEAVES, SEQUENTIAL, TOP, Order, job_name, leaves_of
@@ -168,11 +168,13 @@ class _Execution:
 
     def _wait_for_helpers(self):
         results = {item.build.result if item.build else item.cancelled or None for item in self.helpers}
-        if None in results:
-            return Stage("GPU", "running")
-        if results == {"SUCCESS"}:
-            return Stage("GPU")
-        return Stage("GPU", "failure", error="A downstream build did not succeed")
+        state, error = "failure", "A downstream build did not succeed"
+        if None in results or results == {"SUCCESS"}:
+            state, error = "running" if None in results else "success", None
+        # A declared child stands for one that Jenkins does not show, as when a shell step starts it.
+        is_shown = self.pipeline.diary.setup.gpu_stages == "undeclared"
+        steps = [Step.building(item, state, error) for item in self.helpers if is_shown]
+        return Stage("GPU", state, error=error, steps=steps)
 
     def _run(self, leaf):
         mishap = self._mishaps.get(leaf)

@@ -40,7 +40,11 @@ def check_kills(seen):
 
 
 def _known_children(seen, build):
-    """The bot answers only for the children in `child_jobs`, and only if it was the one to orphan them."""
-    if seen.diary.setup.gpu_stages == "undeclared" or build in seen.diary.lost:
+    """The bot answers only for the children that it can find, and only if it was the one to orphan them.
+
+    The simulation queues a child as its parent starts, which is before any `build` step shows it.
+    """
+    is_shown = any(step.child for top in build.stages for stage in top.children for step in stage.steps)
+    if build in seen.diary.lost or (seen.diary.setup.gpu_stages == "undeclared" and not is_shown):
         return []
     return build.children

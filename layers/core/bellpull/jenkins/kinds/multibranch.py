@@ -32,9 +32,12 @@ class MultibranchProject(JobKind):
     def check(self, run: Run, parameters: Mapping[str, str]) -> CheckedJob:
         """Also raises `BranchJobMissing`."""
         try:
-            job = self.buildable_job(run)
+            return self._checked_job(run, parameters)
         except Unavailable as error:
             raise JenkinsRejected(self._fault_of_one_job(run, error).cause) from error
+
+    def _checked_job(self, run: Run, parameters: Mapping[str, str]) -> CheckedJob:
+        job = self.buildable_job(run)
         if undeclared := [name for name in run.required_parameters if name not in job.parameters]:
             raise JenkinsRejected("branch-parameters", ", ".join(undeclared))
         # Builds without the run's id cannot be told apart for certain, so they must all be alike.
@@ -51,7 +54,7 @@ class MultibranchProject(JobKind):
                 raise
         # Another build has just given the job its parameters, or taken them away. Nothing was queued.
         try:
-            return self._send_trigger(run, self.check(run, parameters), parameters)
+            return self._send_trigger(run, self._checked_job(run, parameters), parameters)
         except BranchJobMissing:
             raise JenkinsRejected("no-branch-job") from None
 
