@@ -27,7 +27,9 @@ class _Plan(Protocol):
     def job(self) -> str: ...
     @property
     def infrastructure_retries(self) -> int: ...
-    def model_dump_json(self, *, exclude: Any) -> str: ...
+    @property
+    def flaky_retries(self) -> int: ...
+    def model_dump_json(self, *, exclude: Any, exclude_none: bool) -> str: ...
 
 
 def plan_bytes(pipelines: Iterable[_Plan]) -> int:
@@ -35,6 +37,7 @@ def plan_bytes(pipelines: Iterable[_Plan]) -> int:
     total = 0
     for pipeline in pipelines:
         job_bytes = len(json.dumps(pipeline.job))
-        total += len(pipeline.model_dump_json(exclude=NOT_IN_A_PLAN).encode())
-        total += _RUN_BYTES + job_bytes + pipeline.infrastructure_retries * (_RETRY_BYTES + job_bytes)
+        total += len(pipeline.model_dump_json(exclude=NOT_IN_A_PLAN, exclude_none=True).encode())
+        retries = max(pipeline.infrastructure_retries, pipeline.flaky_retries)
+        total += _RUN_BYTES + job_bytes + retries * (_RETRY_BYTES + job_bytes)
     return total

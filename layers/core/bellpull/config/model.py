@@ -168,6 +168,24 @@ class Repo(Setting):
             " not to the pull request."
         ),
     )
+    error_patterns: tuple[Pattern, ...] = Field(
+        default=(),
+        description=(
+            "A log line that matches one of these regular expressions [tells the cause](excerpts.md) of a"
+            " failure, ahead of any line that the built-in rules pick."
+        ),
+    )
+    noise_patterns: tuple[Pattern, ...] = Field(
+        default=(),
+        description="A log line that matches one of these regular expressions is never taken for the cause.",
+    )
+    notify_first_failure: bool = Field(
+        default=False,
+        description=(
+            "If true, a comment reports a command's [first failure](failures.md#early-notice) while the rest"
+            " is still running."
+        ),
+    )
     minimize_outdated: bool = Field(
         default=True, description="If true, Bellpull collapses its own comments once they are outdated."
     )

@@ -131,6 +131,23 @@ class Pipeline(Setting):
         le=5,
         description="Bellpull retries a run up to this many times when its failure matches `infrastructure`.",
     )
+    flaky_retries: int = Field(
+        default=0,
+        ge=0,
+        le=5,
+        description=(
+            "Bellpull [retries](workflow.md#automatic-retries) a run up to this many times when each of its"
+            " failures is a known flake or matches `infrastructure`."
+        ),
+    )
+    stage_poll_seconds: float | None = Field(
+        default=None,
+        ge=60,
+        description=(
+            "If this is set, the stages and children of a running build are read this often, so that a failed"
+            " one is [noticed early](failures.md#early-notice). That is costly for Jenkins."
+        ),
+    )
     wait_hours: float = Field(
         default=24, gt=0, description="A run may wait this long for its build to start."
     )

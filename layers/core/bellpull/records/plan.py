@@ -35,6 +35,8 @@ class Plan(Value):
     rerun_artifact: str = "rerun_report.html"
     max_concurrent: int | None = None
     infrastructure_retries: int = 0
+    flaky_retries: int = 0
+    stage_poll_seconds: float | None = None
     wait_hours: float = 24
     timeout_hours: float = 48
     #: The multibranch project, if there is one. `job` is then its job for the pull request or branch.

@@ -97,6 +97,10 @@ class Report(Record):
         return cls(repo_id=request.repo.id, subject=request.subject, job=run.job, number=number)
 
     @property
+    def has_failures(self) -> bool:
+        return bool(self.failed_stage_count or self.failed_test_count or self.console)
+
+    @property
     def offer(self) -> Reuse | None:
         """What a later run may reuse from this build, or None if it may reuse nothing."""
         if self.reusable is None:

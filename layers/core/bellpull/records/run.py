@@ -175,7 +175,7 @@ class Run(Value):
     queue_id: int | None = None
     #: The current attempt's build, as it was when first found, and then as it was when it had finished.
     build: Build | None = None
-    #: The builds of the earlier attempts, which failed because of the infrastructure.
+    #: The builds of the earlier attempts, which failed because of the infrastructure or known flakes.
     retried: tuple[Build, ...] = ()
     #: Since when Jenkins has not shown the queue item or build, or has refused to let Bellpull see it.
     missing_since: float | None = None
@@ -220,9 +220,13 @@ class Run(Value):
 
     @property
     def may_retry(self) -> bool:
-        """Returns whether the build failed, and the plan allows a retry if the infrastructure is to blame."""
-        failed = self.outcome is not None and self.outcome.kind == "failed"
-        return failed and len(self.retried) < self.plan.infrastructure_retries
+        """Returns whether the build failed, and the plan allows a retry for some kinds of failure."""
+        return self.outcome is not None and self.outcome.kind == "failed" and self.has_retries_left
+
+    @property
+    def has_retries_left(self) -> bool:
+        """Both kinds of retry count toward both limits."""
+        return len(self.retried) < max(self.plan.infrastructure_retries, self.plan.flaky_retries)
 
     @property
     def verdict(self) -> Outcome | None:

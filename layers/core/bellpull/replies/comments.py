@@ -135,5 +135,7 @@ def run_report(request: Request, run: Run, report: Report | None, repo: Repo, ro
     if len(paragraphs(retried, advice).encode()) > room // 2:
         retried, advice = None, None  # They would crowd out what failed.
     room -= len(paragraphs(opening, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
-    failures = details(report, room) if run.progress == "failed" and repo.details != "none" else None
+    # A build that was cut short has a report with failures only if nobody asked Bellpull to stop it.
+    has_failures = run.progress == "failed" or (report is not None and report.has_failures)
+    failures = details(report, room) if has_failures and repo.details != "none" else None
     return paragraphs(opening, failures, retried, advice)

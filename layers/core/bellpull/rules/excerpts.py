@@ -4,8 +4,13 @@ Redact a text before choosing from it: a secret that spans several lines is not 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from bellpull.config import Repo
+
+#: Only this much of a log, from its end, is read.
+MAX_LOG_BYTES = 2_000_000
 _MESSAGE_LINES = 8
 _LOG_LINES = 25
 _LINES_AFTER_ERROR = 3
@@ -18,6 +23,36 @@ _ESCAPE_SEQUENCES = re.compile(
     r"|\x1b\][^\x07\x1b\n]*\x07?"  # A window title or a hyperlink.
 )
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """What is worth showing of a text. All of it is redacted and clipped, and is empty if the text is."""
+
+    text: str
+    #: The one line that tells the most.
+    cause: str
+    #: The lines that tell this failure from another. They make up its signature.
+    error_lines: tuple[str, ...]
+
+
+class Excerpter:
+    """Chooses excerpts by the built-in rules and those of one repository."""
+
+    def __init__(self, repo: Repo, redact: Callable[[str], str]) -> None:
+        self._redact = redact
+
+    def of_log(self, log: str) -> Excerpt:
+        """Returns at most 30 lines and 3,000 bytes."""
+        lines = lines_around_last_error([line[:100] for line in output_lines(self._redact(log))])
+        errors = [line for line in lines if _ERROR.search(line)] or lines[-1:]
+        return Excerpt("\n".join(lines), errors[0] if errors else "", tuple(errors))
+
+    def of_test(self, message: str) -> Excerpt:
+        """Returns at most 8 lines and 700 bytes of what a failed test says."""
+        lines = first_lines(self._redact(message))
+        text = "\n".join(lines).encode()[:700].decode(errors="ignore")
+        return Excerpt(text, lines[0][:100], tuple(lines))
 
 
 def without_noise(text: str) -> str:

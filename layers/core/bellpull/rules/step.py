@@ -269,16 +269,21 @@ def end_without_result(run: Run, fault: Fault, now: float) -> Run:
 
 
 def after_collection(
-    run: Run, now: float, infrastructure_only: bool = False, orphans: tuple[BuildRef, ...] = ()
+    run: Run,
+    now: float,
+    infrastructure_only: bool = False,
+    orphans: tuple[BuildRef, ...] = (),
+    flakes_only: bool = False,
 ) -> Run:
     """Returns the run once its build has been read: ended, or waiting to be retried.
 
-    `infrastructure_only` says that every failure in the build was the infrastructure's. `orphans` are child
-    builds that were found still running.
+    `infrastructure_only` says that every failure in the build was the infrastructure's, and `flakes_only`
+    that each was either that or a known flake. `orphans` are child builds that were found still running.
     """
     if orphans:
         run = run.replace(orphans=orphans, watch_until=run.watch_until or now)
-    if infrastructure_only and run.may_retry and run.build and not run.cancel:
+    deserves_retry = infrastructure_only or (flakes_only and len(run.retried) < run.plan.flaky_retries)
+    if deserves_retry and run.may_retry and run.build and not run.cancel:
         return _next_attempt(run, run.build, now)
     return run.replace(phase="ended", since=now)
 
