@@ -1,6 +1,6 @@
 """Streams a build's test report, which can be far larger than a function's memory."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,7 +52,7 @@ def read_tests(
     jenkins: Jenkins,
     job: str,
     number: int,
-    asked: frozenset[str] = frozenset(),
+    asked: Container[str] = frozenset(),
     max_failures: int = MAX_FAILURES,
     own_only: bool = False,
 ) -> Tests:
@@ -93,7 +93,7 @@ def _json_events(response: Response) -> Iterator[tuple[str, str, Any]]:
 class _Gatherer:
     """Adds each test case to `tests` as soon as its last field has been parsed."""
 
-    def __init__(self, number: int, asked: frozenset[str], max_failures: int) -> None:
+    def __init__(self, number: int, asked: Container[str], max_failures: int) -> None:
         self._number = number
         self._asked = asked
         self._max_failures = max_failures
