@@ -9,7 +9,7 @@ from bellpull.records.observations import Build
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
-from bellpull.records.stage_results import StageResults, reusable_names
+from bellpull.records.stage_results import StageResults, UnresolvedFailure, reusable_names
 from bellpull.rules import step
 from bellpull.rules.proven_stages import ProvenStages
 from bellpull.services import Services
@@ -21,14 +21,17 @@ class Findings:
 
     build: Build
     report: Report
-    #: The tests and stages that fail on the commit after this build, as in `StageResults.failing`.
-    failing: dict[str, str]
+    #: The tests and stages that fail on the commit after this build.
+    unresolved: tuple[UnresolvedFailure, ...]
     #: None if the build's stages are unknown or cannot be trusted.
     proven: ProvenStages | None = None
     #: The run id of the earlier build that the commit's passes rest on, if Jenkins has lost that build.
     lost_run_id: str | None = None
-    #: Whether the infrastructure alone is to blame, so that the run may be retried.
+    #: Whether the infrastructure alone is to blame, or only that and known flakes. The run may be retried.
     infrastructure_only: bool = False
+    flakes_only: bool = False
+    #: Whether the job could be told to skip the stages that have passed.
+    can_reuse: bool = False
 
 
 def save_findings(services: Services, request: Request, run: Run, findings: Findings) -> Request:
@@ -42,7 +45,7 @@ def save_findings(services: Services, request: Request, run: Run, findings: Find
     current = request.run(run.pipeline)
     if current.phase != "collecting" or current.id != run.id:
         raise StaleDecision
-    results = services.store.load(results).replace(failing=findings.failing)
+    results = services.store.load(results).with_unresolved(findings.unresolved)
     report = findings.report.replace(version=services.store.load(findings.report).version)
     proven = findings.proven
     if proven is None:
@@ -59,8 +62,15 @@ def save_findings(services: Services, request: Request, run: Run, findings: Find
     else:
         # A run whose passes prove nothing can still show that a stage no longer passes.
         results = results.without_failed(proven.passed)
-    deserves_retry = findings.infrastructure_only and not cancellation_before_trigger(services, request, run)
-    after = step.after_collection(current, services.clock(), deserves_retry)
+    has_passes = bool(results.passed) and results.since >= oldest_reusable(services, request)
+    report = report.replace(rerun_reuses=findings.can_reuse and has_passes)
+
+    if current.may_retry and not cancellation_before_trigger(services, request, current):
+        after = step.after_collection(
+            current, services.clock(), findings.infrastructure_only, flakes_only=findings.flakes_only
+        )
+    else:
+        after = step.after_collection(current, services.clock())
     return save_run(services, request, current, after, results, report)
 
 

@@ -1,17 +1,17 @@
 """Writes a run's failures and flakes to the repository's history, and gets their labels from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 
 from bellpull.aws.store import Store
 from bellpull.jenkins.build_reader import BuildReader
-from bellpull.records.failure_history import FailureHistory, FailureOccurrence, Flake
-from bellpull.records.report import Label
-from bellpull.records.stage_results import StageResults
-from bellpull.rules.flakes import HistoryEntries, label_from_history, name_of_stage, name_of_test, tests_among
+from bellpull.records.build_facts import Failure, history_name
+from bellpull.records.failure_history import FailureHistory, FailureOccurrence, Flake, name_digest
+from bellpull.records.stage_results import StageResults, UnresolvedFailure
+from bellpull.rules.flakes import Labels, label_from_history
 
 
-@dataclass(frozen=True)
+@dataclass
 class FlakeTracker:
     """Updates the history for one build. Every write can be repeated without counting twice."""
 
@@ -21,45 +21,75 @@ class FlakeTracker:
     earlier: StageResults
     #: The time, pull request, commit and address of this build.
     occurrence: FailureOccurrence
+    #: Redacts and clips a name, so that it may be stored.
+    storable: Callable[[str], str]
+    #: False while the build still runs. Its failures are then labelled, but nothing is written.
+    is_final: bool
+    _histories: dict[str, FailureHistory] = field(default_factory=dict)
 
-    def record_flakes(self, entries: HistoryEntries) -> None:
-        """Records each test and stage that has both failed and passed on this commit, in either order."""
-        this_build, failed_earlier = self.occurrence.url, self.earlier.failing
-        for name in sorted(entries.passed.intersection(failed_earlier)):
-            self._record_flake(name, failed_url=failed_earlier[name], passed_url=this_build)
-        for name in entries.retried:
-            self._record_flake(name, failed_url=entries.rerun_url or this_build, passed_url=this_build)
+    def unresolved(self, failure: Failure) -> UnresolvedFailure:
+        """Returns one of this build's failures as the commit remembers it."""
+        return UnresolvedFailure(
+            digest=name_digest(failure.history_name),
+            name=history_name(failure.kind, self.storable(failure.name)),
+            signature=failure.signature,
+            url=self.occurrence.url,
+        )
+
+    def record_passes(self, passed: Set[str]) -> None:
+        """Records as flaky each earlier failure on this commit whose digest is among those that passed."""
+        for failure in self.earlier.unresolved:
+            if failure.digest in passed:
+                self._record_flake(failure, passed_url=self.occurrence.url)
+
+    def record_retried_tests(self, tests: Sequence[str], rerun_url: str | None) -> None:
+        """Jenkins does not tell why such a test failed, so its flake is counted, but labels no failure."""
+        for test in tests:
+            failure = self.unresolved(Failure("test", test)).replace(url=rerun_url or self.occurrence.url)
+            self._record_flake(failure, passed_url=self.occurrence.url)
+
+    def record_failures(self, failures: Sequence[Failure], on_base_branch: Mapping[Failure, str]) -> Labels:
+        """Records each failure, and returns the labels of those whose cause is known."""
         if self.earlier.build:
-            newly_failed = set(entries.failed).difference(failed_earlier)
-            for name in sorted(self._passed_earlier(self.earlier.build, newly_failed)):
-                earlier_build = self.reader.link(self.earlier.build)
-                self._record_flake(name, failed_url=this_build, passed_url=earlier_build)
-
-    def record_failures(self, entries: HistoryEntries) -> dict[str, Label]:
-        """Records each failure, and returns the label that its history gives it."""
-        if not entries.failed:
-            return {}
-        on_base_branch = self.reader.failures_on_base_branch()
+            for failure in self._that_passed_earlier(self.earlier.build, failures):
+                self._record_flake(self.unresolved(failure), passed_url=self.reader.link(self.earlier.build))
         labels = {}
-        for name in entries.failed:
-            history = self._update(name, lambda history: history.with_failure(self.occurrence))
-            labels[name] = label_from_history(history, self.occurrence, on_base_branch.get(name))
+        for failure in failures:
+            occurrence = self.occurrence.replace(signature=failure.signature)
+            history = self._record_failure(self.unresolved(failure), occurrence)
+            if failure.signature:
+                labels[failure] = label_from_history(history, occurrence, on_base_branch.get(failure))
         return labels
 
-    def _passed_earlier(self, earlier_build: int, names: set[str]) -> set[str]:
-        """Returns those of these names that passed earlier on this commit.
+    def _that_passed_earlier(self, earlier_build: int, failures: Sequence[Failure]) -> list[Failure]:
+        """Passed tests are too many to store, so the earlier build's test report is read again."""
+        failed_earlier = {failure.digest for failure in self.earlier.unresolved}
+        new = [failure for failure in failures if name_digest(failure.history_name) not in failed_earlier]
+        passed = {history_name("stage", stage) for stage in self.earlier.passed}
+        if tests := frozenset(failure.name for failure in new if failure.kind == "test"):
+            passed |= {
+                history_name("test", test) for test in self.reader.tests_passed_in(earlier_build, tests)
+            }
+        return [failure for failure in new if failure.history_name in passed]
 
-        Passed tests are too many to store, so the earlier build's test report is read again.
-        """
-        passed = set(map(name_of_stage, self.earlier.passed))
-        if tests := tests_among(names):
-            passed.update(map(name_of_test, self.reader.tests_passed_in(earlier_build, tests)))
-        return names & passed
+    def _record_failure(self, failure: UnresolvedFailure, occurrence: FailureOccurrence) -> FailureHistory:
+        return self._update(failure, lambda history: history.with_failure(occurrence))
 
-    def _record_flake(self, name: str, failed_url: str, passed_url: str) -> None:
-        flake = Flake(at=self.occurrence.at, failed_url=failed_url, passed_url=passed_url)
-        self._update(name, lambda history: history.with_flake(flake))
+    def _record_flake(self, failure: UnresolvedFailure, passed_url: str) -> None:
+        flake = Flake(
+            at=self.occurrence.at, failed_url=failure.url, passed_url=passed_url, signature=failure.signature
+        )
+        self._update(failure, lambda history: history.with_flake(flake))
 
-    def _update(self, name: str, update: Callable[[FailureHistory], FailureHistory]) -> FailureHistory:
-        history = self.store.load(FailureHistory(repo_id=self.earlier.repo_id, name=name))
-        return self.store.update(history, update)
+    def _update(
+        self, failure: UnresolvedFailure, update: Callable[[FailureHistory], FailureHistory]
+    ) -> FailureHistory:
+        blank = FailureHistory(repo_id=self.earlier.repo_id, name=failure.name, digest=failure.digest)
+        history = self._histories.get(failure.digest) or self.store.load(blank)
+        if self.is_final:
+            # The name is written anew, in case `redact` has changed.
+            history = self.store.update(history, lambda latest: update(latest).replace(name=failure.name))
+        else:
+            history = update(history)
+        self._histories[failure.digest] = history
+        return history

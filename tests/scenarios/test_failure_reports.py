@@ -36,17 +36,17 @@ def test_an_outsider_needs_no_jenkins_to_see_what_failed(world, pr):
     world.finish("FAILURE", build, stages=stages, tests=tests)
     assert pr.expect("Failed").split("\n\n", 1)[1] == (
         "❌ **Failed** in 41 min: 2 of 3 stages, 3 tests\n\n"
+        "```text\nkernel.cu(12): error: 'x' is undefined\n```\n\n"
         "**Failed stages**\n- `Compile` · *new here*\n- `Test`\n\n"
         "**Failed tests**\n\n"
         "- `suite.a` in `Test` · *new here*\n- `suite.c` in `Test` · *new here*\n\n"
         "```text\ntimed out\n```\n\n"
         "- `suite.b` in `Test` · *new here*\n\n```text\n1 != 2\n```\n\n"
-        "<details><summary>End of a failed stage's log</summary>\n\n`Compile`\n\n```text\n"
+        "<details><summary>From a stage's log</summary>\n\n`Compile`\n\n```text\n"
         "Compiling 400 files\nkernel.cu(12): error: 'x' is undefined\nmake: *** Error 2\n"
         "cleaning up\ncleaning up\ncleaning up\n```\n\n</details>\n\n"
-        "**Next:** push a fix, or rerun only what failed:\n\n"
-        '```text\n/bot run --post-merge --stage-list "Compile, Test"\n```\n\n'
-        "Then `/bot run` reuses what has passed, and sets the required status."
+        "**Next:** push a fix, or run again, which reuses what has passed:\n\n"
+        "```text\n/bot run --post-merge\n```"
     )
 
 
@@ -128,7 +128,7 @@ def test_excerpts_lose_secrets(world, pr):
     log = f"error {' '.join(secrets[:-1])} https://me:{secrets[-1]}@host\n{secrets[0][:4]}\x1b[0m{secrets[0][4:]}"
     report = failure(pr, failing(secrets[0], log, stage=None), stages=[Stage("Build", "failure", log=log)])
     assert not any(secret[-8:] in report for secret in secrets)
-    assert report.count("[redacted]") == 17
+    assert report.count("[redacted]") == 24
 
 
 @pytest.mark.parametrize(("details", "names"), [("none", False), ("names", True)])
@@ -162,7 +162,10 @@ def test_a_failure_that_resembles_a_flaky_one_is_labelled_with_evidence_and_stil
 def test_passing_and_then_failing_on_one_commit_is_flaky_too(pr):
     pr.run(stages=[Stage("Build"), Stage("Test")], tests=[Case("suite", "wobbly")])
     report = failure(
-        pr, failing("wobbly"), failing("added"), stages=[Stage("Build", "failure"), Stage("Test", "failure")]
+        pr,
+        failing("wobbly"),
+        failing("added"),
+        stages=[Stage("Build", "failure", log="boom"), Stage("Test", "failure")],
     )
     assert "`Build` · *flaky*" in report
     assert "`suite.wobbly` in `Test` · *flaky*" in report

@@ -17,7 +17,7 @@ def reused(world):
 
 def test_two_of_fourteen_fail_are_rerun_and_only_a_full_run_turns_green(world, pr):
     stages = passing(*FOURTEEN[:12]) + [Stage(name, "failure") for name in FOURTEEN[12:]]
-    assert '/bot run --stage-list "GPU-13, GPU-14"' in pr.run(result="FAILURE", stages=stages)
+    assert "reuses what has passed" in pr.run(result="FAILURE", stages=stages)
 
     pr.run('--stage-list "GPU-13, GPU-14"', stages=passing("GPU-13", "GPU-14"))
     assert pr.state == "failure"
@@ -96,7 +96,7 @@ def test_the_stages_of_named_child_jobs_count(world, pr):
     child_job.start(upstream=child).finish(stages=passing("Grandchild"))
     child.finish("FAILURE", stages=[Stage("A10"), Stage("H100", "failure")])
     world.finish("FAILURE", parent, stages=[Stage("Build"), Stage("Test", "failure")])
-    pr.expect('/bot run --stage-list "H100"')
+    pr.expect("- `H100`")
     pr.start()
     assert reused(world) == ["A10", "Grandchild"]
 

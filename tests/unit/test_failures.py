@@ -1,4 +1,4 @@
-"""How a failed build is classified, which logs that takes, and what then reaches the report and history."""
+"""How a failed build is classified, which logs that takes, and what then reaches the report."""
 
 from dataclasses import dataclass, field, replace
 
@@ -10,12 +10,14 @@ from bellpull.records.observations import Job, Stage
 from bellpull.records.report import Report
 from bellpull.replies.redaction import Redactor
 from bellpull.replies.stored_report import ReportRenderer
-from bellpull.rules.failures import MAX_GROUPS, MAX_LOGS, MAX_TESTS, classify, logs_to_read
-from bellpull.rules.flakes import history_entries
+from bellpull.rules.excerpts import Excerpter
+from bellpull.rules.failed_stages import MAX_LOGS, FailedStages
+from bellpull.rules.failures import MAX_GROUPS, MAX_TESTS, classify
 
 AGENT_LOST = "Agent was removed"
 REPO = Repo(infrastructure=(f"^{AGENT_LOST}",))
 SECRET = "hunter2hunter2"
+STOPPED = "script returned exit code 143"
 
 
 def build(job, *tests, **stages):
@@ -36,9 +38,13 @@ def facts(*builds, logs=None, **fields):
     return RunFacts(builds, rerun_stage="Rerun", stage_logs=stage_logs, **fields)
 
 
+def classified(facts, repo=REPO):
+    return classify(facts, repo, Excerpter(repo, Redactor([SECRET], [])))
+
+
 def rendered(facts, repo=REPO):
     blank = Report(repo_id=1, subject="pull/1", job=Job(server="ci", path="top"), number=1)
-    return ReportRenderer(repo, Redactor([SECRET], [])).render(blank, facts, classify(facts, repo))
+    return ReportRenderer(repo, Redactor([SECRET], [])).render(blank, facts, classified(facts, repo))
 
 
 @dataclass
@@ -141,6 +147,34 @@ CASES = {
         facts(build("top", A="unstable", B="aborted", Rerun="unstable"), logs={"top/A": "warning"}),
         failed=["A"],
     ),
+    "a stage that was stopped after another failed is not blamed": Case(
+        facts(build("top", A="failed", B="failed"), logs={"top/A": STOPPED, "top/B": AGENT_LOST}),
+        failed=["B"],
+        infrastructure_only=True,
+    ),
+    "unless it ran out of time": Case(
+        facts(
+            build("top", A="failed", B="failed"),
+            logs={"top/A": f"Timeout has been exceeded\n{STOPPED}", "top/B": AGENT_LOST},
+        ),
+        failed=["A", "B"],
+    ),
+    "or nothing else failed": Case(facts(build("top", A="failed"), logs={"top/A": STOPPED}), failed=["A"]),
+    "stages of one name are told apart by their builds": Case(
+        facts(
+            build("top", A="passed"), replace(build("arm", A="failed"), name="arm"), logs={"arm/A": "error"}
+        ),
+        failed=["arm / A"],
+        culprits=["A"],
+    ),
+    "or else are numbered": Case(
+        facts(
+            replace(build("top"), stages=(Stage("1", "A", "passed"), Stage("2", "A", "failed"))),
+            logs={"top/2": "error"},
+        ),
+        failed=["A (2)"],
+        culprits=["A"],
+    ),
     "the rerun stage can still fail": Case(
         facts(build("top", Rerun="failed"), logs={"top/Rerun": "error"}), failed=["Rerun"]
     ),
@@ -149,7 +183,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_classification(case):
-    found = classify(case.facts, REPO)
+    found = classified(case.facts, REPO)
     assert [stage.name for stage in found.failed_stages] == case.failed
     assert list(found.culprit_names) == (case.culprits or case.failed)
     assert (found.console and found.console.build_url) == case.console_of
@@ -158,25 +192,39 @@ def test_classification(case):
 
 MANY_STAGES = {f"S{number}": "failed" for number in range(MAX_LOGS + 1)}
 LOG_CASES = {
-    "a child's stages come first": ([build("top", A="failed"), build("child", B="failed")], REPO, ["B", "A"]),
+    "a child's stages come first": (facts(build("top", A="failed"), build("child", B="failed")), ["B", "A"]),
     "a stage that a failed test explains needs none": (
-        [build("top", JUnitFailure("adds", stages=("A",)), A="failed", B="failed")],
-        REPO,
+        facts(build("top", JUnitFailure("adds", stages=("A",)), A="failed", B="failed")),
         ["B"],
     ),
-    "only the first few are read": ([build("top", **MANY_STAGES)], REPO, list(MANY_STAGES)[:-1]),
-    "none, if none is shown or matched": ([build("top", A="failed")], Repo(details="names"), []),
-    "a log that is not shown may be matched": (
-        [build("top", A="failed")],
-        REPO.replace(details="none"),
+    "a test explains no stage of that name in another build": (
+        facts(build("top", JUnitFailure("adds", stages=("A",))), build("child", A="failed")),
         ["A"],
+    ),
+    "a test explains the cell that it names": (
+        facts(
+            replace(
+                build("top", JUnitFailure("adds", stages=("A", "linux"))),
+                stages=tuple(Stage(os, "A", "failed", parents=(os,)) for os in ("linux", "mac")),
+            )
+        ),
+        ["mac"],
+    ),
+    "only the first few are read": (facts(build("top", **MANY_STAGES)), list(MANY_STAGES)[:-1]),
+    "and no more once they have shown a cause": (
+        facts(build("top", **MANY_STAGES), logs={f"top/S{number}": "error" for number in range(MAX_LOGS)}),
+        [],
+    ),
+    "but one that shows an interruption does not count": (
+        facts(build("top", **MANY_STAGES), logs={f"top/S{number}": STOPPED for number in range(MAX_LOGS)}),
+        list(MANY_STAGES)[-1:],
     ),
 }
 
 
-@pytest.mark.parametrize(("builds", "repo", "stages"), LOG_CASES.values(), ids=LOG_CASES)
-def test_which_logs_are_read(builds, repo, stages):
-    assert [failed.stage.name for failed in logs_to_read(facts(*builds), repo)] == stages
+@pytest.mark.parametrize(("found", "stage_ids"), LOG_CASES.values(), ids=LOG_CASES)
+def test_which_logs_are_read(found, stage_ids):
+    assert [failed.stage.id for failed in FailedStages(found).next_logs_to_read()] == stage_ids
 
 
 @pytest.mark.parametrize(
@@ -184,13 +232,13 @@ def test_which_logs_are_read(builds, repo, stages):
 )
 def test_tests_are_grouped_by_the_message_that_is_shown(details, groups):
     tests = JUnitFailure("a", "rare"), JUnitFailure("b", "common"), JUnitFailure("c", "common")
-    found = classify(facts(build("top", *tests)), Repo(details=details))
-    assert [(group.message, group.count) for group in found.test_groups] == groups
+    found = classified(facts(build("top", *tests)), Repo(details=details))
+    assert [(group.excerpt and group.excerpt.text, group.count) for group in found.test_groups] == groups
 
 
 def test_large_groups_share_the_places_evenly():
     tests = [JUnitFailure(f"t{number}", f"message {number % 30}") for number in range(300)]
-    found = classify(facts(build("top", *tests)), REPO)
+    found = classified(facts(build("top", *tests)), REPO)
     assert [len(group.tests) for group in found.test_groups] == [MAX_TESTS // MAX_GROUPS] * MAX_GROUPS
     assert found.failed_test_count == 300
 
@@ -200,13 +248,3 @@ def test_a_secret_that_straddles_a_cut_is_redacted_first():
     report = rendered(facts(build("top", test, A="failed"), logs={"top/A": "l" * 290 + SECRET}))
     [group], [stage] = report.groups, report.failed_stages
     assert [text[-10:] for text in (group.tests[0].name, group.message, stage.log)] == ["[redacted]"] * 3
-
-
-@pytest.mark.parametrize(
-    ("details", "failed"), [("names", ("stage:A", "test:logs in as [redacted]")), ("none", ())]
-)
-def test_the_history_gains_the_code_s_failures_as_the_report_lists_them(details, failed):
-    tests = JUnitFailure(f"logs in as {SECRET}"), JUnitFailure("connects", AGENT_LOST)
-    found = facts(build("top", *tests, A="failed", B="failed"), logs={"top/B": AGENT_LOST})
-    report = rendered(found, REPO.replace(details=details))
-    assert history_entries(report, found, passed_stages=[]).failed == failed

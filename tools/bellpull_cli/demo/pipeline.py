@@ -5,10 +5,12 @@ from enum import Enum
 from fnmatch import fnmatchcase
 
 from ..standins.jenkins import Build, Case, Stage
+from .noisy_log import noisy_log
 
+COMPILING_STAGE = "A10-CPP-1"
 FRAGILE_STAGE = "H100-PyTorch-1"
 _BUILD_STAGES = ("Checkout", "Build-x86_64")
-_TEST_STAGES = ("A10-CPP-1", "A10-PyTorch-1", FRAGILE_STAGE, "H100-TensorRT-1")
+_TEST_STAGES = (COMPILING_STAGE, "A10-PyTorch-1", FRAGILE_STAGE, "H100-TensorRT-1")
 _SUITE = "tests.test_kv_cache"
 _FAILURES = {
     "test_block_reuse[fp8]": "AssertionError: expected 12 reused blocks, got 11",
@@ -31,7 +33,7 @@ class Ending(Enum):
     """How a pretend build ends. Each value is its label on the page."""
 
     PASS = "Passes"
-    FAIL = "Fails two tests"
+    FAIL = "Fails to compile, and fails two tests"
     RETRY = "Passes after a retried test"
     ABORT = "Is aborted in Jenkins"
     NEVER = "Runs until it is killed"
@@ -57,6 +59,10 @@ def _finish(build: Build, ending: Ending) -> None:
     stages = {name: Stage(name) for name in stage_names}
     tests = [Case(_SUITE, name, stage=decisive) for name in _PASSES]
     if ending is Ending.FAIL:
+        if COMPILING_STAGE in chosen:
+            stages[COMPILING_STAGE] = Stage(
+                COMPILING_STAGE, "failure", noisy_log(), "script returned exit code 2"
+            )
         stages[decisive] = Stage(decisive, "failure", _FAILED_LOG, "script returned exit code 1")
         tests += [
             Case(_SUITE, name, "FAILED", message, f"tests/test_kv_cache.py: in {name}\n{message}", decisive)

@@ -5,7 +5,8 @@ from collections import deque
 
 from ..errors import CannotRun
 from .conversation import Conversation
-from .pipeline import FRAGILE_STAGE, Ending
+from .noisy_log import CAUSE
+from .pipeline import COMPILING_STAGE, FRAGILE_STAGE, Ending
 from .terminal import Terminal
 from .world import MAINTAINER, connected
 
@@ -13,12 +14,12 @@ from .world import MAINTAINER, connected
 def a_failure(talk: Conversation) -> None:
     run = talk.run()
     talk.status_is("pending")
-    talk.finish(run, Ending.FAIL, "test_block_reuse")
+    talk.finish(run, Ending.FAIL, CAUSE, "test_block_reuse")
     talk.status_is("failure")
 
 
 def a_partial_run(talk: Conversation) -> None:
-    run = talk.run(f'--stage-list "{FRAGILE_STAGE}"')
+    run = talk.run(f'--stage-list "{COMPILING_STAGE}, {FRAGILE_STAGE}"')
     talk.finish(run, Ending.PASS, partial=True)
     talk.status_is("failure")
 

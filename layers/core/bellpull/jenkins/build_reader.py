@@ -1,12 +1,12 @@
 """Reads the facts of a run's build and its children. What cannot be read in time is noted as a gap."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 from urllib.parse import quote
 
-from bellpull.config import Repo
+from bellpull.config.templates import RUN_ID_PARAMETER
 from bellpull.deadline import Deadline
 from bellpull.http import ServiceError
 from bellpull.jenkins import models
@@ -18,13 +18,14 @@ from bellpull.jenkins.junit import MAX_FAILURES, Tests, read_tests
 from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.servers import Servers
 from bellpull.jenkins.stages import Stages
-from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts, StageInBuild
+from bellpull.records.build_facts import BuildFacts, Failure, JUnitFailure, RunFacts, StageInBuild
 from bellpull.records.observations import Build, Stage
 from bellpull.records.report import Gap
 from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
-from bellpull.rules.failures import console_to_read, logs_to_read
-from bellpull.rules.flakes import name_of_stage, name_of_test, tests_among
+from bellpull.rules.excerpts import MAX_LOG_BYTES
+from bellpull.rules.failed_stages import FailedStages
+from bellpull.rules.parameters import parameters_carrying_reuse
 from bellpull.telemetry import logger
 
 #: A read is begun only while this much time is left.
@@ -41,31 +42,45 @@ T = TypeVar("T")
 class BuildReader:
     """Reads one run's builds. An error from Jenkins is never raised: that part of the facts is left out."""
 
-    def __init__(self, servers: Servers, run: Run, build: Build, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        servers: Servers,
+        run: Run,
+        build: Build,
+        deadline: Deadline,
+        believes_running_stages: bool = False,
+    ) -> None:
+        """`believes_running_stages` is for a look at a running build, which proves nothing."""
         self._servers = servers
         self._jenkins = servers.own
         self._run = run
         self._build = build
         self._deadline = deadline
+        self._believes_running_stages = believes_running_stages
         self._gaps: set[Gap] = set()
         self._children_left_out = 0
 
-    def read_facts(self, earlier: StageResults, with_tests: bool) -> RunFacts:
-        """Returns the builds with their stages. `earlier` is what earlier builds of the commit showed."""
+    def read_facts(self, earlier: StageResults, failed_earlier: Container[str] | None) -> RunFacts:
+        """Returns the builds with their stages. `earlier` is what earlier builds of the commit showed.
+
+        Tests are read unless `failed_earlier` is None, and those in it are noted if they passed.
+        """
         earlier_build_is_gone = False
         # The build that a run was told to reuse has been checked already, just before the trigger.
         if earlier.build and not self._run.reuse:
             earlier_build_is_gone = self._is_gone(earlier.build, earlier.run_id)
-        if self._is_gone(self._build.number, self._run.id):
+        is_gone = self._is_gone(self._build.number, self._run.id)
+        if is_gone:
             self._gaps.add("stages")
             builds = [BuildFacts(self._run.plan.job, self._build.number, self._build.url, self._build.result)]
         else:
-            builds = self._read_family(tests_among(earlier.failing) if with_tests else None)
+            builds = self._read_family(failed_earlier)
         return RunFacts(
             builds=tuple(builds),
             rerun_stage=self._run.plan.rerun_stage,
             summary_failed_test_count=self._build.failed_tests,
             earlier_build_is_gone=earlier_build_is_gone,
+            is_gone=is_gone,
             gaps=frozenset(self._gaps),
             children_left_out=self._children_left_out,
         )
@@ -80,14 +95,17 @@ class BuildReader:
                 return replace(facts, rerun_url=f"{build.url}testReport/")
         return facts
 
-    def with_logs(self, facts: RunFacts, repo: Repo) -> RunFacts:
+    def with_logs(self, facts: RunFacts) -> RunFacts:
         """Adds the logs that are needed to classify a failure."""
-        wanted = logs_to_read(facts, repo)
-        logs = self._servers.map(lambda failed: self._try(partial(self._log_of, failed), gap="logs"), wanted)
-        facts = replace(facts, stage_logs={failed.key: log for failed, log in zip(wanted, logs, strict=True)})
-        if build := console_to_read(facts):
-            facts = replace(facts, console=self._try(self._stages_of(build).console_tail, gap="logs"))
-        return replace(facts, gaps=facts.gaps | self._gaps)
+        return replace(self._with_logs(facts, gap="logs"), gaps=facts.gaps | self._gaps)
+
+    def job_takes_options(self) -> bool:
+        """Returns False if the run's multibranch job could be told neither flags nor stages to reuse."""
+        if not self._run.plan.project:
+            return True
+        job = self._try(partial(self._jenkins.job, self._run.plan.job))
+        needed = {RUN_ID_PARAMETER, *parameters_carrying_reuse(self._run)}
+        return job is not None and needed <= job.parameters.keys()
 
     def link(self, number: int) -> str:
         """Returns the address of another build of the run's job."""
@@ -97,21 +115,40 @@ class BuildReader:
         """Returns those of these tests that passed in another build of the run's job."""
         return self._read_tests(self._run.plan.job, number, names).passed
 
-    def failures_on_base_branch(self) -> dict[str, str]:
-        """Returns what failed in the base branch's newest finished build, each with that build's address.
-
-        The keys are the history's names for tests and stages.
-        """
+    def read_base_branch(self, failures: Collection[Failure]) -> RunFacts | None:
+        """Returns the base branch's newest finished build, if it failed, with what may match these."""
         job = self._run.plan.base_job
-        if not job:
-            return {}
-        build = self._try(partial(self._jenkins.build, job, "lastCompletedBuild"))
-        if not build or build.result == "SUCCESS":
-            return {}
+        build = self._try(partial(self._jenkins.build, job, "lastCompletedBuild")) if job else None
+        if not job or not build or build.result == "SUCCESS":
+            return None
+        names = {failure.name for failure in failures}
         stages = self._try(Stages(self._jenkins, job, build.number).read) or []
-        names = [name_of_stage(stage.name) for stage in stages if stage.state == "failed"]
-        names += [name_of_test(test.name) for test in self._read_tests(job, build.number).failures]
-        return dict.fromkeys(names, self._jenkins.link(job, build.number))
+        tests = self._read_tests(job, build.number).failures
+        base = BuildFacts(
+            job,
+            build.number,
+            self._jenkins.link(job, build.number),
+            build.result,
+            # Its console is compared with that of the run's own job.
+            name=self._run.configured_job.path,
+            stages=tuple(stage for stage in stages if stage.name in names),
+            failed_tests=tuple(JUnitFailure(test.name, test.message) for test in tests if test.name in names),
+        )
+        needs_logs = any(failure.kind != "test" for failure in failures)
+        return self._with_logs(RunFacts((base,))) if needs_logs else RunFacts((base,))
+
+    def _with_logs(self, facts: RunFacts, gap: Gap | None = None) -> RunFacts:
+        """A log may show that its stage did not fail by itself, so more may be wanted after each round."""
+        while wanted := FailedStages(facts).next_logs_to_read():
+            logs = self._servers.map(lambda failed: self._try(partial(self._log_of, failed), gap), wanted)
+            read = {failed.key: log for failed, log in zip(wanted, logs, strict=True)}
+            facts = FailedStages(
+                replace(facts, stage_logs={**facts.stage_logs, **read})
+            ).with_interrupted_logs_cut()
+        if build := FailedStages(facts).console_to_read():
+            console = self._try(partial(self._stages_of(build).console_tail, MAX_LOG_BYTES), gap)
+            facts = replace(facts, console=console)
+        return facts
 
     def _is_gone(self, number: int, run_id: str) -> bool:
         """Returns whether the build was deleted, or a recreated job has given its number to another."""
@@ -119,7 +156,7 @@ class BuildReader:
         exists = self._try_twice(partial(job.has_build_of, self._run, run_id, number))
         return exists is False  # None means that Jenkins did not say.
 
-    def _read_family(self, failed_earlier: frozenset[str] | None) -> list[BuildFacts]:
+    def _read_family(self, failed_earlier: Container[str] | None) -> list[BuildFacts]:
         """Returns the run's own build, and then its descendants. Tests are read unless the set is None."""
         time = SearchTime(self._deadline, SECONDS_TO_READ, _SECONDS_TO_SEARCH)
         family = find_family(self._servers, self._run.plan, [self._build], {self._run.id}, time)
@@ -134,10 +171,14 @@ class BuildReader:
         if unread or not family.is_complete:
             self._gaps.add("children")
         child_jobs = self._run.plan.child_jobs
-        return [facts[member] or _outline(member, child_jobs) for member in (*family.roots, *family.children)]
+        own, *children = (
+            facts[member] or _outline(member, child_jobs) for member in (*family.roots, *family.children)
+        )
+        # The history knows a multibranch build by its project, which all pull requests share.
+        return [replace(own, name=self._run.configured_job.path), *children]
 
     def _read_member(
-        self, family: Family, failed_earlier: frozenset[str] | None, member: Member
+        self, family: Family, failed_earlier: Container[str] | None, member: Member
     ) -> BuildFacts | None:
         """Returns the build with its stages and tests, or None if it is a child that there is no time for."""
         build = _outline(member, self._run.plan.child_jobs)
@@ -149,15 +190,15 @@ class BuildReader:
             return None
         if member.may_have_stages:
             build = self._with_stages(build, member)
-        if not with_tests:
+        if failed_earlier is None or not with_tests:
             return build
         share = max(MAX_FAILURES // len(family.members), _MIN_FAILURES_PER_CHILD)
-        return self._with_tests(build, member, failed_earlier or frozenset(), share)
+        return self._with_tests(build, member, failed_earlier, share)
 
     def _with_stages(self, build: BuildFacts, member: Member) -> BuildFacts:
         reader = self._stages_of(build)
         stages = self._try_twice(reader.read) or []
-        if not build.result:
+        if not build.result and not self._believes_running_stages:
             # No stage's state is believed until its build has finished.
             stages = [Stage(stage.id, stage.name, "running") for stage in stages]
         return replace(
@@ -165,7 +206,7 @@ class BuildReader:
         )
 
     def _with_tests(
-        self, build: BuildFacts, member: Member, failed_earlier: frozenset[str], share: int
+        self, build: BuildFacts, member: Member, failed_earlier: Container[str], share: int
     ) -> BuildFacts:
         jenkins, job = self._servers.locate(build.job)
         most = share if member.parent else MAX_FAILURES
@@ -184,7 +225,9 @@ class BuildReader:
 
     def _log_of(self, failed: StageInBuild) -> str | None:
         stages = self._stages_of(failed.build)
-        return stages.console_tail() if failed.is_whole_build else stages.log(failed.stage)
+        if failed.is_whole_build:
+            return stages.console_tail(MAX_LOG_BYTES)
+        return stages.log(failed.stage, MAX_LOG_BYTES)
 
     def _rerun_artifact_url(self, build: BuildFacts) -> str | None:
         jenkins, job = self._servers.locate(build.job)

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, job_path
+from bellpull.jenkins.log_tails import MAX_STREAMED_BYTES, progressive_tail, tail_of, without_first_line
 from bellpull.jenkins.models import JenkinsModel
 from bellpull.records.observations import Stage, StageState
 from bellpull.rules.proven_stages import unreached_names
 
+#: How much of a log's end is read, unless the caller asks for more.
 TAIL_BYTES = 20_000
-#: The most of a log that is streamed. Graph View cannot give the end of a log without the rest.
-_MAX_LOG_BYTES = 16_000_000
 #: Where Graph View gives its tree, and where its steps and logs, in each of its versions from the newest.
 _TREE_PATHS = ("stages", "pipeline-overview", "pipeline-graph")
 STEP_PATHS = ("stages", "pipeline-overview", "pipeline-console")
@@ -55,6 +55,17 @@ class _Description(JenkinsModel):
 
     stages: tuple[_FlatNode, ...] = ()
     stage_flow_nodes: tuple[_FlatNode, ...] = ()
+    error: _Error | None = None
+
+    def index_of_failed_step(self) -> int | None:
+        """Returns the last failed step that has the stage's error, or else the last failed step.
+
+        An earlier one was retried or caught, and a later one with another error is most likely a clean-up.
+        """
+        steps = self.stage_flow_nodes
+        failed = [index for index, step in enumerate(steps) if _state(step.status) in ("failed", "aborted")]
+        with_same_error = [index for index in failed if self.error and steps[index].error == self.error]
+        return max(with_same_error or failed, default=None)
 
 
 class _StepLog(JenkinsModel):
@@ -119,46 +130,46 @@ class Stages:
             Stage(node.id, node.name, _state(node.status), node.message, flat=True) for node in answer.stages
         ]
 
-    def log(self, stage: Stage) -> str | None:
-        """Returns the end of the log of the step that failed, or else of the stage."""
-        return self._failed_step_log(stage) or self._graph_log(stage) or stage.error
+    def log(self, stage: Stage, most_bytes: int = TAIL_BYTES) -> str | None:
+        """Returns the end of the log of the step that failed, or else of the stage, or else its error."""
+        log = self._failed_step_log(stage, most_bytes)
+        if not log and not stage.flat:
+            log = self._graph_log(stage, most_bytes)
+        return log or stage.error
 
-    def console_tail(self) -> str:
-        """Returns the end of the build's console.
+    def console_tail(self, most_bytes: int = TAIL_BYTES) -> str:
+        """Returns the end of the build's console."""
+        return progressive_tail(self._jenkins, self._build_path, most_bytes)
 
-        It asks for the size first, because a `start` beyond the end would bring the whole log.
-        """
-        path = f"{self._build_path}/logText/progressiveText"
-        with self._jenkins.open("GET", path, params={"start": 0}) as response:
-            size = response.headers.get("X-Text-Size", "")
-            if not size.isdigit() or int(size) <= TAIL_BYTES:
-                return _tail(response.chunks(_MAX_LOG_BYTES))
-        with self._jenkins.open("GET", path, params={"start": int(size) - TAIL_BYTES}) as response:
-            return _without_first_line(_tail(response.chunks(_MAX_LOG_BYTES)))
-
-    def _failed_step_log(self, stage: Stage) -> str | None:
-        """Returns the log and the error of the stage's first failed step, if Stage View shows one."""
+    def _failed_step_log(self, stage: Stage, most_bytes: int) -> str | None:
+        """Returns the log and the error of the step that ended the stage, if Stage View shows one."""
         path = f"{self._build_path}/execution/node/{stage.id}/wfapi/describe"
         description = self._jenkins.find(path, _Description)
-        steps = description.stage_flow_nodes if description else ()
-        index = next((index for index, step in enumerate(steps) if _state(step.status) == "failed"), None)
-        if index is None:
+        index = description.index_of_failed_step() if description else None
+        if not description or index is None:
             return None
-        log = self._step_log(steps[index])
+        steps = description.stage_flow_nodes
+        log = self._step_log(steps[index], most_bytes)
         if log is None and index > 0:
             # `error "…"` prints nothing itself, and the cause is then in the step before it.
-            log = self._step_log(steps[index - 1])
+            log = self._step_log(steps[index - 1], most_bytes)
         return "\n".join(filter(None, [log, steps[index].message]))
 
-    def _step_log(self, step: _FlatNode) -> str | None:
+    def _step_log(self, step: _FlatNode, most_bytes: int) -> str | None:
         """Returns the end of the step's log as plain text, or None if the step printed nothing."""
-        log = self._jenkins.find(f"{self._build_path}/execution/node/{step.id}/wfapi/log", _StepLog)
+        step_path = f"{self._build_path}/execution/node/{step.id}"
+        log = self._jenkins.find(f"{step_path}/wfapi/log", _StepLog)
         if not log or not log.text:
             return None
         text = html.unescape(re.sub("<[^<>]*>", "", log.text))
-        return (_without_first_line(text) if log.has_more else text).rstrip()
+        if not log.has_more:
+            return text.rstrip()
+        with suppress(JenkinsRejected):
+            # Stage View gives only the last 10 kB, but the step's own page has the rest.
+            return progressive_tail(self._jenkins, f"{step_path}/log", most_bytes).rstrip()
+        return without_first_line(text).rstrip()
 
-    def _graph_log(self, stage: Stage) -> str | None:
+    def _graph_log(self, stage: Stage, most_bytes: int) -> str | None:
         """Returns the end of the stage's whole log, or None if Graph View does not give it."""
         for path in STEP_PATHS:
             query = {"nodeId": stage.id}
@@ -166,7 +177,7 @@ class Stages:
                 suppress(JenkinsRejected),
                 self._jenkins.open("GET", f"{self._build_path}/{path}/log", params=query) as log,
             ):
-                text = _tail(log.chunks(_MAX_LOG_BYTES))
+                text = tail_of(log.chunks(MAX_STREAMED_BYTES), most_bytes)
                 return None if text.strip() == _NO_LOG else text
         return None
 
@@ -203,19 +214,3 @@ def _ids_and_names(nodes: tuple[_TreeNode, ...]) -> Iterator[tuple[str, str]]:
 
 def _names_in(node: _TreeNode) -> set[str]:
     return {name for child in node.children for name in (child.name, *_names_in(child))}
-
-
-def _tail(chunks: Iterator[bytes]) -> str:
-    """Returns the whole lines among the last bytes of a stream, of which it keeps twice `TAIL_BYTES`."""
-    tail, was_cut = b"", False
-    for chunk in chunks:
-        if len(tail) + len(chunk) > 2 * TAIL_BYTES:
-            was_cut = True
-        tail = (tail + chunk)[-2 * TAIL_BYTES :]
-    text = tail.decode(errors="replace")
-    return _without_first_line(text) if was_cut else text
-
-
-def _without_first_line(text: str) -> str:
-    """Drops the first line of a text that was cut. It could hold half a secret, which no pattern knows."""
-    return text.partition("\n")[2]

@@ -5,7 +5,7 @@ These values are never stored. Their text is not redacted, so it must not be sho
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bellpull.records.observations import Stage, StageState
 from bellpull.records.report import Gap
@@ -17,6 +17,28 @@ _STATES: dict[str | None, StageState] = {
     "FAILURE": "failed",
     "NOT_BUILT": "skipped",
 }
+
+
+FailureKind = Literal["test", "stage", "job"]
+
+
+def history_name(kind: FailureKind, name: str) -> str:
+    return f"{kind}:{name}"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One thing that went wrong. It is a job's if only the build's console shows it."""
+
+    kind: FailureKind
+    name: str
+    #: The signature of its cause, or None if that could not be read.
+    signature: str | None = None
+    is_infrastructure: bool = False
+
+    @property
+    def history_name(self) -> str:
+        return history_name(self.kind, self.name)
 
 
 @dataclass(frozen=True)
@@ -121,6 +143,10 @@ class RunFacts:
     rerun_url: str | None = None
     #: Whether Jenkins has lost the earlier build on which the commit's recorded passes rest.
     earlier_build_is_gone: bool = False
+    #: Whether Jenkins has lost the run's own build. Its number may belong to another build.
+    is_gone: bool = False
+    #: Whether the build was aborted in Jenkins or ran out of time. Its aborted stages then matter.
+    was_cut_short: bool = False
     #: What could not be read.
     gaps: frozenset[Gap] = frozenset()
     #: How many children are known to exist, but were not read or only in part.

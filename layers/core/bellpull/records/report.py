@@ -9,11 +9,13 @@ from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
 from bellpull.value import Value
 
+LabelKind = Literal["infrastructure", "flaky", "elsewhere", "new"]
+
 
 class Label(Value):
-    """Advice on whose fault a failure is. It never changes the status."""
+    """Whose fault a failure seems to be. That can earn it a retry, but never a pass."""
 
-    kind: Literal["infrastructure", "flaky", "elsewhere", "new"]
+    kind: LabelKind
     #: Links to the builds that support the label, each as a caption and an address.
     evidence: tuple[tuple[str, str], ...] = ()
 
@@ -25,6 +27,10 @@ class FailedStage(Value):
     url: str
     log: str | None = None
     label: Label | None = None
+    #: The most telling line of the log.
+    cause: str | None = None
+    #: The stage had not failed, but was running when the build was aborted.
+    was_aborted: bool = False
 
 
 class FailedTest(Value):
@@ -44,6 +50,22 @@ class FailureGroup(Value):
     message: str | None = None
     tests: tuple[FailedTest, ...]
     count: int
+
+
+class RetriedFailure(Value):
+    """A failure that was retried, and the label that earned it that."""
+
+    #: None if the repository shows no names.
+    name: str | None = None
+    label: Label
+
+
+class RetriedBuild(Value):
+    """The first few failures of a build that deserved a retry, and how many more it had."""
+
+    number: int
+    failures: tuple[RetriedFailure, ...]
+    more_failures: int = 0
 
 
 #: A part of a build that could not be read. `tests-cut` is a test report that was read only in part.
@@ -78,7 +100,7 @@ class Report(Record):
     rerun_stages: tuple[str, ...] = ()
     failed_test_count: int = 0
     groups: tuple[FailureGroup, ...] = ()
-    #: The end of the console, if no test and no stage's log explains the failure.
+    #: An excerpt of the console, if no test and no stage's log explains the failure.
     console: FailedStage | None = None
     #: The tests that failed at first, and passed when the build retried them.
     retried_tests: tuple[str, ...] = ()
@@ -90,6 +112,18 @@ class Report(Record):
     gaps: tuple[Gap, ...] = ()
     #: How many child builds are known to exist, but were not read or only in part.
     children_left_out: int = 0
+    #: The most telling line of the log that most likely shows where the failure began.
+    cause: str | None = None
+    #: How many stages Jenkins stopped because of the failures. They are not among the failed stages.
+    interrupted_stage_count: int = 0
+    #: The kinds of label that the failures have. Whatever could not be read counts as `new`.
+    label_kinds: tuple[LabelKind, ...] = ()
+    #: Running the command again would skip some stages that have passed.
+    rerun_reuses: bool = False
+    #: Why this build, and each earlier attempt of its run, deserved a retry.
+    retries: tuple[RetriedBuild, ...] = ()
+    #: In a report on a running build, this says that a failure so far would not be retried.
+    rules_out_retry: bool = False
 
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:
@@ -98,7 +132,7 @@ class Report(Record):
 
     @property
     def has_failures(self) -> bool:
-        return bool(self.failed_stage_count or self.failed_test_count or self.console)
+        return bool(self.failed_stage_count or self.failed_test_count or self.failed_stages or self.console)
 
     @property
     def offer(self) -> Reuse | None:

@@ -9,8 +9,10 @@ from typing import ClassVar, Self
 from bellpull.config.patterns import Patterns
 from bellpull.messages import Key
 from bellpull.records.base import Rank, Record
+from bellpull.records.failure_history import name_digest
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
+from bellpull.value import Value
 
 #: This keeps items small, and the trigger within the 200 kB that Jenkins accepts in a form.
 _MAX_STAGE_BYTES = 40_000
@@ -37,6 +39,17 @@ def _is_safe_in_a_list(name: str) -> bool:
     return bool(name) and name == name.strip() and not re.search(r"[,*\n]", name)
 
 
+class UnresolvedFailure(Value):
+    """A test or stage that has failed on a commit, and has not passed there since."""
+
+    #: The digest and the name of its `FailureHistory`.
+    digest: str
+    name: str
+    signature: str | None = None
+    #: The address of the first build in which it failed with this signature.
+    url: str
+
+
 class StageResults(Record):
     """The sum of one pipeline's runs on one commit and base of one pull request, within one reuse scope."""
 
@@ -55,8 +68,9 @@ class StageResults(Record):
     enclosing: tuple[str, ...] = ()
     #: When the oldest build that these passes and artifacts rest on was started.
     since: float = 0
-    #: The tests and stages that have failed here, each with its build's URL. One that then passes is flaky.
+    #: The first release's form of `failures`: each name with its build's URL.
     failing: dict[str, str] = {}
+    failures: tuple[UnresolvedFailure, ...] = ()
 
     @classmethod
     def of(cls, request: Request, run: Run) -> Self:
@@ -74,6 +88,18 @@ class StageResults(Record):
         if not self.build:
             return None
         return Reuse(build=self.build, run_id=self.run_id, stages=self.passed, since=self.since)
+
+    @property
+    def unresolved(self) -> tuple[UnresolvedFailure, ...]:
+        """Returns the tests and stages that have failed here. One that then passes is flaky."""
+        older = (
+            UnresolvedFailure(digest=name_digest(name), name=name, url=url)
+            for name, url in self.failing.items()
+        )
+        return (*self.failures, *older)
+
+    def with_unresolved(self, failures: tuple[UnresolvedFailure, ...]) -> Self:
+        return self.replace(failing={}, failures=failures)
 
     def with_build(
         self,

@@ -1,6 +1,6 @@
 """Words a stored report as Markdown. The first few failures are shown, and the rest are folded."""
 
-from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Gap, Label, Report
+from bellpull.records.report import FailedStage, FailedTest, FailureGroup, Gap, Label, Report, RetriedBuild
 from bellpull.replies.markup import block, code, counted, folded, link, paragraphs
 
 _SHOWN_STAGES = 5
@@ -51,27 +51,52 @@ def retried_tests(report: Report) -> str | None:
     return f"**{title}**\n{names}" if len(report.retried_tests) <= _SHOWN_TESTS else folded(title, names)
 
 
+def retried_failures(build: RetriedBuild) -> str:
+    """Returns what failed in a build that was retried, with the evidence that earned it the retry."""
+    failures = [
+        f"{code(failure.name) if failure.name else 'a failure'}{_label(failure.label)}"
+        for failure in build.failures
+    ]
+    if build.more_failures:
+        failures.append(f"and {build.more_failures:,} more")
+    return "; ".join(failures)
+
+
 def _details(report: Report, stage_limit: int, group_limit: int) -> str:
     stages, groups = report.failed_stages[:stage_limit], report.groups[:group_limit]
+    failed = [stage for stage in stages if not stage.was_aborted]
+    aborted = [stage for stage in stages if stage.was_aborted]
     return paragraphs(
-        _failed_stages(stages),
+        block(report.cause) if report.cause else None,
+        _stage_list("Failed stages", failed, report.cause),
+        _interrupted_stages(report.interrupted_stage_count),
         _failed_tests(groups),
+        _stage_list("Running when the build was aborted", aborted, report.cause),
         *map(_stage_log, stages),
         _console_log(report.console),
-        _left_out(report, len(stages), sum(len(group.tests) for group in groups)),
+        _left_out(report, len(failed), sum(len(group.tests) for group in groups)),
         _GRAPH_VIEW_WOULD_HELP if report.lacks_graph_view else None,
     )
 
 
-def _failed_stages(stages: tuple[FailedStage, ...]) -> str | None:
+def _stage_list(title: str, stages: list[FailedStage], shown_cause: str | None) -> str | None:
     if not stages:
         return None
-    lines = [f"- {link(code(stage.name), stage.url)}{_label(stage.label)}" for stage in stages]
+    lines = [_stage(stage, shown_cause) for stage in stages]
     shown, rest = lines[:_SHOWN_STAGES], lines[_SHOWN_STAGES:]
     return paragraphs(
-        "\n".join(["**Failed stages**", *shown]),
+        "\n".join([f"**{title}**", *shown]),
         folded(counted(len(rest), "more stage"), "\n".join(rest)) if rest else None,
     )
+
+
+def _stage(stage: FailedStage, shown_cause: str | None) -> str:
+    line = f"- {link(code(stage.name), stage.url)}{_label(stage.label)}"
+    return f"{line}: {code(stage.cause)}" if stage.cause and stage.cause != shown_cause else line
+
+
+def _interrupted_stages(count: int) -> str | None:
+    return f"Jenkins then stopped {counted(count, 'other stage')}." if count else None
 
 
 def _failed_tests(groups: tuple[FailureGroup, ...]) -> str | None:
@@ -118,14 +143,17 @@ def _stage_log(stage: FailedStage) -> str | None:
     if not stage.log:
         return None
     # The name goes inside the fold: a summary is HTML, where code spans do not protect it.
-    return folded("End of a failed stage's log", paragraphs(code(stage.name), block(stage.log)))
+    return folded("From a stage's log", paragraphs(code(stage.name), block(stage.log)))
 
 
 def _console_log(console: FailedStage | None) -> str | None:
-    if not console or not console.log:
+    if not console:
         return None
-    heading = link("Console", console.url) + _label(console.label)
-    return folded("End of the log", paragraphs(heading, block(console.log)))
+    heading = link("Console", console.url)
+    return paragraphs(
+        f"- {heading}{_label(console.label)}" if console.label else None,
+        folded("From the console log", paragraphs(heading, block(console.log))) if console.log else None,
+    )
 
 
 def _left_out(report: Report, listed_stages: int, listed_tests: int) -> str | None:

@@ -7,6 +7,7 @@ from bellpull.records.observations import Fault
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Evidence, FullRunResult, Run
+from bellpull.replies.failures import retried_failures
 from bellpull.replies.faults import explanation_for_run
 from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
 
@@ -48,11 +49,11 @@ def headline(request: Request, run: Run, report: Report | None) -> str | None:
             headline = f"✅ {name}**Passed**{took}{_reused_stages(run)}."
             if request.partial:
                 headline += " This was a partial run, so the required status is unchanged."
-            return f"{headline} {_retries(run)}" if run.retried else headline
+            return f"{headline} {_retries(run, report)}" if run.retried else headline
         case "failed":
             where = " in the merge queue" if isinstance(request.trigger, MergeGroupChanged) else ""
             headline = f"❌ {name}**Failed**{where}{took}{_failure_counts(report)}"
-            return f"{headline}. {_retries(run)}" if run.retried else headline
+            return f"{headline}. {_retries(run, report)}" if run.retried else headline
         case "unbuilt":
             return f"⚠️ {name}**Not built**: the pipeline ended without testing anything."
         case "lost":
@@ -86,9 +87,13 @@ def _reused_stages(run: Run) -> str:
     return f", told to reuse {counted(count, 'stage')}" if count else ""
 
 
-def _retries(run: Run) -> str:
-    builds = ", ".join(link(f"#{build.number}", build.url) for build in run.retried)
-    return f"Retried automatically after an infrastructure failure in {builds}."
+def _retries(run: Run, report: Report | None) -> str:
+    links = {build.number: link(f"#{build.number}", build.url) for build in run.retried}
+    if not run.plan.flaky_retries:
+        return f"Retried automatically after an infrastructure failure in {', '.join(links.values())}."
+    reasons = {build.number: f": {retried_failures(build)}" for build in (report.retries if report else ())}
+    lines = [f"- {build_link}{reasons.get(number, '')}" for number, build_link in links.items()]
+    return "\n".join(["Retried automatically after these failures:", *lines])
 
 
 def _failure_counts(report: Report | None) -> str:
@@ -115,13 +120,33 @@ def next_step(request: Request, run: Run, report: Report | None) -> str | None:
     if run.outcome.kind not in ("failed", "unbuilt", "lost"):
         return None
     rerun = _rerun_command(request, run)
-    if not report or not report.rerun_stages:
+    if not report or run.outcome.kind != "failed":
         return _offer("**Next:** once that is put right, or to try again:", request, rerun)
+    advice = f"**Next:** {_advice(report)}"
+    if report.rerun_reuses:
+        return _offer(
+            f"{advice} run again, which reuses what has passed:", request, rerun.with_options(stage_list=None)
+        )
+    is_passing_trouble = bool(report.label_kinds) and set(report.label_kinds) <= {"flaky", "infrastructure"}
+    if not report.rerun_stages or is_passing_trouble:
+        return _offer(f"{advice} run again:", request, rerun)
     rerun_failed = rerun.with_options(stage_list=report.rerun_stages, extra_stage=None)
     return paragraphs(
-        _offer("**Next:** push a fix, or rerun only what failed:", request, rerun_failed),
-        f"Then `{request.prefix} run` reuses what has passed, and sets the required status.",
+        _offer(f"{advice} rerun only what failed:", request, rerun_failed),
+        "The required status then needs a full run.",
     )
+
+
+def _advice(report: Report) -> str:
+    """Returns the beginning of a sentence that goes on with what to run."""
+    kinds = set(report.label_kinds)
+    if not kinds or "new" in kinds:
+        return "push a fix, or"
+    if "elsewhere" in kinds:
+        return "this also fails without your change. Update your branch once that is fixed, or"
+    if "flaky" in kinds:
+        return "this is a known flake, so"
+    return "the infrastructure failed, so"
 
 
 def _rerun_command(request: Request, run: Run) -> Command:

@@ -1,18 +1,23 @@
-"""Classifies a failed build: which stages and tests failed, and whether the infrastructure is to blame.
+"""Classifies a failed build: which stages and tests failed, why, and whether the infrastructure is to blame.
 
 Whether a failure is flaky, or also occurs elsewhere, depends on other builds: see `rules/flakes.py`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 from bellpull.config import Repo
 from bellpull.config.patterns import Patterns
-from bellpull.records.build_facts import BuildFacts, JUnitFailure, RunFacts, StageInBuild
-from bellpull.rules.excerpts import without_noise
+from bellpull.records.build_facts import BuildFacts, Failure, JUnitFailure, RunFacts, StageInBuild
+from bellpull.rules.excerpts import Excerpt, Excerpter, without_noise
+from bellpull.rules.failed_stages import FailedStages
+from bellpull.rules.signatures import signature
 
-MAX_LOGS = 6
 MAX_GROUPS = 20
 MAX_TESTS = 80
+#: `infrastructure` is matched against an excerpt and this much of the log's end. A match anywhere else is
+#: more likely a fault that the build got over.
+_ENDING_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -21,18 +26,20 @@ class ClassifiedStage:
 
     name: str
     build_url: str
-    log: str | None
-    is_infrastructure: bool
+    excerpt: Excerpt | None
+    #: None if other failures account for this one, such as a test in the stage or a child that it awaited.
+    failure: Failure | None
+    #: The stage had not failed, but was running when the build was aborted.
+    was_aborted: bool = False
 
 
 @dataclass(frozen=True)
 class ClassifiedTest:
     """A failed test."""
 
-    name: str
+    failure: Failure
     #: The innermost failed stage around the test.
     stage: str | None
-    is_infrastructure: bool
     cells: tuple[str, ...] = ()
 
 
@@ -40,188 +47,157 @@ class ClassifiedTest:
 class ClassifiedGroup:
     """Tests that failed with the same message. `count` includes those that are not listed."""
 
-    message: str | None
+    excerpt: Excerpt | None
     tests: tuple[ClassifiedTest, ...]
     count: int
 
 
 @dataclass(frozen=True)
 class Classification:
-    """What failed in a run. Its names, messages and logs are not yet redacted."""
+    """What failed in a run. Its excerpts are redacted, but its names are not."""
 
     stage_count: int
     failed_stages: tuple[ClassifiedStage, ...]
+    #: How many more stages read as failed, because Jenkins stopped them after those failures.
+    interrupted_stage_count: int
     #: The names of the failed stages in which the failure most likely began. Cells and phases are not stages.
     culprit_names: tuple[str, ...]
     #: Set if no test and no stage's log explains the failure.
     console: ClassifiedStage | None
+    #: The most telling line of the log that most likely shows where the failure began.
+    cause: str | None
     failed_test_count: int
     test_groups: tuple[ClassifiedGroup, ...]
-    #: Whether the infrastructure alone is to blame, so that the run may be retried.
-    infrastructure_only: bool
+    #: Whether nothing was left unread or unlisted that may hold another failure.
+    is_complete: bool
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """Returns each distinct thing that failed by itself."""
+        stages = (stage.failure for stage in (self.console, *self.failed_stages) if stage and stage.failure)
+        tests = (test.failure for group in self.test_groups for test in group.tests)
+        return tuple(dict.fromkeys([*stages, *tests]))
+
+    @property
+    def infrastructure_only(self) -> bool:
+        """Returns whether no test failed, and the infrastructure is to blame for all that did."""
+        if not self.is_complete or not self.failures or self.failed_test_count:
+            return False
+        return all(failure.is_infrastructure for failure in self.failures)
 
 
-def classify(facts: RunFacts, repo: Repo) -> Classification:
-    """Returns what failed. `facts` holds the logs that `logs_to_read` and `console_to_read` ask for."""
-    infrastructure = Patterns(repo.infrastructure, multiline=True)
-
-    def classified(name: str, build: BuildFacts, log: str | None) -> ClassifiedStage:
-        return ClassifiedStage(name, build.url, log, _matches(infrastructure, log))
-
-    stages, causes = [], []
-    real_stages = [failed for failed in _failed_stages(facts) if not failed.is_whole_build]
-    failed_children = _failed_children(facts, _failed_stages(facts))
-    for failed in _failed_stages(facts):
-        stage = classified(failed.stage.name, failed.build, facts.stage_logs.get(failed.key))
-        stages.append(stage)
-        if not _only_waited(failed, failed_children):
-            causes.append(stage)
-
-    console_build = console_to_read(facts)
-    console = classified("Console", console_build, facts.console) if console_build else None
-    test_count = sum(build.failed_test_count for build in facts.builds) or facts.summary_failed_test_count
-    if console:
-        # The console takes the place of its own build's logs, but says nothing of another build.
-        causes = [console, *(cause for cause in causes if cause.build_url != console.build_url)]
-    # What could not be read may hold a failure of the code.
-    may_be_the_code = test_count > 0 or bool(facts.gaps)
-    return Classification(
-        stage_count=_stage_count(facts),
-        failed_stages=tuple(stages),
-        culprit_names=tuple(dict.fromkeys(culprit.stage.name for culprit in _origins(facts, real_stages))),
-        console=console,
-        failed_test_count=test_count,
-        test_groups=_test_groups(facts, repo, infrastructure),
-        infrastructure_only=not may_be_the_code and all(cause.is_infrastructure for cause in causes),
-    )
+def classify(facts: RunFacts, repo: Repo, excerpter: Excerpter) -> Classification:
+    """Returns what failed. `facts` holds the logs that `FailedStages` asks for."""
+    return _Classifier(facts, repo, excerpter).classify()
 
 
-def logs_to_read(facts: RunFacts, repo: Repo) -> list[StageInBuild]:
-    """Returns the failed stages whose logs are worth reading, with the likely culprits first."""
-    if repo.details != "excerpts" and not repo.infrastructure:
-        return []  # A log would be neither shown nor matched.
-    culprits = _culprits(facts)
-    culprit_keys = {culprit.key for culprit in culprits}
-    others = [failed for failed in _failed_stages(facts) if failed.key not in culprit_keys]
-    explained = stages_explained_by_tests(facts)
-    return [failed for failed in (*culprits, *others) if failed.stage.name not in explained][:MAX_LOGS]
+class _Classifier:
+    def __init__(self, facts: RunFacts, repo: Repo, excerpter: Excerpter) -> None:
+        self._facts = facts
+        self._shows_messages = repo.details == "excerpts"
+        self._infrastructure = Patterns(repo.infrastructure, multiline=True)
+        self._log_excerpt = cache(excerpter.of_log)
+        self._test_excerpt = cache(excerpter.of_test)
+        self._stages = FailedStages(facts)
+        self._console_build = self._stages.console_to_read()
 
+    def classify(self) -> Classification:
+        facts, groups = self._facts, self._test_groups()
+        test_count = sum(build.failed_test_count for build in facts.builds) or facts.summary_failed_test_count
+        listed_test_count = sum(len(group.tests) for group in groups)
+        return Classification(
+            stage_count=self._stages.stage_count,
+            failed_stages=tuple(map(self._stage, self._stages.all)),
+            interrupted_stage_count=len(self._stages.interrupted),
+            culprit_names=self._stages.names_to_rerun,
+            console=self._console(self._console_build) if self._console_build else None,
+            cause=self._cause(),
+            failed_test_count=test_count,
+            test_groups=groups,
+            is_complete=not facts.gaps and listed_test_count >= test_count,
+        )
 
-def console_to_read(facts: RunFacts) -> BuildFacts | None:
-    """Returns the build whose console must explain the failure, or None if a test or a stage's log does."""
-    if _may_have_failed_beside_its_children(facts):
-        return facts.own_build
-    if facts.failed_tests or any(facts.stage_logs.values()):
-        return None
-    culprits = _culprits(facts)
-    return culprits[0].build if culprits else facts.own_build
+    def _stage(self, failed: StageInBuild) -> ClassifiedStage:
+        log = self._facts.stage_logs.get(failed.key)
+        was_aborted = self._was_aborted(failed)
+        failure = None
+        if failed.build is self._console_build:
+            # The console takes the place of its own build's logs, but says nothing of another build.
+            failure = self._failure(Failure("stage", failed.stage.name), self._facts.console)
+        elif not self._stages.only_waited(failed) and not self._stages.holds_a_failed_test(failed):
+            failure = self._failure(Failure("stage", failed.stage.name), log)
+        return ClassifiedStage(
+            name=self._stages.name_of(failed),
+            build_url=failed.build.url,
+            excerpt=self._log_excerpt(log) if log else None,
+            failure=None if was_aborted else failure,
+            was_aborted=was_aborted,
+        )
 
+    def _was_aborted(self, failed: StageInBuild) -> bool:
+        return failed.stage.state == "aborted" and self._facts.was_cut_short
 
-def stages_explained_by_tests(facts: RunFacts) -> set[str]:
-    """Returns the names of the stages that hold a failed test."""
-    return {name for test in facts.failed_tests for name in (*test.stages, *test.cells)}
+    def _console(self, build: BuildFacts) -> ClassifiedStage:
+        log = self._facts.console
+        has_failed_stage = any(failed.build is build for failed in self._stages.all)
+        failure = None
+        if not has_failed_stage and not self._facts.was_cut_short:
+            failure = self._failure(Failure("job", build.name), log)
+        return ClassifiedStage("Console", build.url, self._log_excerpt(log) if log else None, failure)
 
+    def _cause(self) -> str | None:
+        facts = self._facts
+        # What a stage printed before it was aborted is no error, and is not put first.
+        culprits = (culprit for culprit in self._stages.culprits if not self._was_aborted(culprit))
+        logs = [facts.stage_logs.get(culprit.key) for culprit in culprits]
+        if not self._console_build or not self._console_build.child_results:
+            logs.insert(0, facts.console)
+        elif not facts.failed_tests:
+            logs.append(facts.console)  # A parent's console mostly just reports its children's failures.
+        return next(filter(None, (self._log_excerpt(log).cause for log in logs if log)), None)
 
-def _may_have_failed_beside_its_children(facts: RunFacts) -> bool:
-    """Returns whether the run's own build is a parent whose own work, if it failed, shows nowhere else."""
-    own = facts.own_build
-    if not own.child_results or own.only_runs_children or own.failed_tests:
-        return False
-    return not any(failed.build is own for failed in _failed_stages(facts))
+    def _failure(self, failure: Failure, log: str | None) -> Failure:
+        """Adds what the log shows. Without a log the cause is unknown, so the failure has no signature."""
+        if not log:
+            return failure
+        excerpt = self._log_excerpt(log)
+        texts = (excerpt.text, without_noise(log[-_ENDING_CHARACTERS:]))
+        is_infrastructure = any(map(self._infrastructure.found_in, texts))
+        return replace(failure, signature=signature(excerpt.error_lines), is_infrastructure=is_infrastructure)
 
+    def _test_groups(self) -> tuple[ClassifiedGroup, ...]:
+        """Returns the largest groups of failed tests, which share `MAX_TESTS` places evenly.
 
-def _failed_stages(facts: RunFacts) -> list[StageInBuild]:
-    """Returns the stages that failed or are unstable. The rerun stage is unstable on purpose."""
+        Only the tests that get a place are classified: there can be thousands, and time is limited.
+        """
+        by_message: dict[str | None, list[tuple[BuildFacts, JUnitFailure]]] = {}
+        for build in self._facts.builds:
+            for test in build.failed_tests:
+                # Where messages are not shown, all the tests form one group.
+                message = test.message if self._shows_messages else None
+                by_message.setdefault(message, []).append((build, test))
+        commonest = sorted(by_message, key=lambda message: len(by_message[message]), reverse=True)[
+            :MAX_GROUPS
+        ]
 
-    def has_failed(found: StageInBuild) -> bool:
-        if found.stage.state == "unstable":
-            return found.stage.name != facts.rerun_stage
-        return found.stage.state == "failed"
+        groups: list[ClassifiedGroup] = []
+        places_left = MAX_TESTS
+        for message in commonest:
+            tests, groups_left = by_message[message], len(commonest) - len(groups)
+            listed = tuple(self._test(build, test) for build, test in tests[: places_left // groups_left])
+            places_left -= len(listed)
+            groups.append(
+                ClassifiedGroup(self._test_excerpt(message) if message else None, listed, len(tests))
+            )
+        return tuple(groups)
 
-    return [found for found in facts.stages if has_failed(found)] + _failed_whole_builds(facts)
-
-
-def _failed_whole_builds(facts: RunFacts) -> list[StageInBuild]:
-    """Returns the children that failed, with no stage, cell or phase of their own to show where.
-
-    An aborted child counts only if none failed, since a parent often aborts the others after one failure.
-    """
-    failures = {"FAILURE", "UNSTABLE"}
-    if not any(child.result in failures for child in facts.children if not child.child_results):
-        failures.add("ABORTED")
-
-    def is_explained(child: BuildFacts) -> bool:
-        has_failed_stage = any(stage.state in ("failed", "unstable", "aborted") for stage in child.stages)
-        may_have_failed_itself = not child.only_runs_children and child.result != "ABORTED"
-        if has_failed_stage or may_have_failed_itself:
-            return has_failed_stage
-        return not failures.isdisjoint(child.child_results)
-
-    failed = (child for child in facts.children if child.result in failures)
-    return [StageInBuild.whole(child) for child in failed if not is_explained(child)]
-
-
-def _culprits(facts: RunFacts) -> list[StageInBuild]:
-    return _origins(facts, _failed_stages(facts))
-
-
-def _origins(facts: RunFacts, failed_stages: list[StageInBuild]) -> list[StageInBuild]:
-    """Returns those of these stages in which the failure most likely began.
-
-    Where Jenkins does not tell which stage started which child, every failed stage of the run's own build
-    most likely only waited. That guess is good enough for a suggestion, but not for a retry.
-    """
-    own, failed_children = facts.own_build, _failed_children(facts, failed_stages)
-    origins = [failed for failed in failed_stages if not _only_waited(failed, failed_children)]
-    if failed_children and own.builds_by_stage is None and not own.awaited_by_stage:
-        return [failed for failed in origins if failed.build is not own]
-    return origins
-
-
-def _failed_children(facts: RunFacts, failed_stages: list[StageInBuild]) -> set[str]:
-    """Returns the addresses of the children with these stages. An abort is more often effect than cause."""
-    builds = (failed.build for failed in failed_stages if failed.build is not facts.own_build)
-    return {build.url for build in builds if build.result != "ABORTED"}
-
-
-def _only_waited(failed: StageInBuild, failed_children: set[str]) -> bool:
-    return not failed_children.isdisjoint(failed.build.awaited_by_stage.get(failed.stage.id, ()))
-
-
-def _stage_count(facts: RunFacts) -> int:
-    """Returns how many stages there are. The rerun stage counts only if it failed."""
-    stages = (found.stage for found in facts.stages)
-    count = sum(1 for stage in stages if stage.name != facts.rerun_stage or stage.state == "failed")
-    whole_builds = {child.url for child in facts.children if child.is_a_single_step}
-    return count + len(whole_builds | {failed.build.url for failed in _failed_whole_builds(facts)})
-
-
-def _test_groups(facts: RunFacts, repo: Repo, infrastructure: Patterns) -> tuple[ClassifiedGroup, ...]:
-    """Returns the largest groups of failed tests, which share `MAX_TESTS` places evenly.
-
-    Only the tests that get a place are classified: there can be thousands, and patterns have limited time.
-    """
-    by_message: dict[str | None, list[JUnitFailure]] = {}
-    for test in facts.failed_tests:
-        # Where messages are not shown, all the tests form one group.
-        message = test.message if repo.details == "excerpts" else None
-        by_message.setdefault(message, []).append(test)
-    commonest = sorted(by_message, key=lambda message: len(by_message[message]), reverse=True)[:MAX_GROUPS]
-    failed_stage_names = {failed.stage.name for failed in _failed_stages(facts)}
-
-    def classified(test: JUnitFailure) -> ClassifiedTest:
-        stage = next((name for name in test.stages if name in failed_stage_names), None)
-        return ClassifiedTest(test.name, stage, _matches(infrastructure, test.message), test.cells)
-
-    groups: list[ClassifiedGroup] = []
-    places_left = MAX_TESTS
-    for message in commonest:
-        tests, groups_left = by_message[message], len(commonest) - len(groups)
-        listed = tests[: places_left // groups_left]
-        places_left -= len(listed)
-        groups.append(ClassifiedGroup(message, tuple(map(classified, listed)), count=len(tests)))
-    return tuple(groups)
-
-
-def _matches(patterns: Patterns, text: str | None) -> bool:
-    return patterns.found_in(without_noise(text)) if text else False
+    def _test(self, build: BuildFacts, test: JUnitFailure) -> ClassifiedTest:
+        message = test.message or ""
+        failure = Failure(
+            "test",
+            test.name,
+            signature(self._test_excerpt(message).error_lines),
+            is_infrastructure=bool(message) and self._infrastructure.found_in(without_noise(message)),
+        )
+        stage = self._stages.around(build, test)
+        return ClassifiedTest(failure, self._stages.name_of(stage) if stage else None, test.cells)

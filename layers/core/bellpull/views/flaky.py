@@ -13,7 +13,7 @@ class FlakyEntry(View):
     """How often one test or stage has flaked and failed."""
 
     repo: str
-    #: `test` or `stage`.
+    #: `test`, `stage`, or `job` for a failure that only a console showed.
     kind: str
     name: str
     recent_flakes: int

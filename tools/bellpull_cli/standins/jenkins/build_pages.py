@@ -31,8 +31,8 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
             return answers.api(junit.REPORT(build.report), request)
         case ["testReport", "api", "json"] if report := build_exports.matrix_report(build):
             return answers.api(report, request)
-        case ["logText", "progressiveText"]:
-            return logs.progressive(build, request)
+        case [*owner, "logText", "progressiveText"]:
+            return _progressive_text(build, owner, request)
         case ["consoleText"]:
             return Response(logs.console(build).plain(), mimetype="text/plain")
         case ["artifact", *parts] if "/".join(parts) in build.artifacts:
@@ -42,6 +42,18 @@ def serve(build: Build, path: list[str], request: Request) -> Response:
         case [prefix, name] if is_pipeline and prefix == _graph_view_prefix(build, name):
             return _graph_view(Flow(build), name, request)
     raise NotFound
+
+
+def _progressive_text(build: Build, owner: list[str], request: Request) -> Response:
+    """Serves the log of the build, or of one of its steps."""
+    match owner:
+        case []:
+            text, is_running = logs.console(build), build.end is None
+        case ["execution", "node", node_id, "log"] if build.job.kind == "pipeline":
+            text, is_running = Flow(build).step_log(node_id)
+        case _:
+            raise NotFound
+    return logs.progressive(text, is_running, build.job.jenkins.version, request)
 
 
 def _signal(build: Build, signal: str, request: Request) -> Response:

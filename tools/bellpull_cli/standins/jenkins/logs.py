@@ -184,14 +184,13 @@ def console(build: Build) -> Text:
     return Text(pieces)
 
 
-def progressive(build: Build, request: Request) -> Response:
+def progressive(text: Text, running: bool, jenkins_version: str, request: Request) -> Response:
     """Serves `logText/progressiveText`."""
-    text, running = console(build), build.end is None
     start = int(request.args.get("start", "0"))
     if start > text.size:
         # Jenkins takes it that the log was rolled over.
         start = 0
-    version = tuple(map(int, build.job.jenkins.version.split(".")))
+    version = tuple(map(int, jenkins_version.split(".")))
     if version >= (2, 534) and request.headers.get("Accept", "").startswith("multipart/form-data"):
         if start < 0:  # A negative start counts from the end.
             start = text.next_line(text.size + start)

@@ -145,6 +145,14 @@ class Flow:
             view["text"] = to_html(b"".join(text.raw(start)))
         return view
 
+    def step_log(self, node_id: str) -> tuple[Text, bool]:
+        """Returns a step's own log, and whether it is still open. A node that printed nothing has none."""
+        _, step = self._find(node_id)
+        text = Text(step_lines(step) if step else [])
+        if not step or not text.size:
+            raise NotFound
+        return text, step.state == "running"
+
     def graph(self) -> Json:
         """Returns Graph View's tree of stages."""
         stages = [self._graph_stage(node) for node in self._roots]

@@ -1,0 +1,216 @@
+"""A failure is known by its signature, and a build whose every failure is a known flake is retried."""
+
+import pytest
+
+from bellpull.messages import RepoRef
+from bellpull.records.failure_history import FailureHistory, Flake
+from bellpull.records.stage_results import StageResults
+from bellpull.views.flaky import list_flaky
+from bellpull_cli.standins.jenkins import Case, Stage
+
+DNS = "fatal: unable to access 'https://example.com/': Could not resolve host"
+COMPILER = "a.c:3: error: 'x' undeclared"
+
+
+def refused(name="connects", port=40123):
+    return Case(
+        "suite", name, "FAILED", f"ConnectionError: localhost:{port} refused after 1.5s", stage="Test"
+    )
+
+
+def stages(test="failure"):
+    return [Stage("Build"), Stage("Test", test)]
+
+
+def fail(pr, *tests):
+    return pr.run(result="FAILURE", stages=stages(), tests=tests)
+
+
+def fail_to_build(pr, log):
+    return pr.run(result="FAILURE", stages=[Stage("Build", "failure", log=log)])
+
+
+def teach_a_flake(world, name="connects"):
+    pr = world.open_pull("sam")
+    fail(pr, refused(name))
+    pr.run(stages=stages("success"), tests=[Case("suite", name)])
+
+
+def flaky(world):
+    return list_flaky(world.store, [RepoRef(id=world.repo.id, name="acme/engine")], since=0)
+
+
+# Signatures
+
+
+def test_a_stage_is_flaky_only_with_the_cause_with_which_it_flaked(world, pr):
+    fail_to_build(pr, DNS)
+    pr.run(stages=[Stage("Build")])
+    assert "`Build` · *new here*" in fail_to_build(world.open_pull(), COMPILER)
+    assert "`Build` · *flaky*" in fail_to_build(world.open_pull(), DNS)
+
+
+def test_a_stage_fails_elsewhere_only_with_the_same_cause(world, pr):
+    fail_to_build(pr, "z.c:90: error: expected ';'")
+    assert "*new here*" in fail_to_build(world.open_pull(), COMPILER)
+    assert "*also failing elsewhere* (PR 2)" in fail_to_build(world.open_pull(), COMPILER)
+
+
+@pytest.mark.parametrize(
+    ("log", "label"), [(COMPILER, "*also failing elsewhere* (base branch)"), (DNS, "*new here*")]
+)
+def test_so_it_is_with_the_base_branch(world, pr, log, label):
+    world.configure('base_job = "nightly"')
+    world.jenkins.add_job("nightly").start().finish("FAILURE", stages=[Stage("Build", "failure", log=log)])
+    assert label in fail_to_build(pr, COMPILER)
+
+
+def test_a_test_is_flaky_on_another_port_but_not_with_another_message(world, pr):
+    teach_a_flake(world)
+    assert "*flaky*" in fail(pr, refused(port=51999))
+    assert "*new here*" in fail(pr, Case("suite", "connects", "FAILED", "1 != 2"))
+
+
+def test_a_job_without_stages_can_be_flaky(world, pr):
+    world.jenkins.add_job("freestyle", kind="freestyle")
+    world.configure(job="freestyle")
+    assert "Console · *new here*" in pr.run(result="FAILURE", log=DNS)
+    pr.run()
+    assert "Console · *flaky*" in world.open_pull().run(result="FAILURE", log=DNS)
+
+
+@pytest.mark.parametrize(
+    ("setting", "name"),
+    [
+        ("redact = ['corp-\\d+']", "logs in to corp-4711"),
+        ("", "long" * 200),
+        ("details = 'none'", "connects"),
+    ],
+    ids=["redacted", "long", "not shown"],
+)
+def test_the_history_does_not_depend_on_what_is_shown(world, pr, setting, name):
+    world.configure(setting)
+    teach_a_flake(world, name)
+    assert "known flake" in fail(pr, refused(name))
+    assert "known flake" not in fail(pr, refused(f"{name}1"))
+    items = world.network.backstage["dynamodb"].scan(TableName=world.environment["BELLPULL_TABLE"])["Items"]
+    assert "corp-4711" not in str(items)
+
+
+def test_a_flake_without_a_signature_stays_listed_but_excuses_nothing(world, pr):
+    flake = Flake(at=world.clock(), failed_url="failed", passed_url="passed")
+    world.store.save(
+        FailureHistory(repo_id=world.repo.id, name="test:suite.connects", flakes=(flake,), flake_count=1)
+    )
+    assert "*new here*" in fail(pr, refused())
+    assert [(entry.name, entry.flakes, entry.failures) for entry in flaky(world)] == [
+        ("suite.connects", 1, 1)
+    ]
+
+
+def test_a_failure_that_the_first_release_noted_counts_as_a_flake_when_it_passes(world, pr):
+    build = pr.start()
+    [request] = world.unfinished()
+    results = StageResults.of(request, request.runs[0])
+    world.store.save(results.replace(failing={"test:suite.connects": "earlier"}))
+    world.finish("SUCCESS", build, tests=[Case("suite", "connects")])
+    pr.expect("Passed")
+    assert [(entry.name, entry.failed_url) for entry in flaky(world)] == [("suite.connects", "earlier")]
+
+
+# Retries
+
+
+@pytest.fixture
+def retrying(world):
+    teach_a_flake(world)
+    world.configure("flaky_retries = 2\ninfrastructure = ['No space left']")
+
+
+def flake(world, *more_tests, more_stages=()):
+    world.finish("FAILURE", stages=[*stages(), *more_stages], tests=[refused(), *more_tests])
+
+
+def test_a_known_flake_is_retried_with_what_passed_and_the_evidence_is_given(world, pr, retrying):
+    pr.start()
+    flake(world, more_stages=[Stage("Pack", "failure", log="No space left")])
+    assert (world.build.number, world.options["reuse_stage_list"], pr.state) == (3673, "Build", "pending")
+    world.finish(stages=stages("success"))
+    pr.expect("Passed", "- #3672: `Pack` · *infrastructure*; `suite.connects` · *flaky* (failed, passed)")
+    assert [status.state for status in world.repo.status_log if status.sha == pr.head][-2:] == [
+        "pending",
+        "success",
+    ]
+
+
+def test_a_flake_that_keeps_failing_is_a_failure(world, pr, retrying):
+    pr.start()
+    for _ in range(3):
+        flake(world)
+    pr.expect("Failed", "- #3672: `suite.connects`", "- #3673: `suite.connects`")
+    assert (world.build.number, pr.state) == (3674, "failure")
+
+
+NOT_RETRIED = {
+    "a new test beside it": lambda world: flake(world, refused("added")),
+    "a new cause of the same test": lambda world: flake(world, Case("suite", "connects", "FAILED", "1 != 2")),
+    "a new failure of a stage": lambda world: flake(
+        world, more_stages=[Stage("Pack", "failure", log=COMPILER)]
+    ),
+    "a stage with no log": lambda world: flake(world, more_stages=[Stage("Pack", "failure")]),
+    "more tests than are compared": lambda world: flake(world, *[refused()] * 100),
+    "stages that cannot be read": lambda world: (
+        world.jenkins.faults.refuse("tree$|wfapi", 500),
+        flake(world),
+    ),
+    "a flake from long ago": lambda world: (
+        world.clock.__setattr__("now", world.clock.now + 31 * 86400),
+        flake(world),
+    ),
+}
+
+
+@pytest.mark.parametrize("end_build", NOT_RETRIED.values(), ids=NOT_RETRIED)
+def test_a_new_or_unread_failure_means_no_retry(world, pr, retrying, end_build):
+    build = pr.start()
+    end_build(world)
+    pr.expect("Failed")
+    assert (world.build, pr.state) == (build, "failure")
+
+
+def test_infrastructure_retries_alone_do_not_retry_a_flake(world, pr):
+    teach_a_flake(world)
+    world.configure("infrastructure_retries = 2\ninfrastructure = ['No space left']")
+    assert "*flaky*" in fail(pr, refused())
+
+
+@pytest.mark.parametrize("stop", [lambda pr: pr.say("/bot kill"), lambda pr: pr.push()], ids=["kill", "push"])
+def test_a_kill_or_a_push_ends_the_retries(world, pr, retrying, stop):
+    pr.start()
+    world.losing = {"details"}
+    flake(world)
+    stop(pr)
+    world.losing = set()
+    world.wait(120)
+    while pr.unread:
+        pr.expect("")
+    assert (world.build.number, world.unfinished()) == (3672, [])
+
+
+def test_a_retry_keeps_to_the_cap(world, pr, retrying):
+    world.configure("flaky_retries = 1\nmax_concurrent = 1")
+    pr.start()
+    other = world.open_pull()
+    other.say("/bot run")
+    other.expect("triggered by Bot")
+    flake(world)
+    world.tick()
+    assert [build.parameters["BOT_SHA"] for build in world.jenkins.running] == [pr.head]
+
+
+def test_the_reason_for_a_retry_shows_no_more_than_a_report_would(world, pr, retrying):
+    world.configure("flaky_retries = 1\ndetails = 'none'")
+    pr.start()
+    flake(world)
+    world.finish()
+    assert "connects" not in pr.expect("Passed", "a failure · *flaky*")
