@@ -173,7 +173,12 @@ def _was_cut_short(run: Run) -> bool:
 
 
 def _for_the_history(classification: Classification) -> list[Failure]:
-    """The infrastructure's failures say nothing about a test or a stage, and a report lists only so many."""
+    """The infrastructure's failures say nothing about a test or a stage, and a report lists only so many.
+
+    The stage around a failed test is counted too, but without a signature, so that it excuses no failure.
+    """
     failures = [failure for failure in classification.failures if not failure.is_infrastructure]
     tests = [failure for failure in failures if failure.kind == "test"]
-    return [failure for failure in failures if failure.kind != "test"][:MAX_STAGES] + tests
+    others = [failure for failure in failures if failure.kind != "test"]
+    others += [Failure("stage", name) for name in classification.stages_of_failed_tests]
+    return others[:MAX_STAGES] + tests

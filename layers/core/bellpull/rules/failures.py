@@ -62,6 +62,8 @@ class Classification:
     interrupted_stage_count: int
     #: The names of the failed stages in which the failure most likely began. Cells and phases are not stages.
     culprit_names: tuple[str, ...]
+    #: The plain names of the stages whose failed tests account for them.
+    stages_of_failed_tests: tuple[str, ...]
     #: Set if no test and no stage's log explains the failure.
     console: ClassifiedStage | None
     #: The most telling line of the log that most likely shows where the failure began.
@@ -105,11 +107,13 @@ class _Classifier:
         facts, groups = self._facts, self._test_groups()
         test_count = sum(build.failed_test_count for build in facts.builds) or facts.summary_failed_test_count
         listed_test_count = sum(len(group.tests) for group in groups)
+        with_tests = filter(self._stages.holds_a_failed_test, self._stages.all)
         return Classification(
             stage_count=self._stages.stage_count,
             failed_stages=tuple(map(self._stage, self._stages.all)),
             interrupted_stage_count=len(self._stages.interrupted),
             culprit_names=self._stages.names_to_rerun,
+            stages_of_failed_tests=tuple(dict.fromkeys(failed.stage.name for failed in with_tests)),
             console=self._console(self._console_build) if self._console_build else None,
             cause=self._cause(),
             failed_test_count=test_count,

@@ -48,12 +48,11 @@ def _progressive_text(build: Build, owner: list[str], request: Request) -> Respo
     """Serves the log of the build, or of one of its steps."""
     match owner:
         case []:
-            text, is_running = logs.console(build), build.end is None
+            return logs.progressive(build, request)
         case ["execution", "node", node_id, "log"] if build.job.kind == "pipeline":
             text, is_running = Flow(build).step_log(node_id)
-        case _:
-            raise NotFound
-    return logs.progressive(text, is_running, build.job.jenkins.version, request)
+            return logs.progressive_text(text, is_running, build.job.jenkins.version, request)
+    raise NotFound
 
 
 def _signal(build: Build, signal: str, request: Request) -> Response:

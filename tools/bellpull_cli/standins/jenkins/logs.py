@@ -184,8 +184,12 @@ def console(build: Build) -> Text:
     return Text(pieces)
 
 
-def progressive(text: Text, running: bool, jenkins_version: str, request: Request) -> Response:
-    """Serves `logText/progressiveText`."""
+def progressive(build: Build, request: Request) -> Response:
+    """Serves a build's `logText/progressiveText`."""
+    return progressive_text(console(build), build.end is None, build.job.jenkins.version, request)
+
+
+def progressive_text(text: Text, running: bool, jenkins_version: str, request: Request) -> Response:
     start = int(request.args.get("start", "0"))
     if start > text.size:
         # Jenkins takes it that the log was rolled over.
