@@ -11,6 +11,7 @@ import typer
 from . import offline
 from .doctor.command import doctor
 from .errors import CannotRun
+from .explain import explain
 from .operating import commands as operating
 from .setup.commands import rotate_webhook_secret, setup
 
@@ -62,6 +63,7 @@ def serve(
 
 app.command()(offline.parse)
 app.command()(offline.check)
+app.command()(explain)
 
 for command in (setup, doctor, rotate_webhook_secret):
     app.command(rich_help_panel="Set up a stack")(command)

@@ -1,21 +1,22 @@
-"""Streams a build's test report, which can be far larger than a function's memory."""
+"""Reads which of a build's tests failed, and why."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import Any
 
 import ijson
 
-from bellpull.http import OutcomeUnknown, Response
-from bellpull.jenkins.api import Jenkins, job_path
-from bellpull.jenkins.links import Link, link_to
+from bellpull.http import OutcomeUnknown, ServiceError
+from bellpull.jenkins.api import Jenkins
+from bellpull.jenkins.junit_stream import Case, Position, ReportStream
+from bellpull.rules.failure_messages import is_vague, with_output, with_trace
 
 MAX_REPORT_BYTES = 48_000_000
 MAX_REPORT_SECONDS = 12
 MAX_FAILURES = 10_000
 _MAX_RETRIED = 50
-#: This is well beyond what is shown, so that a secret in the shown part is whole when it is redacted.
-_MAX_TEXT_CHARACTERS = 3000
+#: This many tests with a vague message get their trace, in one request, and then their output, in one each.
+_MAX_TRACES = 2000
+_MAX_OUTPUTS = 20
 #: `flakyFailures` exports no fields, but its entries show that a passing test was retried.
 _SUITES = "suites[enclosingBlockNames,cases[className,name,status,errorDetails,flakyFailures[message]]]"
 _TREE = f"failCount,{_SUITES},childReports[child[url],result[{_SUITES}]]"
@@ -44,7 +45,7 @@ class Tests:
     retried: list[str] = field(default_factory=list)
     #: The tests that passed, among those that the caller asked about.
     passed: set[str] = field(default_factory=set)
-    #: Whether reading stopped before the end of the report.
+    #: Whether reading stopped before the end of the report, or before vague messages were completed.
     cut: bool = False
 
 
@@ -55,98 +56,93 @@ def read_tests(
     asked: Container[str] = frozenset(),
     max_failures: int = MAX_FAILURES,
     own_only: bool = False,
+    complete_messages: bool = True,
 ) -> Tests:
     """Returns the build's test results, which are empty if it published no report.
 
     Passed tests are too many to keep, so only those named in `asked` are noted. `own_only` leaves out the
-    tests that the report gathers from other builds.
+    tests that the report gathers from other builds. `complete_messages` adds the trace or the output of a
+    test whose message is vague, which takes further requests.
     """
     gatherer = _Gatherer(number, asked, max_failures)
     tests = gatherer.tests
-    path = f"{job_path(job)}/{number}/testReport/api/json"
-    with jenkins.open(
-        "GET", path, tolerate=(404,), params={"tree": _SUITES if own_only else _TREE}
-    ) as response:
+    report = ReportStream(jenkins, job, number, MAX_REPORT_BYTES, MAX_REPORT_SECONDS)
+    with report.open(_SUITES if own_only else _TREE) as cases:
         try:
-            if response.status != 404:
-                gatherer.gather(_json_events(response))
+            for case in cases:
+                gatherer.add(case)
         except (OutcomeUnknown, ijson.JSONError):
             tests.cut = True
-    tests.failure_count = max(gatherer.stated_count - gatherer.borrowed_count, tests.failure_count)
+    tests.failure_count = max(report.stated_failures - gatherer.borrowed_count, tests.failure_count)
     # A test that passed in one cell and failed in another has not passed.
     tests.passed -= gatherer.asked_and_failed
+    if complete_messages and gatherer.vague:
+        try:
+            _add_traces(report, gatherer.vague)
+            _add_outputs(report, gatherer.vague)
+        except (ServiceError, ijson.JSONError):
+            tests.cut = True
     return tests
 
 
-def _json_events(response: Response) -> Iterator[tuple[str, str, Any]]:
-    """Yields the path, kind and value of each of the parser's events, as the response arrives."""
-    events = ijson.sendable_list()
-    parser = ijson.parse_coro(events)
-    for chunk in response.chunks(MAX_REPORT_BYTES, MAX_REPORT_SECONDS):
-        parser.send(chunk)
-        yield from events
-        events.clear()
-    parser.close()
-    yield from events
+def _add_traces(report: ReportStream, vague: dict[Position, Failure]) -> None:
+    """Only a failed test has a trace, so one request for all that lie between the vague ones costs little."""
+    first, last = min(vague), max(vague)
+    with report.open_range("errorStackTrace", first, last) as cases:
+        for case in cases:
+            failure = vague.get(case.position)
+            if failure and failure.name == case.name:
+                failure.message = with_trace(failure.message, case.fields.get("errorStackTrace"))
+
+
+def _add_outputs(report: ReportStream, vague: dict[Position, Failure]) -> None:
+    """Every test has output, if only its whole suite's, so this asks for one test at a time."""
+    still_vague = (position for position, failure in vague.items() if is_vague(failure.message))
+    for position in list(still_vague)[:_MAX_OUTPUTS]:
+        failure = vague[position]
+        with report.open_range("stderr,stdout", position, position) as cases:
+            for case in cases:
+                if failure.name == case.name:
+                    failure.message = with_output(
+                        failure.message, case.fields.get("stderr"), case.fields.get("stdout")
+                    )
 
 
 class _Gatherer:
-    """Adds each test case to `tests` as soon as its last field has been parsed."""
+    """Adds each test case to `tests` as it streams past."""
 
     def __init__(self, number: int, asked: Container[str], max_failures: int) -> None:
         self._number = number
         self._asked = asked
         self._max_failures = max_failures
-        #: The matrix cell whose part of the report is being read. Jenkins names it before its tests.
-        self._cell: Link | None = None
         self.tests = Tests()
         self.asked_and_failed: set[str] = set()
-        #: How many failures the report says that it has, and how many were in cells of older builds.
-        self.stated_count = 0
+        #: The failures whose messages do not tell the cause.
+        self.vague: dict[Position, Failure] = {}
+        #: How many failures were in cells of older builds.
         self.borrowed_count = 0
 
-    def gather(self, events: Iterator[tuple[str, str, Any]]) -> None:
-        test_case: dict[str, str] = {}
-        stages: list[str] = []
-        for path, event, value in events:
-            parent, _, name = path.rpartition(".")
-            if event == "string" and parent.endswith("cases.item"):
-                test_case[name] = value[:_MAX_TEXT_CHARACTERS]
-            elif event == "end_map" and parent.endswith("cases"):
-                self._add(test_case, stages)
-                test_case = {}
-            elif event == "start_map" and parent.endswith("flakyFailures"):
-                test_case["retried"] = "yes"
-            elif event == "start_map" and parent.endswith("suites"):
-                # The suite's failures share this list, because the stages' names may come after the cases.
-                stages = []
-            elif event == "string" and parent.endswith("enclosingBlockNames"):
-                stages.append(value)
-            elif path == "childReports.item" and event == "start_map":
-                self._cell = None
-            elif path == "childReports.item.child.url" and event == "string":
-                link = link_to(value)
-                self._cell = link if link and link.cell else None
-            elif path == "failCount" and event == "number":
-                self.stated_count = int(value)
-
-    def _add(self, test_case: dict[str, str], stages: list[str]) -> None:
-        name = ".".join(filter(None, (test_case.get("className"), test_case.get("name"))))
-        has_failed = test_case.get("status") in ("FAILED", "REGRESSION")
-        if self._cell and self._cell.number != self._number:
+    def add(self, case: Case) -> None:
+        status = case.fields.get("status")
+        has_failed = status in ("FAILED", "REGRESSION")
+        if case.cell and case.cell.number != self._number:
             self.borrowed_count += has_failed
         elif has_failed:
-            cell = self._cell.cell if self._cell else None
-            self._add_failure(Failure(name, test_case.get("errorDetails"), stages, cell))
-        elif test_case.get("status") in ("PASSED", "FIXED"):
-            if name in self._asked:
-                self.tests.passed.add(name)
-            if "retried" in test_case and len(self.tests.retried) < _MAX_RETRIED:
-                self.tests.retried.append(name)
+            self._add_failure(case)
+        elif status in ("PASSED", "FIXED"):
+            if case.name in self._asked:
+                self.tests.passed.add(case.name)
+            if case.was_retried and len(self.tests.retried) < _MAX_RETRIED:
+                self.tests.retried.append(case.name)
 
-    def _add_failure(self, failure: Failure) -> None:
+    def _add_failure(self, case: Case) -> None:
         self.tests.failure_count += 1
-        if failure.name in self._asked:
-            self.asked_and_failed.add(failure.name)
-        if len(self.tests.failures) < self._max_failures:
-            self.tests.failures.append(failure)
+        if case.name in self._asked:
+            self.asked_and_failed.add(case.name)
+        if len(self.tests.failures) >= self._max_failures:
+            return
+        cell = case.cell.cell if case.cell else None
+        failure = Failure(case.name, case.fields.get("errorDetails"), case.stages, cell)
+        self.tests.failures.append(failure)
+        if len(self.vague) < _MAX_TRACES and is_vague(failure.message):
+            self.vague[case.position] = failure

@@ -2,39 +2,55 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from bellpull.config.patterns import Patterns
-from bellpull.rules.excerpts import without_noise
+from bellpull.replies.private_keys import Span, key_spans
+from bellpull.rules.log_lines import without_noise
 
 HIDDEN = "[redacted]"
 UNCHECKED = "[hidden: a redact pattern took too long]"
-#: Secrets that are known by their form.
-_TOKENS = re.compile(
-    "|".join(
-        [
-            r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)",
-            # The end of a key whose beginning lay before the excerpt.
-            r"\A(?:[A-Za-z0-9+/=]{1,80}\n)++-----END [A-Z ]{0,30}PRIVATE KEY-----",
-            # An installation token may be `ghs_APPID_JWT`, with dots and dashes.
-            r"gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[a-z]-[\w-]{10,}",
-            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|\bhf_[A-Za-z0-9]{30,}|\bnpm_[A-Za-z0-9]{30,}",
-            r"\bnvapi-[\w-]{20,}|\bpypi-[\w-]{50,}|\bsk-[\w-]{32,}|\b11[0-9a-f]{32}\b",
-            # A JSON Web Token.
-            r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-            # The user and password in a URL.
-            r"(?<=://)[^\s/:@]*+:[^\s/@]++(?=@)",
-        ]
+#: A report can have 40 logs of 2 MB, and a log that a pattern has no time for is hidden whole.
+_SECONDS_FOR_LOGS = 15.0
+#: Secrets that are known by their form. Each pattern begins with plain text, and is searched for on its own,
+#: because that is many times quicker than one pattern with alternatives. So a look-behind follows that text.
+_TOKENS = [
+    re.compile(pattern)
+    for pattern in (
+        # An installation token may be `ghs_APPID_JWT`, with dots and dashes.
+        r"gh[pousr]_[\w.-]{20,}",
+        r"github_pat_\w{20,}",
+        r"glpat-[\w-]{20,}",
+        r"xox[a-z]-[\w-]{10,}",
+        r"A(?<!\wA)[KS]IA[A-Z0-9]{16}",
+        r"AIza[\w-]{35}",
+        r"hf_(?<!\whf_)[A-Za-z0-9]{30,}",
+        r"npm_(?<!\wnpm_)[A-Za-z0-9]{30,}",
+        r"nvapi-(?<!\wnvapi-)[\w-]{20,}",
+        r"pypi-(?<!\wpypi-)[\w-]{50,}",
+        r"sk-(?<!\wsk-)[\w-]{32,}",
+        r"11(?<!\w11)[0-9a-f]{32}\b",
+        # A JSON Web Token.
+        r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
+        # The user and password in a URL. Where a pattern has a group, only that is hidden.
+        r"://([^\s/:@]*+:[^\s/@]++)@",
     )
-)
-#: Secrets that are known by what precedes them, such as `password=`. The first group is that prefix.
-_ASSIGNED = re.compile(
-    r"(authorization['\"]?: *['\"]?(?:bearer|basic|token) +|\bbearer (?=[\w.~+/=-]{20})"
-    r"|(?:password|passwd|secret|api_?key|access_key|[_-]token|\btoken)['\"]?(?:=|: ?(?=['\"]))['\"]?)"
-    r"[^\s'\"&]{6,}",
-    re.IGNORECASE,
-)
+]
+_ASSIGNMENT = r"['\"]?(?:=|: ?(?=['\"]))['\"]?"
+#: Secrets that are known by what precedes them, such as `password=`. These are matched in lower case.
+_ASSIGNED = [
+    re.compile(prefix + r"([^\s'\"&]{6,})")
+    for prefix in (
+        r"authorization['\"]?: *+['\"]?(?:bearer|basic|token) ++",
+        r"bearer (?<!\wbearer )(?=[\w.~+/=-]{20})",
+        rf"passw(?:or)?d{_ASSIGNMENT}",
+        rf"secret{_ASSIGNMENT}",
+        rf"api_?key{_ASSIGNMENT}",
+        rf"access_key{_ASSIGNMENT}",
+        rf"token(?<![^\W_]token){_ASSIGNMENT}",
+    )
+]
 _SHORTEST_SECRET = 6
 
 
@@ -46,7 +62,7 @@ class Redactor:
         long_enough = (form for form in forms if len(form) >= _SHORTEST_SECRET)
         # The longest go first, because one form can contain another.
         self._secrets = sorted(long_enough, key=len, reverse=True)
-        self._patterns = Patterns(patterns)
+        self._patterns = Patterns(patterns, seconds_for_long_texts=_SECONDS_FOR_LOGS)
 
     def __call__(self, text: str) -> str:
         """Returns the redacted text. Cut a text only after this, for half a secret is not recognised.
@@ -60,7 +76,26 @@ class Redactor:
             text = self._patterns.replaced(text, HIDDEN)
         except TimeoutError:
             return UNCHECKED
-        return _ASSIGNED.sub(rf"\1{HIDDEN}", _TOKENS.sub(HIDDEN, text))
+        return _with_hidden(text, [*key_spans(text), *_token_spans(text)])
+
+
+def _token_spans(text: str) -> Iterator[Span]:
+    # This one letter is longer in lower case, which would shift every position after it.
+    lower_case = text.replace("İ", "i").lower()
+    for patterns, searched in ((_TOKENS, text), (_ASSIGNED, lower_case)):
+        for pattern in patterns:
+            yield from (match.span(pattern.groups) for match in pattern.finditer(searched))
+
+
+def _with_hidden(text: str, spans: list[Span]) -> str:
+    """Returns the text with each span hidden. Spans that overlap are hidden as one."""
+    parts: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            parts += (text[position:start], HIDDEN)
+        position = max(position, end)
+    return "".join(parts) + text[position:]
 
 
 def _forms_of(secret: str) -> set[str]:

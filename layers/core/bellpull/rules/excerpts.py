@@ -1,28 +1,33 @@
 """Chooses the lines of a log, or of a test's message, that are worth showing.
 
-Redact a text before choosing from it: a secret that spans several lines is not recognised in part.
+A text is redacted whole, since no pattern would recognise half of a secret. It is then split into lines
+(`log_lines`), and each line is given a meaning (`log_rules`, `log_meanings`) and a score (`log_scores`). The
+best line is the cause (`log_causes`), and the best few are shown with their context (`log_windows`).
 """
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bellpull.config import Repo
+from bellpull.config.patterns import Patterns
+from bellpull.rules.failure_messages import away_from_cuts
+from bellpull.rules.log_causes import cause_of_log, cause_of_message, error_lines, wording
+from bellpull.rules.log_lines import Line, split_lines, without_noise
+from bellpull.rules.log_meanings import rules_for
+from bellpull.rules.log_roles import Rule
+from bellpull.rules.log_rules import OWN_ERROR, OWN_INFRASTRUCTURE, OWN_NOISE
+from bellpull.rules.log_scores import ScoredLog, score_log, score_message
+from bellpull.rules.log_windows import Room, choose_from_log, choose_from_message, joined
+
+__all__ = ["MAX_LOG_BYTES", "Excerpt", "Excerpter", "without_noise"]
 
 #: Only this much of a log, from its end, is read.
 MAX_LOG_BYTES = 2_000_000
-_MESSAGE_LINES = 8
-_LOG_LINES = 25
-_LINES_AFTER_ERROR = 3
-_ERROR = re.compile(r"error|fail|fatal|exception|traceback|killed|timed? ?out", re.IGNORECASE)
-#: What Jenkins itself prints around the output of the steps, with or without a timestamp.
-_BOILERPLATE = re.compile(r"(\[[\dT:.Z-]+\] )?(\[Pipeline\]|Finished: |Stage .* skipped due to)")
-_ESCAPE_SEQUENCES = re.compile(
-    r"\x1b\[8mha:[^\x1b\n]*(?:\x1b\[0m)?"  # One of Jenkins's hidden console notes.
-    r"|\x1b\[[0-?]*[ -/]*[@-~]"  # A colour or a movement of the cursor.
-    r"|\x1b\][^\x07\x1b\n]*\x07?"  # A window title or a hyperlink.
-)
-_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_LOG_ROOM = Room(lines=30, bytes=3000, bytes_of_a_line=300)
+_MESSAGE_ROOM = Room(lines=8, bytes=700, bytes_of_a_line=700)
+#: `infrastructure` is matched against an excerpt and this much of the log's end. A match anywhere else is
+#: more likely a fault that the build got over.
+_ENDING_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,47 +41,53 @@ class Excerpt:
     error_lines: tuple[str, ...]
 
 
+_EMPTY = Excerpt("", "", ())
+
+
 class Excerpter:
     """Chooses excerpts by the built-in rules and those of one repository."""
 
     def __init__(self, repo: Repo, redact: Callable[[str], str]) -> None:
         self._redact = redact
+        self._infrastructure = Patterns(repo.infrastructure, multiline=True)
+        # Where several of these match a line, the last one decides.
+        self._own_rules = [
+            (OWN_INFRASTRUCTURE, Patterns(repo.infrastructure, multiline=True)),
+            (OWN_ERROR, Patterns(repo.error_patterns, multiline=True)),
+            (OWN_NOISE, Patterns(repo.noise_patterns, multiline=True)),
+        ]
 
     def of_log(self, log: str) -> Excerpt:
         """Returns at most 30 lines and 3,000 bytes."""
-        lines = lines_around_last_error([line[:100] for line in output_lines(self._redact(log))])
-        errors = [line for line in lines if _ERROR.search(line)] or lines[-1:]
-        return Excerpt("\n".join(lines), errors[0] if errors else "", tuple(errors))
+        lines = split_lines(without_noise(self._redact(log)))
+        scored = score_log(lines, self._rules_for(lines))
+        if not scored.lines:
+            return _EMPTY
+        cause = cause_of_log(scored)
+        return _excerpt(scored, cause, choose_from_log(scored, cause, _LOG_ROOM))
 
     def of_test(self, message: str) -> Excerpt:
         """Returns at most 8 lines and 700 bytes of what a failed test says."""
-        lines = first_lines(self._redact(message))
-        text = "\n".join(lines).encode()[:700].decode(errors="ignore")
-        return Excerpt(text, lines[0][:100], tuple(lines))
+        lines = split_lines(away_from_cuts(without_noise(self._redact(message))), is_log=False)
+        if not lines:
+            return _EMPTY
+        scored = score_message(lines, self._rules_for(lines))
+        cause = cause_of_message(scored)
+        return _excerpt(scored, cause, choose_from_message(scored, cause, _MESSAGE_ROOM))
+
+    def is_infrastructure(self, log: str, excerpt: Excerpt) -> bool:
+        """Returns whether the log, whose excerpt this is, matches one of the `infrastructure` patterns."""
+        texts = (excerpt.text, without_noise(log[-_ENDING_CHARACTERS:]))
+        return any(map(self._infrastructure.found_in, texts))
+
+    def _rules_for(self, lines: list[Line]) -> list[Rule]:
+        rules = rules_for(lines)
+        texts = [line.text for line in lines]
+        for rule, patterns in self._own_rules:
+            for index in patterns.lines_matched(texts):
+                rules[index] = rule
+        return rules
 
 
-def without_noise(text: str) -> str:
-    """Returns the text with plain line ends, and no colour codes, console notes or control characters."""
-    text = re.sub("\r+\n?", "\n", text)
-    return _CONTROL_CHARACTERS.sub("", _ESCAPE_SEQUENCES.sub("", text))
-
-
-def output_lines(log: str) -> list[str]:
-    """Returns the lines that the build's steps printed, without blank ones and Jenkins's own."""
-    return [line for line in log.split("\n") if line.strip() and not _BOILERPLATE.match(line)]
-
-
-def lines_around_last_error(lines: Sequence[str]) -> list[str]:
-    """Returns the lines that end soon after the last sign of an error, because clean-up often follows it.
-
-    If there is no such sign, it returns the last lines.
-    """
-    errors = [index for index, line in enumerate(lines) if _ERROR.search(line)]
-    end = errors[-1] + 1 + _LINES_AFTER_ERROR if errors else len(lines)
-    return list(lines[:end][-_LOG_LINES:])
-
-
-def first_lines(message: str) -> list[str]:
-    """Returns the beginning of a test's message, and an ellipsis if there is more."""
-    lines = message.strip().split("\n")
-    return lines if len(lines) <= _MESSAGE_LINES else [*lines[:_MESSAGE_LINES], "…"]
+def _excerpt(log: ScoredLog, cause: int, chosen: dict[int, str]) -> Excerpt:
+    return Excerpt(joined(chosen), wording(log, cause), error_lines(log, cause, chosen))

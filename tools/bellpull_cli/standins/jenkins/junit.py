@@ -27,8 +27,8 @@ _CASE: Shape[Case] = Shape(
         "skipped": lambda case: case.status == "SKIPPED",
         "skippedMessage": lambda case: case.message if case.status == "SKIPPED" else None,
         "status": lambda case: case.status,
-        "stderr": lambda _: None,
-        "stdout": lambda _: None,
+        "stderr": lambda case: case.stderr,
+        "stdout": lambda case: case.stdout,
     },
     default_visibility=9,
 )

@@ -121,6 +121,8 @@ class Case:
     trace: str | None = None
     stage: str | None = None
     retries: int = 0
+    stdout: str | None = None
+    stderr: str | None = None
 
 
 class Report:

@@ -1,0 +1,78 @@
+"""Finds the rule that describes each line of a log.
+
+Trying every rule on every line would be too slow. So the rules for a line's start are tried as one pattern,
+and each of the others is searched for once in the whole log.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bellpull.rules.log_lines import Line
+from bellpull.rules.log_roles import Role, Rule
+from bellpull.rules.log_rules import PLAIN, RULES, TAGGED_ERROR, TEST_NAME, TEST_REPORT
+
+_RULES = (*RULES, PLAIN)
+#: An empty group after each rule's pattern tells which of them matched.
+_STARTS = re.compile("|".join(f"(?:{rule.starts or '(?!)'})()" for rule in RULES) + "|()")
+_CONTAINS = [
+    (rank, re.compile(f"{pattern}.*", re.MULTILINE))
+    for rank, rule in enumerate(RULES)
+    for pattern in rule.contains
+]
+_PHRASES = [(rank, phrase) for rank, rule in enumerate(RULES) for phrase in rule.phrases.split("|") if phrase]
+
+
+def rules_for(lines: Sequence[Line]) -> list[Rule]:
+    """Returns the built-in rule of each line."""
+    messages = list(dict.fromkeys(line.message for line in lines))
+    ranks = [_rank_by_start(message) for message in messages]
+    for rank, index in _ranks_by_content("\n".join(messages)):
+        if rank < ranks[index]:
+            ranks[index] = rank
+    rank_of = dict(zip(messages, ranks, strict=True))
+    rules = [_RULES[rank_of[line.message]] for line in lines]
+    return [_in_context(lines, rules, index) for index in range(len(lines))]
+
+
+def _rank_by_start(message: str) -> int:
+    match = _STARTS.match(message)
+    assert match, "the last alternative matches every line"
+    return (match.lastindex or 0) - 1
+
+
+def _ranks_by_content(text: str) -> Iterator[tuple[int, int]]:
+    """Yields a rule's rank and a line's index, for each line with one of that rule's patterns or phrases."""
+    for rank, pattern in _CONTAINS:
+        index = position = 0
+        for match in pattern.finditer(text):
+            index += text.count("\n", position, match.start())
+            position = match.end()
+            yield rank, index
+    text = text.lower() + "\n"
+    for rank, phrase in _PHRASES:
+        index = position = 0
+        while (found := text.find(phrase, position)) >= 0:
+            index += text.count("\n", position, found)
+            position = text.index("\n", found)
+            yield rank, index
+
+
+def _in_context(lines: Sequence[Line], rules: Sequence[Rule], index: int) -> Rule:
+    """Returns a line's rule, corrected by its tags and by the lines around it."""
+    line, rule = lines[index], rules[index]
+    if line.is_tagged_error and rule.role in (Role.PLAIN, Role.SUSPECT):
+        return TAGGED_ERROR
+    if rule.role in (Role.COMMAND, Role.CLEAN_UP):
+        # A plus sign also begins a line of a diff, and the code that PowerShell quotes under `At line:3`.
+        is_quoted = line.indent > 0 or (
+            index > 0 and lines[index - 1].message.startswith(("- ", "? ", "At "))
+        )
+        return PLAIN if is_quoted else rule
+    if rule.role is Role.FAILED_TEST:
+        # Runners name a test once among those that pass, and again above its message.
+        following = [other.role for other in rules[index + 1 : index + 3]]
+        if following[:1] in ([Role.ERROR], [Role.FRAME]):
+            return TEST_REPORT
+        if Role.PROGRESS in following:
+            return TEST_NAME
+    return rule
