@@ -76,10 +76,18 @@ def _snapshot_from_jenkins(ctx: DecisionContext, request: Request, run: Run) -> 
     redact = redactor_for(ctx.services, request.repo)
     if run.build:
         servers = Servers(ctx.services.jenkins, run.job.server, ctx.services.side_by_side)
-        stages, is_complete = read_progress(servers, run, run.build, ctx.deadline)
         shows_names = ctx.repo.details != "none"
-        shown = [replace(stage, name=redact(stage.name) if shows_names else "") for stage in stages]
-        return RunSnapshot(request, run, stages=shown, lacks_children=not is_complete)
+        progress = read_progress(servers, run, run.build, ctx.deadline, with_test_names=shows_names)
+        return RunSnapshot(
+            request,
+            run,
+            stages=[
+                replace(stage, name=redact(stage.name) if shows_names else "") for stage in progress.stages
+            ],
+            lacks_children=not progress.is_complete,
+            failed_tests=tuple(map(redact, progress.failed_tests)),
+            failed_test_count=progress.failed_test_count,
+        )
     item = job_kind(jenkins, run.plan).queue_item_of(run)
     if not item or not item.why:
         return RunSnapshot(request, run)

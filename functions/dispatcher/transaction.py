@@ -104,6 +104,7 @@ def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[
         state="accepted",
         runs=tuple(_cancelled_if_outranked(view.subject, view.request, run) for run in runs),
         with_checks=ctx.services.github.is_app,
+        with_notice=ctx.repo.notify_first_failure and view.request.pull is not None,
     )
     if runs:
         commit = view.changed_commits.get(request.sha)

@@ -11,6 +11,7 @@ from bellpull.messages import CollectBuild, PollerMessage
 from bellpull.services import Services
 
 from .collect import collect
+from .read_early import read_early
 from .recovery import recover
 from .tick import schedule_ticks, tick
 
@@ -34,7 +35,9 @@ def handle(event: dict[str, Any], context: object, services: Services | None = N
         recover(services, deadline)
     for record in event.get("Records", []):
         message = _MESSAGE.validate_json(record["body"])
-        if isinstance(message, CollectBuild):
-            collect(services, message, deadline)
-        else:
+        if not isinstance(message, CollectBuild):
             tick(services, message, deadline)
+        elif message.early:
+            read_early(services, message, deadline)
+        else:
+            collect(services, message, deadline)

@@ -1,10 +1,10 @@
-"""Opens and completes a request's check runs."""
+"""Opens, updates and completes a request's check runs."""
 
 from functools import cached_property
 from typing import Any
 
 from bellpull.records.commit import Commit
-from bellpull.records.posts import CheckKind, PostId, has_lapsed, need_of, pending_posts
+from bellpull.records.posts import CheckKind, PostId, has_lapsed, must_wait, need_of, pending_posts
 from bellpull.records.request import Post, Request
 from bellpull.records.run import Run
 from bellpull.replies.checks import check_for
@@ -31,6 +31,7 @@ class _CheckRun:
         self._run = run
         self._has_ended = run.phase == "ended"
         self._opening = PostId(CheckKind.OPENING, run.pipeline)
+        self._update = PostId(CheckKind.UPDATE, run.pipeline)
         self._completion = PostId(CheckKind.COMPLETION, run.pipeline)
         self._opening_need = need_of(request, self._opening)
         #: GitHub's id for the check run, if this object created it.
@@ -44,7 +45,8 @@ class _CheckRun:
         opening = Write(self._opening, self._opening_need, send=self._create, find=self._find)
         request = write_once(self._reporting, request, opening)
         opened = request.post(self._opening.name)
-        if not self._has_ended or not opened.settled:
+        request = self._name_failures_so_far(request)
+        if not self._has_ended or must_wait(self._completion, pending_posts(request)):
             return request
         if not opened.id:  # There is no check run to complete.
             return self._save(request, {self._completion.name: dropped})
@@ -52,8 +54,19 @@ class _CheckRun:
             return self._save(request, {self._completion.name: opened})
 
         need = need_of(request, self._completion)
-        completion = Write(self._completion, need, send=self._complete, find=None)
+        completion = Write(self._completion, need, send=self._rewrite, find=None)
         return write_once(self._reporting, request, completion)
+
+    def _name_failures_so_far(self, request: Request) -> Request:
+        # The request may have been saved in a newer state than the one that the fields show.
+        if self._update not in pending_posts(request) or request.run(self._run.pipeline) != self._run:
+            return request
+        if self._created_id:  # It was opened with the failures just now.
+            return self._save(request, {self._update.name: request.post(self._opening.name)})
+        # An update with no response is never taken as found, so its lease is waited out. Otherwise it
+        # might land on top of the completion.
+        update = Write(self._update, need_of(request, self._update), send=self._rewrite, find=lambda _: None)
+        return write_once(self._reporting, request, update)
 
     def _should_be_left_out(self) -> bool:
         lapsed = has_lapsed(self._request, self._opening, self._reporting.clock())
@@ -75,8 +88,8 @@ class _CheckRun:
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
-        report = self._reporting.load_report(self._request, self._run) if self._has_ended else None
-        return check_for(self._request, self._run, report, self._reporting.settings)
+        load = self._reporting.load_report if self._has_ended else self._reporting.load_early_report
+        return check_for(self._request, self._run, load(self._request, self._run), self._reporting.settings)
 
     def _create(self, request: Request) -> GitHubIds:
         self._created_id = self._reporting.github.create_check(self._fields)
@@ -86,10 +99,12 @@ class _CheckRun:
         check_id = self._reporting.github.find_check(self._fields)
         return GitHubIds(check_id) if check_id else None
 
-    def _complete(self, request: Request) -> GitHubIds:
+    def _rewrite(self, request: Request) -> GitHubIds:
         check_id = request.post(self._opening.name).id
         assert check_id
-        self._reporting.github.update_check(check_id, self._fields)
+        # A late update must not be able to reopen a check run, so only a completion sends the status.
+        fields = {key: value for key, value in self._fields.items() if self._has_ended or key != "status"}
+        self._reporting.github.update_check(check_id, fields)
         return GitHubIds(check_id)
 
     def _save(self, request: Request, posts: dict[str, Post]) -> Request:

@@ -8,6 +8,7 @@ from bellpull.github import RateLimited, Repository
 from bellpull.http import ServiceError, Unavailable
 from bellpull.messages import RepoRef
 from bellpull.records.base import HOUR, Retry
+from bellpull.records.early_report import early_report_of
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -56,6 +57,13 @@ class ReportContext:
         if not run.build:
             return None
         report = self.store.load(Report.of(request, run, run.build.number))
+        return report if report.run_id == run.id else None
+
+    def load_early_report(self, request: Request, run: Run) -> Report | None:
+        """Returns the stored report on what has failed so far in the run's running build, if there is one."""
+        if not run.build or not run.is_failing:
+            return None
+        report = self.store.load(early_report_of(request, run, run.build.number))
         return report if report.run_id == run.id else None
 
     def has_time(self, to_take_back_a_green: bool = False) -> bool:

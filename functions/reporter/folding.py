@@ -9,7 +9,7 @@ from bellpull.github import NewTokenRefused
 from bellpull.http import Rejected, ServiceError
 from bellpull.messages import Key
 from bellpull.records.base import Rank, Record
-from bellpull.records.posts import FOLDABLE_POSTS
+from bellpull.records.posts import FOLDABLE_POSTS, NOTICE
 from bellpull.records.request import Request
 from bellpull.records.writes import FOLDING
 from bellpull.telemetry import logger
@@ -50,7 +50,10 @@ class Thread(Record):
 
 
 def fold_outdated(reporting: ReportContext, request: Request) -> None:
-    """Folds the comments that the request's closing comment outdates, and remembers the request's own."""
+    """Folds the comments that the request's closing comment outdates, and remembers the request's own.
+
+    The request's early notice is among the outdated ones, however the request ended.
+    """
     if not reporting.settings.minimize_outdated or not request.pull:
         return
     has_result = any(run.progress in ("passed", "failed", "skipped", "reused") for run in request.runs)
@@ -62,22 +65,28 @@ def fold_outdated(reporting: ReportContext, request: Request) -> None:
     )
     thread = reporting.store.load(Thread(repo_id=request.repo.id, pull=request.pull))
     outdated = [earlier for earlier in thread.shown if has_result and newest.outdates(earlier)]
-    dealt_with = outdated if outdated and _minimize(reporting, outdated) else []
+    notice = request.post(NOTICE.name).node_id
+    to_fold = [node_id for entry in outdated for node_id in entry.node_ids] + ([notice] if notice else [])
+    dealt_with = []
+    if to_fold and _minimize(reporting, to_fold):
+        dealt_with = outdated
+        newest = newest.replace(node_ids=tuple(node_id for node_id in newest.node_ids if node_id != notice))
 
     def remember(latest: Thread) -> Thread:
-        shown = [entry for entry in (*latest.shown, newest) if entry.node_ids and entry not in dealt_with]
+        others = (entry for entry in latest.shown if set(entry.node_ids).isdisjoint(newest.node_ids))
+        shown = [entry for entry in (*others, newest) if entry.node_ids and entry not in dealt_with]
         return latest.replace(shown=tuple(shown[-_MAX_REQUESTS_REMEMBERED:]))
 
     reporting.store.update(thread, remember)
 
 
-def _minimize(reporting: ReportContext, outdated: list[RequestComments]) -> bool:
+def _minimize(reporting: ReportContext, node_ids: list[str]) -> bool:
     """Returns whether the comments can be forgotten, because GitHub has folded them or never will."""
     if not reporting.reserve_write(FOLDING):
         return False
     try:
         with reporting.budget.sending(FOLDING):
-            reporting.github.minimize([node_id for entry in outdated for node_id in entry.node_ids])
+            reporting.github.minimize(node_ids)
     except ServiceError as error:
         # GraphQL has a quota of its own, so running out of that must not hold up the other writes.
         logger.warning("Folding failed", extra={"error": str(error)})

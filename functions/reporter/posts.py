@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import assert_never
 
+from bellpull.aws.store import skipping_unreadable
 from bellpull.markers import marker
 from bellpull.records.commit import Commit
-from bellpull.records.posts import PostId, ReplyKind, carrier_of, must_wait, need_of, pending_posts
+from bellpull.records.posts import NOTICE, PostId, ReplyKind, carrier_of, must_wait, need_of, pending_posts
 from bellpull.records.request import Post, Request
 from bellpull.replies.comments import acknowledgement, closing
+from bellpull.replies.early_notice import early_notice
 from bellpull.telemetry import emit_metric
 
 from .context import ReportContext
@@ -18,6 +20,7 @@ from .write_once import GitHubIds, Write, write_once
 
 #: The search for a comment starts this much early, in case GitHub's clock differs from ours.
 _CLOCK_SLACK_SECONDS = 600
+_CLOSING = PostId(ReplyKind.CLOSING)
 
 
 def post_replies(reporting: ReportContext, request: Request) -> Request:
@@ -27,9 +30,14 @@ def post_replies(reporting: ReportContext, request: Request) -> Request:
         if not isinstance(post.kind, ReplyKind) or must_wait(post, pending_posts(request)):
             continue
         request = write_once(reporting, request, _write_for(reporting, request, post.kind))
-        if post.kind is ReplyKind.CLOSING and request.post(post.name).state == "done":
+        # A notice whose response was lost may be found only after the closing comment.
+        if post in (NOTICE, _CLOSING) and _is_posted(request, post) and _is_posted(request, _CLOSING):
             fold_outdated(reporting, request)
     return request
+
+
+def _is_posted(request: Request, post: PostId) -> bool:
+    return request.post(post.name).state == "done"
 
 
 def _write_for(reporting: ReportContext, request: Request, kind: ReplyKind) -> Write:
@@ -40,6 +48,8 @@ def _write_for(reporting: ReportContext, request: Request, kind: ReplyKind) -> W
             reply = _Comment(reporting, post, _answer, _emit_seconds_to_acknowledge)
         case ReplyKind.ACKNOWLEDGEMENT:
             reply = _Comment(reporting, post, acknowledgement, _emit_seconds_to_acknowledge)
+        case ReplyKind.NOTICE:
+            reply = _Comment(reporting, post, partial(_notice, reporting))
         case ReplyKind.CLOSING:
             reply = _Comment(reporting, post, partial(_closing, reporting), _emit_seconds_to_report)
         case _:
@@ -52,12 +62,36 @@ def _answer(request: Request) -> str:
     return request.answer
 
 
+def _notice(reporting: ReportContext, request: Request) -> str:
+    reports = {}
+    for run in request.runs:
+        load = reporting.load_report if run.has_ended_badly else reporting.load_early_report
+        if report := load(request, run):
+            reports[run.pipeline] = report
+    commit = reporting.store.load(Commit(repo=request.repo, sha=request.sha))
+    return early_notice(request, reports, reporting.settings, _overtakers(reporting, request, commit))
+
+
 def _closing(reporting: ReportContext, request: Request) -> str:
     reports = {
         run.pipeline: report for run in request.runs if (report := reporting.load_report(request, run))
     }
     commit = reporting.store.load(Commit(repo=request.repo, sha=request.sha))
-    return closing(request, reports, reporting.settings, commit.rejection_for(request))
+    overtakers = _overtakers(reporting, request, commit)
+    return closing(request, reports, reporting.settings, commit.rejection_for(request), overtakers)
+
+
+def _overtakers(reporting: ReportContext, request: Request, commit: Commit) -> dict[str, Request]:
+    """Returns, for each pipeline that ended badly, the newer request that decides its status, if any does."""
+    pipelines = {run.pipeline for run in request.runs if run.progress in ("failed", "unbuilt", "lost")}
+    overtakers = {}
+    for claim in commit.claims:
+        if claim.subject != request.subject or claim.rank <= request.rank or claim.pipeline not in pipelines:
+            continue
+        with skipping_unreadable():
+            if newer := reporting.store.get(Request, request.sibling_key(claim.request)):
+                overtakers[claim.pipeline] = newer
+    return overtakers
 
 
 def _emit_seconds_to_acknowledge(request: Request, now: float) -> None:
@@ -77,13 +111,14 @@ class _Comment:
     post: PostId
     wording: Callable[[Request], str]
     #: Called with the request and the time once GitHub has taken the comment.
-    on_sent: Callable[[Request, float], None]
+    on_sent: Callable[[Request, float], None] | None = None
 
     def send(self, request: Request) -> GitHubIds:
         assert request.pull
         body = f"{self.wording(request)}\n\n{marker(request.id, self.post.name)}"
         comment = self.reporting.github.comment(request.pull, body)
-        self.on_sent(request, self.reporting.clock())
+        if self.on_sent:
+            self.on_sent(request, self.reporting.clock())
         return GitHubIds(comment.id, comment.node_id)
 
     def find(self, request: Request) -> GitHubIds | None:

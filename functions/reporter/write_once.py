@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from bellpull.github import NewTokenRefused, PermanentlyRejected, UnknownCommit
 from bellpull.http import OutcomeUnknown, Rejected, ServiceError
-from bellpull.records.base import LEASE_SECONDS, Retry, is_due
-from bellpull.records.posts import PostId
+from bellpull.records.base import LEASE_SECONDS, Retry
+from bellpull.records.posts import PostId, is_ready, pending_posts
 from bellpull.records.request import Post, Request
 from bellpull.records.writes import WriteNeed
 from bellpull.telemetry import logger
@@ -19,7 +19,7 @@ from .context import COMMIT_WAIT_SECONDS, ReportContext
 
 
 class _HandledElsewhere(Exception):
-    """Another invocation has dealt with the post."""
+    """Another invocation has dealt with the post, or has moved the request past it."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,14 @@ class Write:
 def write_once(reporting: ReportContext, request: Request, write: Write) -> Request:
     """Takes the post as far as it can go now, and returns the request as last saved."""
     post = request.post(write.post.name)
-    if post.settled or not is_due(post.retry, reporting.clock()) or not reporting.may_call_github:
+    if post.settled or not is_ready(request, write.post, reporting.clock()) or not reporting.may_call_github:
         return request
     try:
         if post.state == "unknown":
             request = _save(reporting, request, write, _after_searching(reporting, request, write))
             post = request.post(write.post.name)
-        if post.state != "due" or not reporting.reserve_write(write.need):
+        is_to_be_sent = post.state == "due" and write.post in pending_posts(request)
+        if not is_to_be_sent or not reporting.reserve_write(write.need):
             return request
         request = _save(reporting, request, write, post.replace(state="unknown", sent_at=reporting.clock()))
         return _save(reporting, request, write, _after_sending(reporting, request, write))
@@ -118,11 +119,11 @@ def _after_failure(reporting: ReportContext, post: Post, error: ServiceError) ->
 
 
 def _save(reporting: ReportContext, request: Request, write: Write, post: Post) -> Request:
-    """Saves the post's new state. Raises `_HandledElsewhere` if its state has changed since it was read."""
+    """Saves the post's new state. Raises `_HandledElsewhere` if it has changed, or has ceased to be due."""
     name = write.post.name
 
     def with_new_state(latest: Request) -> Request:
-        if latest.post(name) != request.post(name):
+        if latest.post(name) != request.post(name) or write.post not in pending_posts(latest):
             raise _HandledElsewhere
         latest = latest.with_posts({name: post})
         return latest.with_event(reporting.clock(), f"{name}: {post.state}") if post.settled else latest

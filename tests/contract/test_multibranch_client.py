@@ -177,7 +177,7 @@ def test_the_git_data_gives_the_head_even_if_the_job_merged_it(target: Target) -
 def test_a_running_build_shows_its_head_and_is_listed_until_it_is_stopped(target: Target) -> None:
     def is_listed() -> bool:
         job = target.listing().job(target.name)
-        return job is not None and job.shows_running(build.number, build.timestamp / 1000)
+        return bool(job and job.running_build(build.number, build.timestamp / 1000))
 
     build = target.held()
     assert (build.branch_revision, build.final_result, is_listed()) == (target.head, None, True)

@@ -10,16 +10,19 @@ from bellpull.records.posts import (
     POST_RULES,
     CheckKind,
     ReplyKind,
+    awaits_early_failure,
     essential_writes_of,
     needs_of_ready_posts,
 )
 from bellpull.records.request import Post, Request
-from bellpull.records.run import Cancel, Outcome, Run
+from bellpull.records.run import Cancel, EarlyReads, Outcome, Run
 from bellpull.records.writes import (
     ACKNOWLEDGEMENT,
     COMPLETING_A_CHECK,
+    EARLY_NOTICE,
     ESSENTIAL_COMMENT,
     OPENING_A_CHECK,
+    UPDATING_A_CHECK,
     WHOLE_CHECK,
 )
 
@@ -39,6 +42,10 @@ def ended(kind, pipeline="test", at=NOW, **fields):
     return running(pipeline).replace(phase="ended", outcome=Outcome(kind=kind, at=at)).replace(**fields)
 
 
+def failing(**fields):
+    return running().replace(early_reads=EarlyReads(found_failure=True), **fields)
+
+
 def request(trigger, *runs, **fields):
     accepted = Request(trigger=trigger, subject=trigger.subject, rank=(0, 1), received_at=0, state="accepted")
     return accepted.replace(pull=trigger.pull, runs=runs, **fields)
@@ -52,6 +59,14 @@ def checked(*runs, **fields):
     """A push, which makes no comment while all goes well, in a repository with check runs."""
     return request(PUSH, *runs, with_checks=True, **fields)
 
+
+def noticed(*runs, **posts):
+    """An acknowledged command in a repository with early notices."""
+    return command(*runs, with_notice=True, posts={"ack": DONE} | posts)
+
+
+KILL, TIMEOUT = Cancel(cause="kill", at=0), Cancel(cause="deadline", at=0)
+OPEN = {"check:test": DONE}
 
 PENDING = {
     "an undecided command": (command(state="received"), []),
@@ -85,6 +100,34 @@ PENDING = {
     "a check run that is open": (checked(running(), posts={"check:test": DONE}), []),
     "a check run to complete": (checked(ended("passed"), posts={"check:test": DONE}), ["check-end:test"]),
     "no check run without a build": (checked(ended("untouched", ids=())), []),
+    "a failing build": (noticed(failing()), ["notice"]),
+    "a failing build without the setting": (command(failing(), posts={"ack": DONE}), []),
+    "a second failure": (noticed(ended("failed", "lint"), failing(), notice=DONE), []),
+    "a failing build that was killed": (noticed(failing(cancel=KILL), running("lint")), []),
+    "a failed pipeline beside one under way": (noticed(ended("failed", "lint"), running()), ["notice"]),
+    "a pipeline that ran out of time": (
+        noticed(ended("lost", "lint", cancel=TIMEOUT), running()),
+        ["notice"],
+    ),
+    "a killed pipeline with no result": (noticed(ended("lost", "lint", cancel=KILL), running()), []),
+    "a pipeline aborted in Jenkins": (noticed(ended("aborted", "lint"), running()), []),
+    "a failed pipeline that may be retried": (
+        noticed(ended("failed", "lint", phase="collecting"), running()),
+        [],
+    ),
+    "a failed pipeline beside one that is being read": (
+        noticed(ended("failed", "lint"), ended("passed", phase="collecting")),
+        [],
+    ),
+    "a notice that came too late": (noticed(ended("failed"), notice=Post()), ["closing"]),
+    "a notice with no response": (noticed(ended("failed"), notice=UNKNOWN), ["notice", "closing"]),
+    "an automatic pass after a notice": (request(PUSH, ended("passed"), posts={"notice": DONE}), ["closing"]),
+    "a failing build's open check run": (checked(failing(), posts=OPEN), ["check-early:test"]),
+    "a failing build's unopened check run": (checked(failing()), ["check:test"]),
+    "an update that came too late": (
+        checked(ended("passed"), posts=OPEN | {"check-early:test": Post()}),
+        ["check-end:test"],
+    ),
     "replies, then each run's check run": (
         command(ended("passed", "lint"), ended("failed"), with_checks=True),
         ["ack", "closing", "check:lint", "check-end:lint", "check:test", "check-end:test"],
@@ -104,6 +147,22 @@ READY = {
     "a closing comment waits while the acknowledgement backs off": (
         command(ended("passed"), posts={"ack": Post(retry=Retry(since=NOW, at=NOW + 1))}),
         [],
+    ),
+    "a notice": (noticed(failing()), [EARLY_NOTICE]),
+    "a notice waits for the acknowledgement": (noticed(failing(), ack=Post()), [ACKNOWLEDGEMENT]),
+    "the other pipelines may be about to end too": (
+        noticed(ended("failed", "lint", NOW - 19), running()),
+        [],
+    ),
+    "the other pipelines run on": (noticed(ended("failed", "lint", NOW - 20), running()), [EARLY_NOTICE]),
+    "a closing comment waits for no notice": (
+        noticed(ended("failed", at=0), notice=UNKNOWN),
+        [None, ESSENTIAL_COMMENT],
+    ),
+    "updating a check run": (checked(failing(), posts=OPEN), [UPDATING_A_CHECK]),
+    "a completion waits for an update that may yet land": (
+        checked(ended("passed"), posts=OPEN | {"check-early:test": UNKNOWN}),
+        [None],
     ),
     "opening a check run": (checked(running()), [OPENING_A_CHECK]),
     "completing a check run": (checked(ended("passed"), posts={"check:test": DONE}), [COMPLETING_A_CHECK]),
@@ -129,6 +188,15 @@ ESSENTIAL = {
     "a run that waits for a maintainer": (request(PUSH, ended("held")), {"status": 0, "comment": 0}),
 }
 
+AWAITS = {
+    "neither notices nor check runs": (command(running()), False),
+    "a notice to come": (noticed(running()), True),
+    "a notice that was posted": (noticed(running(), notice=DONE), False),
+    "a check run": (checked(running(), posts=OPEN), True),
+    "a check run that GitHub refused": (checked(running(), posts={"check:test": DROPPED}), False),
+    "a check run that was updated": (checked(running(), posts=OPEN | {"check-early:test": DONE}), False),
+}
+
 
 def test_every_kind_of_post_has_a_row():
     assert set(POST_RULES) == {*ReplyKind, *CheckKind}
@@ -142,6 +210,11 @@ def test_pending_posts(record, names):
 @pytest.mark.parametrize(("record", "needs"), READY.values(), ids=READY)
 def test_needs_of_the_posts_that_are_ready(record, needs):
     assert list(needs_of_ready_posts(record, NOW)) == needs
+
+
+@pytest.mark.parametrize(("record", "awaits"), AWAITS.values(), ids=AWAITS)
+def test_whether_an_early_failure_could_lead_to_a_post(record, awaits):
+    assert awaits_early_failure(record, record.run("test")) == awaits
 
 
 @pytest.mark.parametrize(("record", "writes"), ESSENTIAL.values(), ids=ESSENTIAL)

@@ -177,11 +177,13 @@ class Tick(Message):
 
 
 class CollectBuild(Message):
-    """Asks the poller to read the stages and tests of a build that has finished."""
+    """Asks the poller to read the stages and tests of a run's build."""
 
     kind: Literal["collect"] = "collect"
     key: Key
     pipeline: str
+    #: The build is still running, and is to be read for what has failed so far.
+    early: bool = False
 
 
 Trigger = Annotated[Commented | PullChanged | RerunRequested | MergeGroupChanged, Field(discriminator="kind")]

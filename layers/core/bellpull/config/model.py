@@ -182,7 +182,7 @@ class Repo(Setting):
     notify_first_failure: bool = Field(
         default=False,
         description=(
-            "If true, a comment reports a command's [first failure](failures.md#early-notice) while the rest"
+            "If true, a comment reports a command's [first failure](early-notices.md) while the rest"
             " is still running."
         ),
     )

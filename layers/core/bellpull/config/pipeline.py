@@ -145,7 +145,7 @@ class Pipeline(Setting):
         ge=60,
         description=(
             "If this is set, the stages and children of a running build are read this often, so that a failed"
-            " one is [noticed early](failures.md#early-notice). That is costly for Jenkins."
+            " one is [noticed early](early-notices.md#how-a-failure-is-found). That is costly for Jenkins."
         ),
     )
     wait_hours: float = Field(

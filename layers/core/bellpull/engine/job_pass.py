@@ -17,6 +17,7 @@ from bellpull.jenkins.kinds.base import PollContext
 from bellpull.jenkins.orphans import with_orphans
 from bellpull.messages import CollectBuild
 from bellpull.records.observations import Fault, JenkinsSnapshot
+from bellpull.records.posts import EARLY_DELAY_SECONDS, awaits_early_failure
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.rules import step
@@ -113,7 +114,7 @@ def _take_step(
         # Each run joins in a transaction of its own, since one could not hold the queues of 100 pipelines.
         request = context.join_slot_queue(request, run)
 
-    after, actions = step.step(run, observation, context.clock())
+    after, actions = step.step(run, observation, context.clock(), awaits_early_failure(request, run))
     # The request may come from an index that lags. This write proves it current before anything is stopped.
     request = context.save_if_changed(request, run, after)
 
@@ -143,6 +144,10 @@ def _act(context: JobContext, request: Request, run: Run, action: step.Action) -
         case step.Collect(give_up=True):
             context.changed[request.key] = end_without_details(context.services, request, run)
             return context.changed[request.key]
+        case step.ReadEarly():
+            message = CollectBuild(key=request.key, pipeline=run.pipeline, early=True)
+            context.services.queues.send("details", message, EARLY_DELAY_SECONDS)
+            return request
         case _:
             context.services.queues.send("details", CollectBuild(key=request.key, pipeline=run.pipeline))
             return request

@@ -20,7 +20,7 @@ BUILD_TREE = (
     "actions[parameters[name,value],lastBuiltRevision[SHA1],revision[pullHash,hash,merge,target[hash]],"
     f"failCount,{_CAUSES_TREE}]"
 )
-_LISTED_BUILD = "number,timestamp,building"
+_LISTED_BUILD = "number,timestamp,building,result,actions[failCount]"
 #: A range on `builds` would make Jenkins load up to a hundred builds of every job, so two are named instead.
 PROJECT_TREE = f"_class,jobs[name,buildable,lastBuild[{_LISTED_BUILD},previousBuild[{_LISTED_BUILD}]]]"
 #: The ends of the class names of the causes that plugins give to a build which repeats another.
@@ -98,11 +98,21 @@ class Job(JenkinsModel):
         return self.concurrent_build and any(kind.endswith(_ONE_BUILD_AT_A_TIME) for kind in kinds)
 
 
-class _ListedBuild(JenkinsModel):
+class _TestSummary(JenkinsModel):
+    fail_count: int | None = None
+
+
+class ListedBuild(JenkinsModel):
     number: int
     timestamp: float = 0
     building: bool = False
-    previous_build: "_ListedBuild | None" = None
+    result: str | None = None
+    actions: tuple[_TestSummary | None, ...] = ()
+    previous_build: "ListedBuild | None" = None
+
+    @property
+    def failed_tests(self) -> int:
+        return sum(action.fail_count or 0 for action in self.actions if action)
 
 
 class ListedJob(JenkinsModel):
@@ -110,13 +120,14 @@ class ListedJob(JenkinsModel):
 
     name: str
     buildable: bool = False
-    last_build: _ListedBuild | None = None
+    last_build: ListedBuild | None = None
 
-    def shows_running(self, number: int, started_at: float) -> bool:
+    def running_build(self, number: int, started_at: float) -> ListedBuild | None:
+        """Returns that very build, if it is listed and is still running."""
         build = self.last_build
         while build and build.number != number:
             build = build.previous_build
-        return build is not None and build.building and build.timestamp / 1000 == started_at
+        return build if build and build.building and build.timestamp / 1000 == started_at else None
 
 
 class Project(JenkinsModel):
@@ -264,6 +275,10 @@ class Build(_Actionable):
         return None if self.building or self.in_progress else self.result
 
     @property
+    def failed_tests(self) -> int:
+        return sum(action.fail_count or 0 for action in self.actions)
+
+    @property
     def branch_revision(self) -> str | None:
         """The head that Jenkins picked for a multibranch build. It is None until Jenkins has looked it up."""
         head = self._scm_revision.get("pullHash") or self._scm_revision.get("hash")
@@ -304,10 +319,11 @@ class Build(_Actionable):
             run_id=self.run_id,
             started_at=self.timestamp / 1000,
             result=self.final_result,
+            early_result=None if self.final_result else self.result,
             seconds=self.duration / 1000,
             usual_seconds=max(self.estimated_duration, 0) / 1000,
             revisions=tuple(str(revision["SHA1"]) for revision in revisions if "SHA1" in revision)[:50],
-            failed_tests=sum(action.fail_count or 0 for action in self.actions),
+            failed_tests=self.failed_tests,
             aborted_by=next(filter(None, interruptions), None),
         )
 

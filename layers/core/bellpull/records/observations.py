@@ -98,6 +98,8 @@ class Build(Value):
     started_at: float
     #: This is None until the build has finished, whatever result Jenkins shows for it meanwhile.
     result: str | None = None
+    #: The result that Jenkins shows meanwhile, if any. It can still worsen, and it decides nothing.
+    early_result: str | None = None
     #: How long the build took, and Jenkins's estimate of how long the job's builds take.
     seconds: float = 0
     usual_seconds: float = 0

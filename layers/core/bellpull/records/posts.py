@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     # A request asks this module which posts it has yet to make.
     from bellpull.records.request import Request
 
+#: A failure is told early only if the rest is still running this long after it was seen. Many builds publish
+#: their tests just before they end, and then the closing comment says it all.
+EARLY_DELAY_SECONDS = 20
+
 
 class ReplyKind(StrEnum):
     """What the bot says on a pull request. The values are stored, in requests and in comments' markers."""
@@ -30,14 +34,18 @@ class ReplyKind(StrEnum):
     #: The only reply to a request that starts nothing, such as `help` or a refused command.
     ANSWER = "answer"
     ACKNOWLEDGEMENT = "ack"
+    #: The comment that reports the request's first failure while the rest runs on.
+    NOTICE = "notice"
     #: The comment that says how the request ended.
     CLOSING = "closing"
 
 
 class CheckKind(StrEnum):
-    """The writes to a run's check run. The values are stored, and `replies.checks` renders both."""
+    """The writes to a run's check run. The values are stored, and `replies.checks` renders them."""
 
     OPENING = "check"
+    #: It names what has failed so far in a build that still runs.
+    UPDATE = "check-early"
     COMPLETION = "check-end"
 
 
@@ -69,6 +77,8 @@ class _OncePerRequest:
     merges_into: ReplyKind | None = None
     #: Whether the comment is minimised once the verdict of a newer request outdates it.
     foldable: bool = False
+    #: The time before which the post is not made, although it is due.
+    not_before: Callable[[Request], float] = lambda _: 0
 
 
 @dataclass(frozen=True)
@@ -89,11 +99,27 @@ def _is_accepted_command(request: Request) -> bool:
     return request.state == "accepted" and not request.automatic
 
 
+def _has_failure_to_tell_early(request: Request) -> bool:
+    if not request.with_notice or not request.is_under_way:
+        return False
+    return any(run.is_failing or run.has_ended_badly for run in request.runs)
+
+
+def _earliest_notice(request: Request) -> float:
+    """A running build was read only after the delay, but a pipeline that has ended must still wait it out."""
+    if any(run.is_failing for run in request.runs):
+        return 0
+    ends = [
+        run.outcome.at + EARLY_DELAY_SECONDS for run in request.runs if run.outcome and run.has_ended_badly
+    ]
+    return min(ends, default=0)
+
+
 def _has_ending_to_report(request: Request) -> bool:
-    """A command always gets a closing comment, but an automatic run only if something went wrong."""
+    """An automatic run gets a closing comment only if something went wrong, or a notice has said so."""
     if request.state != "accepted" or not request.concluded:
         return False
-    if not request.automatic:
+    if not request.automatic or request.post(NOTICE.name).state == "done":
         return True
     return bool(request.pull) and any(_went_wrong(run) for run in request.runs)
 
@@ -110,6 +136,10 @@ def _went_wrong(run: Run) -> bool:
 def _has_check_run(request: Request, run: Run) -> bool:
     """A run with no ids was never meant for Jenkins, as with a skip, and so has nothing to report."""
     return request.state == "accepted" and request.with_checks and bool(run.ids)
+
+
+def _has_check_run_to_update(request: Request, run: Run) -> bool:
+    return run.is_failing and request.post(PostId(CheckKind.OPENING, run.pipeline).name).id is not None
 
 
 def _has_check_run_to_complete(request: Request, run: Run) -> bool:
@@ -137,6 +167,13 @@ POST_RULES: dict[PostKind, _OncePerRequest | _OncePerRun] = {
         merges_into=ReplyKind.CLOSING,
         foldable=True,
     ),
+    ReplyKind.NOTICE: _OncePerRequest(
+        is_due=_has_failure_to_tell_early,
+        need=writes.EARLY_NOTICE,
+        follows=(ReplyKind.ACKNOWLEDGEMENT,),
+        foldable=True,
+        not_before=_earliest_notice,
+    ),
     ReplyKind.CLOSING: _OncePerRequest(
         is_due=_has_ending_to_report,
         need=writes.ESSENTIAL_COMMENT,
@@ -147,24 +184,54 @@ POST_RULES: dict[PostKind, _OncePerRequest | _OncePerRun] = {
         is_due=_has_check_run,
         need=_need_to_open_check_run,
     ),
+    CheckKind.UPDATE: _OncePerRun(
+        is_due=_has_check_run_to_update,
+        need=lambda _request, _run: writes.UPDATING_A_CHECK,
+    ),
     CheckKind.COMPLETION: _OncePerRun(
         is_due=_has_check_run_to_complete,
         need=_need_to_complete_check_run,
-        follows=(CheckKind.OPENING,),
+        follows=(CheckKind.OPENING, CheckKind.UPDATE),
     ),
 }
 _REQUEST_RULES = {kind: rule for kind, rule in POST_RULES.items() if isinstance(rule, _OncePerRequest)}
 _RUN_RULES = {kind: rule for kind, rule in POST_RULES.items() if isinstance(rule, _OncePerRun)}
 
+NOTICE = PostId(ReplyKind.NOTICE)
 FOLDABLE_POSTS = tuple(PostId(kind) for kind, rule in _REQUEST_RULES.items() if rule.foldable)
 
 
 def pending_posts(request: Request) -> list[PostId]:
-    """Returns the posts that are due and not yet settled, in the order in which they are made."""
-    due = [PostId(kind) for kind, rule in _REQUEST_RULES.items() if rule.is_due(request)]
+    """Returns the posts that are still to be dealt with, in the order in which they are made.
+
+    A post can cease to be due. If it may have been sent by then, it stays pending until that is known.
+    """
+    due = {PostId(kind): rule.is_due(request) for kind, rule in _REQUEST_RULES.items()}
     for run in request.runs:
-        due += [PostId(kind, run.pipeline) for kind, rule in _RUN_RULES.items() if rule.is_due(request, run)]
-    return [post for post in due if not request.post(post.name).settled]
+        due |= {PostId(kind, run.pipeline): rule.is_due(request, run) for kind, rule in _RUN_RULES.items()}
+    unknown = {name for name, stored in request.posts.items() if stored.state == "unknown"}
+    return [
+        post
+        for post, is_wanted in due.items()
+        if (is_wanted and not request.post(post.name).settled) or (unknown and post.name in unknown)
+    ]
+
+
+def is_ready(request: Request, post: PostId, now: float) -> bool:
+    """Returns whether a pending post has waited out its delay and any back-off."""
+    rule = _REQUEST_RULES.get(post.kind)
+    if rule and now < rule.not_before(request):
+        return False
+    return is_due(request.post(post.name).retry, now)
+
+
+def awaits_early_failure(request: Request, run: Run) -> bool:
+    """Returns whether a failure that is found in the run's running build could still lead to a post."""
+    if request.with_notice and not request.post(NOTICE.name).settled:
+        return True
+    opening = request.post(PostId(CheckKind.OPENING, run.pipeline).name)
+    update = request.post(PostId(CheckKind.UPDATE, run.pipeline).name)
+    return request.with_checks and opening.state != "dropped" and not update.settled
 
 
 def need_of(request: Request, post: PostId) -> WriteNeed:
@@ -205,7 +272,7 @@ def needs_of_ready_posts(request: Request, now: float) -> Iterator[WriteNeed | N
     pending = pending_posts(request)
     for post in pending:
         stored = request.post(post.name)
-        if must_wait(post, pending) or not is_due(stored.retry, now):
+        if must_wait(post, pending) or not is_ready(request, post, now):
             continue
         if stored.state == "unknown" or has_lapsed(request, post, now):
             yield None

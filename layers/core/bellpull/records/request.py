@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from bellpull.commands.grammar import Command
 from bellpull.messages import Commented, Key, MergeGroupChanged, PullChanged, RepoRef, Trigger
-from bellpull.records.base import Rank, Record, Retry, is_due
+from bellpull.records.base import Rank, Record, Retry
 from bellpull.records.observations import Fault, Job
-from bellpull.records.posts import pending_posts
+from bellpull.records.posts import is_ready, pending_posts
 from bellpull.records.run import Run
 from bellpull.value import Value
 
@@ -87,6 +87,8 @@ class Request(Record):
 
     #: Whether its runs get check runs.
     with_checks: bool = False
+    #: Whether a comment is to report its first failure while the rest runs on.
+    with_notice: bool = False
     #: The value that `progress` had when the reporter last worked out the commit's statuses.
     told: str = ""
     #: Whether the write budget knows of the essential writes that the request will need.
@@ -177,6 +179,11 @@ class Request(Record):
         return self.replace(posts=self.posts | posts)
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether one of its runs still wants a build."""
+        return any(run.is_under_way for run in self.runs)
+
+    @property
     def concluded(self) -> bool:
         """Whether everything that the closing comment needs is known."""
         if self.verb == "kill" and self.state == "accepted":
@@ -207,7 +214,7 @@ class Request(Record):
         """Returns whether the reporter has work to do for the request now."""
         if self.has_unreported_progress:
             return True
-        return any(is_due(self.post(name).retry, now) for name in self.pending_posts)
+        return any(is_ready(self, post, now) for post in pending_posts(self))
 
     @property
     def unfinished(self) -> bool:

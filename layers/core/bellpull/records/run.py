@@ -120,6 +120,21 @@ class Stopping(Value):
     last_at: float
 
 
+class EarlyReads(Value):
+    """How far Bellpull has come in reading a running build for its first failure."""
+
+    #: When the last read was asked for, and how many have been.
+    asked_at: float = 0
+    count: int = 0
+    #: The signals that have been seen: Jenkins's count of failed tests, and a bad result that it shows early.
+    failed_tests: int = 0
+    result: str | None = None
+    #: How many more reads those signals get, in case the earlier ones come to nothing.
+    tries_left: int = 0
+    #: A read has found a failure, and its report is stored. No more reads follow.
+    found_failure: bool = False
+
+
 class Run(Value):
     """The state of one pipeline for one request. It is stored inside that request.
 
@@ -175,6 +190,8 @@ class Run(Value):
     queue_id: int | None = None
     #: The current attempt's build, as it was when first found, and then as it was when it had finished.
     build: Build | None = None
+    #: This is set from the first read of the running build until that build ends.
+    early_reads: EarlyReads | None = None
     #: The builds of the earlier attempts, which failed because of the infrastructure or known flakes.
     retried: tuple[Build, ...] = ()
     #: Since when Jenkins has not shown the queue item or build, or has refused to let Bellpull see it.
@@ -217,6 +234,18 @@ class Run(Value):
     def is_under_way(self) -> bool:
         """Returns whether the run still wants a build: it is not cancelled, and has no outcome."""
         return not self.cancel and not self.outcome
+
+    @property
+    def is_failing(self) -> bool:
+        """Returns whether the run is under way, and a read of its running build has found a failure."""
+        return self.is_under_way and self.early_reads is not None and self.early_reads.found_failure
+
+    @property
+    def has_ended_badly(self) -> bool:
+        """Returns whether the run has ended with a failure or with no result, and nobody called it off."""
+        if self.phase != "ended" or self.progress not in ("failed", "unbuilt", "lost"):
+            return False
+        return not self.cancel or self.cancel.cause in ("deadline", "mismatch")
 
     @property
     def may_retry(self) -> bool:

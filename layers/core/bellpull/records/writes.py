@@ -14,7 +14,8 @@ WriteKind = Literal["comment", "status", "check", "fold"]
 #: - `result`: a closing comment, a single reply, or the completion of a check run that was opened.
 #: - `correction`: a `pending` that replaces the failure of an earlier run.
 #: - `acknowledgement`: the first comment of a command.
-#: - `progress`: a run's first `pending`, or the report of a run whose check run was never opened.
+#: - `progress`: a run's first `pending`, word of a failure before the run's end, or the report of a run whose
+#:   check run was never opened.
 #: - `cosmetic`: a second `pending`, opening a check run, or folding.
 #: - `untested`: the `pending` of a commit that waits for a maintainer, which any outsider can cause.
 WritePriority = Literal[
@@ -48,7 +49,9 @@ class WriteNeed(NamedTuple):
 FINAL_STATUS = WriteNeed("status", "final-status")
 ESSENTIAL_COMMENT = WriteNeed("comment", "result")
 ACKNOWLEDGEMENT = WriteNeed("comment", "acknowledgement")
+EARLY_NOTICE = WriteNeed("comment", "progress")
 OPENING_A_CHECK = WriteNeed("check", "cosmetic")
+UPDATING_A_CHECK = WriteNeed("check", "progress")
 #: Creating a check run that is complete from the start, because its run has already ended.
 WHOLE_CHECK = WriteNeed("check", "progress")
 COMPLETING_A_CHECK = WriteNeed("check", "result")

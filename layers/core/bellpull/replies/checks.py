@@ -7,6 +7,7 @@ from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.replies.comments import run_report
+from bellpull.replies.early_notice import failures_so_far
 from bellpull.replies.lines import pipeline_line
 from bellpull.replies.markup import MAX_BODY_BYTES, paragraphs
 from bellpull.replies.verdicts import cause
@@ -36,7 +37,10 @@ _PARTIAL_PASS = _Ending("neutral", "Partly tested")
 
 
 def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> dict[str, Any]:
-    """Returns the check run's fields: completed if the run has ended, and otherwise in progress."""
+    """Returns the check run's fields: completed if the run has ended, and otherwise in progress.
+
+    For a run that has not ended, `report` is the one on what has failed so far.
+    """
     check = {
         # Branch protection matches check runs by name as well, so this is never the status context itself.
         "name": f"{run.plan.context} ({'partial run' if request.partial else 'report'})",
@@ -47,6 +51,9 @@ def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> 
     name = f"{request.label} #{request.number}"
     if run.phase != "ended":
         output = {"title": f"{name} is under way", "summary": "The report will appear here."}
+        if report:
+            summary = failures_so_far(request, run, report, repo, MAX_BODY_BYTES)
+            output = {"title": f"{name} is under way, and has had a failure", "summary": summary}
         return check | {"status": "in_progress", "output": output}
     ending = _PARTIAL_PASS if request.partial and run.progress == "passed" else _ENDINGS[run.progress]
     return check | {

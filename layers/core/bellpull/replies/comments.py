@@ -1,5 +1,7 @@
 """The two comments of a numbered command: its acknowledgement and its closing comment."""
 
+from collections.abc import Mapping
+
 from bellpull.config import Repo
 from bellpull.records.commit import RejectionReason
 from bellpull.records.posts import PostId, ReplyKind
@@ -9,7 +11,7 @@ from bellpull.records.run import Run
 from bellpull.replies import lines
 from bellpull.replies.failures import details, retried_tests
 from bellpull.replies.faults import explanation
-from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, paragraphs
+from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, link, paragraphs
 from bellpull.replies.verdicts import cause, evidence_text, headline, next_step
 
 _STATUS_REJECTIONS: dict[RejectionReason, str] = {
@@ -31,11 +33,13 @@ def closing(
     reports: dict[str, Report],
     repo: Repo,
     status_refused: RejectionReason | bool | None = None,
+    overtakers: Mapping[str, Request] | None = None,
 ) -> str:
     """Returns the comment that says how the request ended.
 
     `reports` is keyed by pipeline. `status_refused` says why GitHub took no status. Callers written for the
-    first release pass True, which stands for `too-many-statuses`.
+    first release pass True, which stands for `too-many-statuses`. `overtakers` has the newer request that
+    decides the status of a pipeline which ended badly here.
     """
     rejection = "too-many-statuses" if status_refused is True else status_refused
     if request.verb == "kill":
@@ -45,7 +49,7 @@ def closing(
     elif request.verb == "reuse-pipeline":
         body = _reuse_closing(request)
     else:
-        body = _run_closing(request, reports, repo)
+        body = _run_closing(request, reports, repo, overtakers or {})
     carries_acknowledgement = request.post(PostId(ReplyKind.ACKNOWLEDGEMENT).name).state == "merged"
     return paragraphs(
         body,
@@ -89,7 +93,9 @@ def _reuse_closing(request: Request) -> str:
     )
 
 
-def _run_closing(request: Request, reports: dict[str, Report], repo: Repo) -> str:
+def _run_closing(
+    request: Request, reports: dict[str, Report], repo: Repo, overtakers: Mapping[str, Request]
+) -> str:
     exact_lines = [lines.closing_line(request, _command_state(request))]
     for run in request.runs:
         report = reports.get(run.pipeline)
@@ -100,7 +106,7 @@ def _run_closing(request: Request, reports: dict[str, Report], repo: Repo) -> st
     causes = [text for run in request.runs if (text := cause(request, run))]
     opening = join_within([*exact_lines, *causes], MAX_BODY_BYTES // 2, separator="\n")
     room = MAX_BODY_BYTES - len(opening.encode())
-    return paragraphs(opening, join_within(_run_reports(request, reports, repo, room), room))
+    return paragraphs(opening, join_within(_run_reports(request, reports, repo, overtakers, room), room))
 
 
 def _command_state(request: Request) -> lines.CommandState:
@@ -113,11 +119,13 @@ def _command_state(request: Request) -> lines.CommandState:
     return "SUCCESS"
 
 
-def _run_reports(request: Request, reports: dict[str, Report], repo: Repo, room: int) -> list[str]:
+def _run_reports(
+    request: Request, reports: dict[str, Report], repo: Repo, overtakers: Mapping[str, Request], room: int
+) -> list[str]:
     """Returns a text for each run that has one. The failed runs share whatever room the others leave."""
 
     def report_on(run: Run, share: int) -> str:
-        return run_report(request, run, reports.get(run.pipeline), repo, share)
+        return run_report(request, run, reports.get(run.pipeline), repo, share, overtakers.get(run.pipeline))
 
     failed = [run for run in request.runs if run.progress == "failed"]
     others = [run for run in request.runs if run.progress != "failed"]
@@ -127,11 +135,16 @@ def _run_reports(request: Request, reports: dict[str, Report], repo: Repo, room:
     return [texts[run.pipeline] for run in request.runs if texts[run.pipeline]]
 
 
-def run_report(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:
-    """Returns the verdict, what failed, and the next step, in at most `room` bytes."""
-    opening = headline(request, run, report)
+def run_report(
+    request: Request, run: Run, report: Report | None, repo: Repo, room: int, overtaker: Request | None = None
+) -> str:
+    """Returns the verdict, what failed, and the next step, in at most `room` bytes.
+
+    A run that a newer request has overtaken leaves people nothing to do, so it gets no next step.
+    """
+    opening = overtaken_headline(request, run, overtaker) if overtaker else headline(request, run, report)
     retried = retried_tests(report) if report and run.progress in ("passed", "failed") else None
-    advice = next_step(request, run, report)
+    advice = None if overtaker else next_step(request, run, report)
     if len(paragraphs(retried, advice).encode()) > room // 2:
         retried, advice = None, None  # They would crowd out what failed.
     room -= len(paragraphs(opening, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
@@ -139,3 +152,10 @@ def run_report(request: Request, run: Run, report: Report | None, repo: Repo, ro
     has_failures = run.progress == "failed" or (report is not None and report.has_failures)
     failures = details(report, room) if has_failures and repo.details != "none" else None
     return paragraphs(opening, failures, retried, advice)
+
+
+def overtaken_headline(request: Request, run: Run, newer: Request) -> str:
+    name = f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+    ending = "failed" if run.progress == "failed" else "had no result"
+    by = f"{link(f'{newer.label} #{newer.number}', newer.link)}, a newer `{newer.verb}` on this commit"
+    return f"➖ {name}**Overtaken** by {by}, which decides the status. It {ending} here."

@@ -1,5 +1,6 @@
 """The answer to `status`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bellpull.records.observations import Stage
@@ -19,8 +20,8 @@ from bellpull.replies.statuses import status_for
 from bellpull.rules.status import StatusCandidate
 
 _ENDINGS = {"lost": "ended with no result", "unbuilt": "was not built", "aborted": "was aborted"}
-_MAX_STAGES_NAMED = 10
-_MAX_STAGE_NAME_BYTES = 200
+_MAX_NAMES = 10
+_MAX_NAME_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class RunSnapshot:
     stages: list[Stage] | None = None
     #: Some of the build's children could not be read.
     lacks_children: bool = False
+    #: The names of the first of the tests that have failed so far, and how many have.
+    failed_tests: tuple[str, ...] = ()
+    failed_test_count: int = 0
 
 
 def status_answer(
@@ -67,7 +71,8 @@ def _describe_run(snapshot: RunSnapshot, now: float) -> str:
     usual = f"; it usually takes {duration(run.build.usual_seconds)}" if run.build.usual_seconds else ""
     elapsed = duration(now - run.build.started_at)
     left_out = " Some child builds could not be read." if snapshot.lacks_children else ""
-    return f"{lead} has been running for {elapsed}{usual}.{_describe_stages(snapshot.stages)}{left_out}"
+    progress = _describe_stages(snapshot.stages) + _describe_failures(snapshot)
+    return f"{lead} has been running for {elapsed}{usual}.{progress}{left_out}"
 
 
 def _why_waiting(snapshot: RunSnapshot) -> str:
@@ -84,10 +89,23 @@ def _describe_stages(stages: list[Stage] | None) -> str:
     done = f" {counted(len(stages) - len(running), 'stage')} done"
     if failed := sum(stage.state == "failed" for stage in stages):
         done += f" ({failed} failed)"
-    names = [code(clipped(name, _MAX_STAGE_NAME_BYTES)) for name in running[:_MAX_STAGES_NAMED] if name]
-    if unnamed := len(running) - len(names):
-        names.append(f"{unnamed} more" if names else str(unnamed))
-    return f"{done}; running: {', '.join(names)}." if names else f"{done}."
+    return f"{done}; running: {_listed(running, len(running))}." if running else f"{done}."
+
+
+def _describe_failures(snapshot: RunSnapshot) -> str:
+    stages = [stage.name for stage in snapshot.stages or () if stage.state == "failed"]
+    text = f" Failed stages: {_listed(stages, len(stages))}." if any(stages) else ""
+    if snapshot.failed_test_count:
+        text += f" Failed tests: {_listed(snapshot.failed_tests, snapshot.failed_test_count)}."
+    return text
+
+
+def _listed(names: Sequence[str], count: int) -> str:
+    """Returns the first of the names, and the number of the rest. A name that may not be shown is empty."""
+    shown = [code(clipped(name, _MAX_NAME_BYTES)) for name in names[:_MAX_NAMES] if name]
+    if unnamed := count - len(shown):
+        shown.append(f"{unnamed:,} more" if shown else f"{unnamed:,}")
+    return ", ".join(shown)
 
 
 def _describe_status(context: str, candidate: StatusCandidate | None, asked: Request) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from bellpull.records.base import HOUR, LATE_ARRIVAL_SECONDS, LEASE_SECONDS
 from bellpull.records.observations import Build, BuildRef, Fault, JenkinsSnapshot, QueueItem
 from bellpull.records.run import Cancel, Outcome, Reuse, Run
+from bellpull.rules.early_reads import with_read_if_due
 from bellpull.rules.outcome import mismatch, outcome_of_build, outcome_of_cancellation
 from bellpull.rules.stopping import (
     Stop,
@@ -48,14 +49,22 @@ class Collect:
     give_up: bool
 
 
-Action = Start | Stop | Collect
+@dataclass(frozen=True)
+class ReadEarly:
+    """Have the running build read for what has failed so far."""
 
 
-def step(run: Run, seen: JenkinsSnapshot | Fault | None, now: float) -> tuple[Run, list[Action]]:
+Action = Start | Stop | Collect | ReadEarly
+
+
+def step(
+    run: Run, seen: JenkinsSnapshot | Fault | None, now: float, reads_early: bool = False
+) -> tuple[Run, list[Action]]:
     """Returns the run's next state, and the actions to take once that is saved.
 
     `seen` holds the queue items and builds that were matched to this run, or the fault that kept Jenkins
-    from showing them. It is None only for a run that does not need polling.
+    from showing them. It is None only for a run that does not need polling. `reads_early` says that
+    people would be told of a failure in the running build.
 
     The order matters. The observation comes before the deadlines, so that a result which is found late still
     counts. The deadlines come before stopping, so that an overdue build is stopped in the same step.
@@ -83,6 +92,9 @@ def step(run: Run, seen: JenkinsSnapshot | Fault | None, now: float) -> tuple[Ru
     elif _is_due_for_collection(run, now):
         actions.append(Collect(give_up=run.collections >= MAX_COLLECTIONS))
         run = run.replace(collections=run.collections + 1, since=now)
+    elif reads_early and isinstance(seen, JenkinsSnapshot) and (reading := with_read_if_due(run, seen, now)):
+        actions.append(ReadEarly())
+        run = reading
     return run, actions
 
 
@@ -198,7 +210,8 @@ def _is_due_for_collection(run: Run, now: float) -> bool:
 
 def _end(run: Run, outcome: Outcome, now: float) -> Run:
     """Gives the run its outcome. If it has a build, that is still to be read."""
-    return run.replace(phase="collecting" if run.build else "ended", since=now, outcome=outcome)
+    phase = "collecting" if run.build else "ended"
+    return run.replace(phase=phase, since=now, outcome=outcome, early_reads=None)
 
 
 # The engine calls the functions below to record an action that it is about to take, or how one went.

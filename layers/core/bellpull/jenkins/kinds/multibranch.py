@@ -130,8 +130,9 @@ class MultibranchProject(JobKind):
         snapshots = {}
         for run, build in builds:
             job = self.listing.job(run.plan.job.removeprefix(f"{self.path}/"))
-            if job and job.shows_running(build.number, build.started_at):
-                snapshots[run.id] = JenkinsSnapshot(began=began, builds=(build,))
+            if job and (listed := job.running_build(build.number, build.started_at)):
+                current = build.replace(early_result=listed.result, failed_tests=listed.failed_tests)
+                snapshots[run.id] = JenkinsSnapshot(began=began, builds=(current,))
         return snapshots
 
     def _snapshot(self, run: Run, queue: list[QueueItem], poll: PollContext) -> JenkinsSnapshot:
