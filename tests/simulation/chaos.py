@@ -64,6 +64,8 @@ class Chaos(Mortal):
         #: The chance of a fault at each call. Messages and webhooks go astray a few times as often.
         self.rate = 0
         self.story = []
+        #: The diary of the history that is played in this world.
+        self.diary = None
         self.faults = Counter()
         self.began = self.clock()
         self._agenda = []

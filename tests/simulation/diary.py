@@ -26,6 +26,17 @@ class Ask:
     flags: dict = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A leaf stage that really ran and failed, in a build or one of its children."""
+
+    at: float
+    build: object
+    leaf: str
+    #: "broken", "infrastructure", "test like infrastructure", or one of the causes of a flake.
+    cause: str
+
+
 @dataclass
 class Blindness:
     """A time in which the bot could not look at one job, or without `job`, had no name for the server."""
@@ -52,7 +63,7 @@ class Diary:
     with_docs: set = field(default_factory=set)
     #: Each leaf stage that really ran and passed: (time, build, name).
     passes: list = field(default_factory=list)
-    infrastructure_failures: list = field(default_factory=list)
+    failures: list = field(default_factory=list)
     #: When Jenkins lost each build or queue item, in a crash or a deletion.
     lost: dict = field(default_factory=dict)
     blindness: list = field(default_factory=list)

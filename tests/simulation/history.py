@@ -120,17 +120,22 @@ def _play(world, focus):
     elif (kind := world.dice("kind")).random() < _MULTIBRANCH_SHARE:
         setup = replace(setup, multibranch=Multibranch.drawn(kind), gpu_stages="inline")
         weights = _WEIGHTS | _MULTIBRANCH_WEIGHTS | THEMES[theme]
+    if not focus:
+        setup = setup.with_retries_and_notices(world.dice("retries and notices"))
+        weights = weights | _weights_for_retries_and_notices(setup)
     if not setup.app:
         weights = weights | {"button": 0}
     setup.install(world)
     world.tell(f"{theme}: {setup}")
-    diary = Diary(setup)
+    diary = world.diary = Diary(setup)
     pipeline = Pipeline(world, diary)
     people = People(world, diary, pipeline)
     projects = Projects(world, diary, people)
     actors = (people, Operators(world, diary), pipeline, projects)
     world.wait(1)
 
+    if setup.flaky_retries and world.dice("known flake").random() < 0.8:
+        people.run_past_a_flake(diary.pulls[0])
     world.rate = rate
     for name in dice.choices(list(weights), list(weights.values()), k=FOCUSED_ACTIONS if focus else ACTIONS):
         if setup.multibranch:
@@ -151,6 +156,13 @@ def _play(world, focus):
             break
         world.jump(60)
     conclude(world, diary, pipeline.end_all)
+
+
+def _weights_for_retries_and_notices(setup):
+    weights = {"flake": 14} if setup.flaky_retries else {}
+    if setup.notices:
+        weights |= {"fail_early": 8, "fail_one_pipeline": 5 * setup.several}
+    return weights
 
 
 def conclude(world, diary, end_builds):

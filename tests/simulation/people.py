@@ -61,11 +61,51 @@ class People:
     def run_again(self, _):
         """Ends the first pull request's builds and runs it again, so that there is something to reuse."""
         pull = self.diary.pulls[0]
-        for build in self.pipeline.top_builds():
-            if pull_number(build) == pull.number:
-                self.pipeline.end(build)
+        for build in self._builds_on(pull):
+            self.pipeline.end(build)
         self.world.wait(self.random.choice([0, self.diary.setup.poll_seconds]))
         self.run(pull)
+
+    def _builds_on(self, pull):
+        return [build for build in self.pipeline.top_builds() if pull_number(build) == pull.number]
+
+    def _start_builds(self, pull):
+        """Asks for a run, and returns its builds. A multibranch project may first have to be scanned."""
+        self._say(pull, "dana", "/bot run")
+        self.world.wait(1)
+        for _ in range(2):
+            if not self._builds_on(pull):
+                self.world.jump(35)
+        return self._builds_on(pull)
+
+    def _end_builds(self, builds, ending):
+        for build in builds:
+            self.pipeline.end(build, ending)
+        self.world.wait(self.diary.setup.poll_seconds)
+
+    def run_past_a_flake(self, pull):
+        """A run flakes and the next one passes, so that the flake is known from then on."""
+        for ending in ("every flake", "as it deserves"):
+            self._end_builds(self._start_builds(pull), ending)
+        self.push(pull)
+        self.world.wait(1)
+
+    def flake(self, pull):
+        """A build flakes, and so may each of its retries."""
+        self._end_builds(self._builds_on(pull) or self._start_builds(pull), "flake")
+        while self._builds_on(pull) and self.random.random() < 0.6:
+            self._end_builds(self._builds_on(pull), "flake")
+
+    def fail_early(self, pull):
+        for build in self._builds_on(pull) or self._start_builds(pull):
+            self.pipeline.fail_a_stage(build)
+        self.world.wait(self.random.choice([0, 25, 55, 85]))
+
+    def fail_one_pipeline(self, pull):
+        self.push(pull, with_docs=True)
+        self.world.wait(1)
+        self._end_builds(self._start_builds(pull)[:1], "every flake")
+        self.world.wait(self.random.choice([0, 45]))
 
     def run(self, pull):
         self._say_one_of(pull, [("/bot run", {}, 6), *self._flagged_runs()])
@@ -114,14 +154,14 @@ class People:
         if self.random.random() < 0.15:
             pull.serve_stale(1)
 
-    def push(self, pull):
+    def push(self, pull, with_docs=False):
         if pull.state != "open":
             return
         earlier = [sha for _, sha in pull.head_log if sha != pull.head]
         if earlier and self.random.random() < 0.3:
             pull.force_push(self.random.choice(earlier))
         else:
-            docs = pull.head in self.diary.with_docs or self.random.random() < 0.4
+            docs = with_docs or pull.head in self.diary.with_docs or self.random.random() < 0.4
             pull.push({f"{'docs' if docs else 'src'}/{pull.number}-{len(self.diary.changes)}": "text\n"})
             self.diary.with_docs.update([pull.head] * docs)
         if self.random.random() < 0.1:

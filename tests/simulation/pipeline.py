@@ -4,6 +4,7 @@ import math
 
 from bellpull_cli.standins.jenkins import Case, Stage, Step
 
+from .diary import Failure
 from .settings import CHILD_JOB
 from .workload import INSIDE, LEAVES, SEQUENTIAL, TOP, Order, job_name, leaves_of
 
@@ -13,12 +14,25 @@ _BROKEN = 0.06
 _NEVER_SHOWN = 0.1
 _ENDINGS = {"as it deserves": 6, "flake": 2, "infrastructure": 1, "abort": 0.3}
 _ERROR = "script returned exit code 1"
+#: The leaves that flake again and again, in a history that has such leaves, and those of them with a test.
+_FLAKY_LEAVES = ("pytest", "Integration", "H100")
+_TESTED_LEAVES = ("pytest", "H100")
+_FLAKE_CAUSES = {"usual flake": 7, "rare flake": 2, "infrastructure": 1}
+#: What a failure says, by its cause. The port is different each time, and the failure is the same.
+_MESSAGES = {
+    "broken": "error: this cannot work",
+    "infrastructure": "No space left",
+    "test like infrastructure": "No space left",
+    "usual flake": "ConnectionError: localhost:{port} refused the connection",
+    "rare flake": "TimeoutError: the fixture was not ready",
+}
 
 
 class Pipeline:
     def __init__(self, world, diary):
         self.world, self.diary, self.random = world, diary, world.dice("pipeline")
         self._executions = {}
+        self.flake_dice = world.dice("flakes")
         world.jenkins.on_start = self._start
 
     def is_broken(self, build, leaf):
@@ -73,8 +87,20 @@ class Pipeline:
             self.world.tell(f"{build} gets as far as {done[-1]}")
             self._executions[build].show(done)
 
-    def end(self, build):
-        ending = self.random.choices(list(_ENDINGS), list(_ENDINGS.values()))[0]
+    def fail_a_stage(self, top):
+        """A stage fails, in the build or in a child, and the rest runs on."""
+        if not (flaky := self._flaky_leaves(self._executions[top])):
+            return
+        leaf, cause = self.flake_dice.choice(flaky), self._flake_cause()
+        self.world.tell(f"{top} gets as far as {leaf}: {cause}")
+        for build in (*top.children, top):
+            if build.building:
+                self._executions[build].show(["Build", leaf], {leaf: cause})
+        if self._executions[top].has_failed and self.flake_dice.random() < 0.5:
+            top.progress(result="FAILURE")
+
+    def end(self, build, ending=None):
+        ending = ending or self.random.choices(list(_ENDINGS), list(_ENDINGS.values()))[0]
         execution = self._executions[build]
         if ending == "abort":
             build.abort()
@@ -96,21 +122,42 @@ class Pipeline:
                 self._executions[build].finish({})
 
     def _finish(self, execution, ending):
-        build, mishaps = execution.build, {}
+        build = execution.build
         for item in execution.helpers:
             self.world.jenkins.release(item)
         if any(item.left_at is None for item in execution.helpers):
             return  # Jenkins has no free executor.
-        left = sorted(execution.order.to_run - execution.outcomes.keys())
-        is_sound = not any(self.is_broken(build, leaf) for leaf in execution.order.to_run)
-        if left and is_sound and ending in ("flake", "infrastructure"):
-            mishaps[self.random.choice(left)] = ending
-            if ending == "infrastructure":
-                self.diary.infrastructure_failures.append(build)
+        mishaps = self._mishaps(execution, ending)
         for child in build.children:
             if child.building:
                 self._executions[child].finish(mishaps)
         execution.finish(mishaps)
+
+    def _is_sound(self, execution):
+        return not any(self.is_broken(execution.build, leaf) for leaf in execution.order.to_run)
+
+    def _flaky_leaves(self, execution):
+        """A matrix build has no stages of its own, so there one failure could hide another from anyone."""
+        if self.diary.setup.gpu_stages != "cells":
+            return _FLAKY_LEAVES
+        return ("H100",) if self._is_sound(execution) else ()
+
+    def _flake_cause(self):
+        return self.flake_dice.choices(list(_FLAKE_CAUSES), list(_FLAKE_CAUSES.values()))[0]
+
+    def _mishaps(self, execution, ending):
+        """The leaves that are to fail although they could pass, each with the cause."""
+        flaky = self._flaky_leaves(execution)
+        if ending == "every flake":
+            return dict.fromkeys(flaky, "usual flake")
+        if ending == "flake" and self.diary.setup.has_flaky_stages:
+            leaves = self.flake_dice.sample(flaky, min(len(flaky), self.flake_dice.choice([1, 1, 2])))
+            return {leaf: self._flake_cause() for leaf in leaves}
+        left = sorted(execution.order.to_run - execution.outcomes.keys())
+        if not left or not self._is_sound(execution) or ending == "as it deserves":
+            return {}
+        # A failed test is the commit's own failure, whatever its words.
+        return {self.random.choice(left): "test like infrastructure" if ending == "flake" else ending}
 
 
 class _Execution:
@@ -122,24 +169,29 @@ class _Execution:
         self.helpers = []
         #: The leaves that have run, each as a `Stage`.
         self.outcomes = {}
-        self._failed_tests = []
+        self._tests = []
         self._mishaps = {}
         self._done = set()
 
-    def show(self, done):
+    @property
+    def has_failed(self):
+        return any(stage.state == "failure" for stage in self.outcomes.values())
+
+    def show(self, done, mishaps=None):
         """Runs the leaves in `done`, as far as their order lets it."""
+        self._mishaps = mishaps or {}
         if done:
             self.build.end_lookup()
         if not self.build.building:
             return
         self._done.update(done)
-        self.build.progress(self._stages(self.top, sequential=not self.build.upstream))
+        stages = self._stages(self.top, sequential=not self.build.upstream)
+        self.build.progress(stages, tests=tuple(self._tests))
 
     def finish(self, mishaps):
-        self._mishaps = mishaps
-        self.show(LEAVES)
+        self.show(LEAVES, mishaps)
         failed = any(stage.real_state == "failure" for stage in self.build.stages)
-        self.build.finish("FAILURE" if failed else "SUCCESS", tests=self._failed_tests)
+        self.build.finish("FAILURE" if failed else "SUCCESS")
 
     def _stages(self, names, sequential):
         stages = []
@@ -176,17 +228,24 @@ class _Execution:
         steps = [Step.building(item, state, error) for item in self.helpers if is_shown]
         return Stage("GPU", state, error=error, steps=steps)
 
+    def _publishes_a_test(self, leaf):
+        """A matrix build's test report is made of its cells'."""
+        is_tested = leaf in _TESTED_LEAVES and self.build.job.kind != "matrix"
+        return is_tested and self.pipeline.diary.setup.has_flaky_stages
+
     def _run(self, leaf):
-        mishap = self._mishaps.get(leaf)
-        if self.pipeline.is_broken(self.build, leaf):
-            return Stage(leaf, "failure", "error: this cannot work", _ERROR)
-        if mishap == "flake":
-            # A failed test is the commit's own failure, whatever its words.
-            self._failed_tests.append(Case("suite", "test", "FAILED", "No space left", stage=leaf))
-        if mishap:
-            return Stage(leaf, "failure", "No space left", _ERROR)
-        self.pipeline.diary.passes.append((self.pipeline.world.clock(), self.build, leaf))
-        return Stage(leaf)
+        diary, now = self.pipeline.diary, self.pipeline.world.clock()
+        cause = "broken" if self.pipeline.is_broken(self.build, leaf) else self._mishaps.get(leaf)
+        has_test = self._publishes_a_test(leaf) and cause != "infrastructure"
+        if not cause:
+            self._tests += [Case("suite", f"test_{leaf}", stage=leaf)] * has_test
+            diary.passes.append((now, self.build, leaf))
+            return Stage(leaf)
+        message = _MESSAGES[cause].format(port=self.pipeline.flake_dice.randint(32768, 60999))
+        if has_test or cause == "test like infrastructure":
+            self._tests.append(Case("suite", f"test_{leaf}", "FAILED", message, stage=leaf))
+        diary.failures.append(Failure(now, self.build.upstream or self.build, leaf, cause))
+        return Stage(leaf, "failure", message, _ERROR)
 
 
 def _skipped(name):

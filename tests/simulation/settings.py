@@ -1,13 +1,12 @@
 """How the repository and its Jenkins are set up in one history, and what operators may change of that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bellpull_cli.standins.jenkins import BOT_PARAMETERS
 
 from .workload import LEAVES
 
 GRANTED_RUNS = 2
-RETRIES = 1
 CHILD_JOB = "gpu"
 STAGE_VIEW, GRAPH_VIEW = "pipeline-stage-view", "pipeline-graph-view"
 
@@ -86,6 +85,10 @@ class Setup:
     #: A reused stage shows as skipped, and not as passed.
     skips_reused: bool = False
     multibranch: Multibranch | None = None
+    infrastructure_retries: int = 1
+    flaky_retries: int = 0
+    notices: bool = False
+    polls_stages: bool = False
 
     @classmethod
     def drawn(cls, dice):
@@ -102,6 +105,21 @@ class Setup:
             names_leaves=dice.random() < 0.3,
             skips_reused=dice.random() < 0.5,
         )
+
+    def with_retries_and_notices(self, dice):
+        """Turns on flaky retries in some histories, and early notices in some."""
+        setup = self
+        if dice.random() < 0.3:
+            flaky, infrastructure = dice.choice([(1, 1), (2, 1), (1, 2), (2, 0)])
+            setup = replace(setup, flaky_retries=flaky, infrastructure_retries=infrastructure)
+        if dice.random() < 0.35:
+            setup = replace(setup, notices=True, polls_stages=dice.random() < 0.5)
+        return setup
+
+    @property
+    def has_flaky_stages(self):
+        """Whether the same few stages fail again and again, and builds publish their tests as they go."""
+        return self.flaky_retries > 0 or self.notices
 
     @property
     def pipelines(self):
@@ -141,8 +159,12 @@ class Setup:
             f"auto_run = {str(self.auto_run).lower()}",
             f"allow_runs = {GRANTED_RUNS}",
             "infrastructure = ['No space left']",
-            f"infrastructure_retries = {RETRIES}",
+            f"infrastructure_retries = {self.infrastructure_retries}",
+            f"flaky_retries = {self.flaky_retries}",
+            f"notify_first_failure = {str(self.notices).lower()}",
         ]
+        if self.polls_stages:
+            lines.append("stage_poll_seconds = 60")
         if self.multibranch:
             lines += self.multibranch.settings
         if deployment.cap:

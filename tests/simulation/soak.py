@@ -13,6 +13,8 @@ from tests.support.in_process import InProcess
 from tests.support.world import quiet
 
 from .history import play
+from .oracle import gather
+from .oracle.retries import retries
 from .workload import Order
 
 _network = cache(InProcess)
@@ -42,9 +44,22 @@ def _tally(world):
             "hard kills": sum("kill" in build.signals for build in builds),
             "unconfirmed kills": sum("[ kill ] completed with state `FAILURE`" in body for body in comments),
             "statuses": len(world.repo.status_log),
+            **_retry_and_notice_tally(world, comments),
             **_multibranch_tally(world),
         }
     )
+
+
+def _retry_and_notice_tally(world, comments):
+    retried = [builds for _, _, builds in retries(gather(world.diary, world))]
+    causes = [{one.cause for one in world.diary.failures if one.build in builds} for builds in retried]
+    notices = [body for body in comments if body.endswith(" notice -->")]
+    return {
+        "retries after the infrastructure's failures": causes.count({"infrastructure"}),
+        "retries after flakes": len(causes) - causes.count({"infrastructure"}),
+        "notices of a running build": sum("Failed so far" in body for body in notices),
+        "notices of an ended pipeline": sum("Failed so far" not in body for body in notices),
+    }
 
 
 def _multibranch_tally(world):

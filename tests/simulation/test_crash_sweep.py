@@ -1,29 +1,30 @@
-"""Plays each of six conversations again and again, killing the handler at every outside call in turn.
+"""Plays each of seven conversations again and again, killing the handler at every outside call in turn.
 
 Dying just before a call is the same as dying just after the one before it. Each step of a conversation gets
 time to recover, so one replay can kill once in every step: replay n kills at each step's call n.
 `make test` takes every third call of the short conversations and every seventeenth of the long ones,
-and of the multibranch one. `make soak` takes them all.
+and of those with a setup of their own. `make soak` takes them all.
 """
 
 import os
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
-from bellpull_cli.standins.jenkins import Stage
+from bellpull_cli.standins.jenkins import Case, Stage
 from tests.support.threads import THREADS
 
 from .chaos import Death, Mortal
-from .diary import Diary
+from .diary import Diary, Failure
 from .history import conclude
 from .settings import Multibranch, Setup
 
 
 class Sweep:
-    def __init__(self, network, fatal_call, multibranch=None):
+    def __init__(self, network, fatal_call, setup):
         self.world = world = Mortal(network)
-        self.diary = Diary(Setup(poll_seconds=60, multibranch=multibranch))
+        self.diary = Diary(replace(setup, poll_seconds=60))
         self.diary.setup.install(world)
         self.pull = world.repo.open_pull("dana")
         self.diary.opened(self.pull, world.clock())
@@ -83,8 +84,24 @@ class Sweep:
 
     def run(self, command, result, superseding=0, retried=False):
         self.start(command)
-        stages = [Stage("Rerun Report", "unstable")] * retried
+        self.finish(result, [Stage("Rerun Report", "unstable")] * retried)
+
+    def finish(self, result, stages=()):
         self._step(lambda: self.world.build.finish(result, stages=stages))
+
+    def fail_a_test(self):
+        """The build runs on. It takes a tick to see the failure, and a delayed message to read it."""
+        build = self.world.build
+
+        def act():
+            build.progress(tests=[Case("suite", "test", "FAILED", "It is broken")])
+            self.diary.failures.append(Failure(self.world.clock(), build, "pytest", "broken"))
+            self.world.jump(60)
+
+        self._step(act)
+        # A run that waits for its next try at reading looks like one at rest, so that try is given time.
+        for _ in range(3):
+            self.world.jump(80)
 
     def skip(self, reason):
         self._say(f'/bot skip --comment "{reason}"')
@@ -105,19 +122,31 @@ def on_a_multibranch_project(pr):
     pr.run("/bot run --post-merge", "SUCCESS", superseding=1)
 
 
-_PROJECTS = {on_a_multibranch_project: Multibranch(jenkinsfile="the bot's parameters")}
+def with_an_early_notice(pr):
+    """A test fails while the build runs on. The pipeline runs it again, and passes."""
+    pr.start("/bot run")
+    pr.fail_a_test()
+    assert sum("Failed so far" in comment.body for comment in pr.pull.comments) == 1
+    assert "suite.test" in pr.world.repo.check_runs[-1].summary
+    pr.finish("SUCCESS")
+
+
+_SETUPS = {
+    on_a_multibranch_project: Setup(multibranch=Multibranch(jenkinsfile="the bot's parameters")),
+    with_an_early_notice: Setup(app=True, notices=True),
+}
 
 
 def replay(network, thread, fatal_call):
     with network:
-        sweep = Sweep(network, fatal_call, _PROJECTS.get(thread))
+        sweep = Sweep(network, fatal_call, _SETUPS.get(thread, Setup()))
         thread(sweep)
         conclude(sweep.world, sweep.diary, end_builds=lambda: None)
         assert sweep.world.repo.status(sweep.pull.head).state == "success"
     return sweep
 
 
-@pytest.mark.parametrize("thread", [*THREADS, *_PROJECTS])
+@pytest.mark.parametrize("thread", [*THREADS, *_SETUPS])
 def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
     calls = replay(network, thread, fatal_call=None).calls
     stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 and thread in THREADS else 17

@@ -14,12 +14,14 @@ from bellpull.jenkins import Jenkins
 from bellpull.jenkins.kinds import multibranch, parameterized
 from bellpull.jenkins.models import Build
 from bellpull.records.commit import Commit
+from bellpull.records.report import Report
+from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.subject import Subject
-from bellpull.rules import stopping
+from bellpull.rules import failures, step, stopping
 from bellpull.rules.proven_stages import BuildStages
 from dispatcher import pinning, planning
-from reporter import statuses, write_once
+from reporter import checks, statuses, write_once
 
 from .history import Focus, play
 from .oracle import Violation
@@ -29,6 +31,10 @@ _SEEDS = 40
 _PLAIN = {"app": False, "several": False, "auto_run": False, "cap": None, "gpu_stages": "inline"}
 _RUNS = {"run_again": 1}
 _PROJECT = _PLAIN | {"multibranch": Multibranch(untrusted_forks=True)}
+_FLAKY = _PLAIN | {"flaky_retries": 1, "infrastructure_retries": 2}
+_FLAKES = {"flake": 1}
+_NOTICES = _PLAIN | {"notices": True, "polls_stages": True}
+_EARLY_FAILURES = {"fail_early": 1, "end_any": 1}
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,16 @@ def overlook_other_causes(intact, *arguments):
 
 def take_it_for_our_own(intact, *arguments):
     return intact(*arguments).replace(asked_by_us=True)
+
+
+def take_it_for_a_flake(intact, run, now, infrastructure_only=False, orphans=(), flakes_only=False):
+    return intact(run, now, infrastructure_only, orphans, flakes_only=True)
+
+
+def take_flakes_for_infrastructure(
+    intact, run, now, infrastructure_only=False, orphans=(), flakes_only=False
+):
+    return intact(run, now, infrastructure_only or flakes_only, orphans)
 
 
 MUTATIONS = {
@@ -209,6 +225,59 @@ MUTATIONS = {
         Focus({"run": 1, "end_any": 1}, _PROJECT),
         first_seed=19,
     ),
+    "retry a failure that has never flaked": Mutation(
+        step,
+        "after_collection",
+        take_it_for_a_flake,
+        "retries",
+        Focus(_FLAKES, _FLAKY),
+    ),
+    "know a flake by its name alone": Mutation(
+        failures,
+        "signature",
+        lambda *_: "the same",
+        "retries",
+        Focus(_FLAKES, _FLAKY),
+        first_seed=1,
+    ),
+    "count flakes toward the limit for the infrastructure": Mutation(
+        step,
+        "after_collection",
+        take_flakes_for_infrastructure,
+        "retry limits",
+        Focus(_FLAKES, _FLAKY),
+        first_seed=1,
+    ),
+    "post a notice again without looking": Mutation(
+        write_once,
+        "_after_searching",
+        find_nothing,
+        "repeated notice",
+        Focus(_EARLY_FAILURES, _NOTICES, faults_at="POST .*/comments"),
+        first_seed=11,
+    ),
+    "give notice of whatever a read finds": Mutation(
+        Report,
+        "has_failures",
+        lambda *_: True,
+        "false notice",
+        Focus({"run": 1}, _NOTICES),
+    ),
+    "give notice although nothing runs on": Mutation(
+        Request,
+        "is_under_way",
+        lambda *_: True,
+        "late notice",
+        Focus({"run": 1, "end_any": 1}, _NOTICES),
+    ),
+    "complete a check run while an update may land": Mutation(
+        checks,
+        "must_wait",
+        lambda *_: False,
+        "check runs",
+        Focus(_EARLY_FAILURES, _NOTICES | {"app": True}, faults_at="PATCH .*/check-runs"),
+        first_seed=18,
+    ),
 }
 
 
@@ -216,8 +285,8 @@ def mutate(monkeypatch, mutation):
     intact = getattr(mutation.owner, mutation.name)
     is_property = isinstance(intact, property)
 
-    def broken(*arguments):
-        return mutation.broken(intact.fget if is_property else intact, *arguments)
+    def broken(*arguments, **keywords):
+        return mutation.broken(intact.fget if is_property else intact, *arguments, **keywords)
 
     monkeypatch.setattr(mutation.owner, mutation.name, property(broken) if is_property else broken)
 

@@ -1,4 +1,4 @@
-"""Notes each trigger and each attempt to stop something, as the bot sends it to Jenkins.
+"""Notes each trigger, each attempt to stop something and each comment, as the bot sends it.
 
 The bot is judged by what it aimed at. A request may be refused, or land when its number means something else.
 """
@@ -13,6 +13,7 @@ from .workload import Order
 _JOB = r"/job/(?P<job>[^/]+)/(?:job/(?P<branch>[^/]+)/)?"
 _BUILD_ACTION = re.compile(_JOB + r"(?:(?P<cell>[^/]+)/)?(?P<number>\d+)/(?:stop|term|kill)")
 _REQUEST_TO_BUILD = re.compile(_JOB + r"build(?P<with_parameters>WithParameters)?(?:\?|$)")
+_MARKER = re.compile(rb"<!-- bellpull:1 (\S+) (\S+) -->")
 
 
 @dataclass(eq=False)
@@ -57,9 +58,13 @@ class Witness:
         self.late_triggers = Counter()
         #: What a late stop hit in place of its target.
         self.bystanders = []
+        #: The request's id and the kind of each comment, in the order in which they were sent.
+        self.comments = []
 
     def see(self, call, answered=True):
         """Returns words for the story, if the call is worth noting."""
+        if re.match("POST .*/comments", call.name) and (marker := _MARKER.search(call.body)):
+            self.comments.append((marker[1].decode(), marker[2].decode()))
         named = _REQUEST_TO_BUILD.search(call.name)
         if _is_trigger(named):
             trigger = self._see_trigger(call, named, answered)

@@ -7,6 +7,8 @@ from .branch_evidence import BranchEvidence
 from .builds import check_builds, check_caps, check_running
 from .evidence import Evidence, Violation, require
 from .greens import check_greens, check_reuse
+from .notices import check_check_runs, check_notices
+from .retries import check_retries
 from .statuses import check_final_statuses
 from .stops import check_kills, check_stops
 
@@ -40,7 +42,10 @@ def check_all(seen):
     """For a history in which everything is over."""
     check_greens(seen)
     check_reuse(seen)
+    check_retries(seen)
     check_answers(seen)
+    check_notices(seen)
+    check_check_runs(seen)
     check_access(seen)
     for check in _MULTIBRANCH_CHECKS if seen.diary.setup.multibranch else _PARAMETERIZED_CHECKS:
         check(seen)

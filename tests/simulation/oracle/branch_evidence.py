@@ -160,9 +160,7 @@ class BranchEvidence(Evidence):
             return True
         # Without an id, it is not known whether any of these builds is the run's own.
         has_build = bool(builds) and all(
-            self.senders_of(build) == [run]
-            and not self.is_late(build)
-            and build not in self.diary.infrastructure_failures
+            self.senders_of(build) == [run] and not self.is_late(build) and not self.may_be_retried(build)
             for build in builds
         )
         return self.was_out_of_sight(run, until, has_build) or self.ran_out_of_triggers(run)

@@ -1,10 +1,8 @@
 """One build for a run, within the cap, and none left running that is not wanted."""
 
 import math
-import re
 from collections import Counter
 
-from ..settings import RETRIES
 from .evidence import during, require, run_id
 
 
@@ -47,9 +45,6 @@ def check_builds(seen):
             if run_id(one) == id and one.started_at <= build.started_at < seen.diary.lost.get(one, math.inf)
         ]
         require(len(twins) <= 1 + seen.witness.late_triggers[id], "builds", f"{id} was built as {twins}")
-        if retry := re.search(r"-retry(\d+)$", id):
-            first = [one for one in seen.diary.infrastructure_failures if run_id(one) == id[: retry.start()]]
-            require(first and int(retry[1]) <= RETRIES, "builds", f"{id} retries what it should not")
 
 
 def check_caps(seen):

@@ -57,9 +57,13 @@ class Evidence:
     def __init__(self, diary, repo, jenkins, witness, now):
         self.diary, self.repo, self.jenkins, self.witness, self.now = diary, repo, jenkins, witness, now
         self.pipelines = diary.setup.pipelines
-        self.replies = defaultdict(list)
+        #: By request: each reply with its kind, and apart from those, the early notices.
+        self.replies, self.notices = defaultdict(list), defaultdict(list)
         for comment in (comment for pull in diary.pulls for comment in pull.comments):
-            if marker := re.search(r"<!-- bellpull:1 (\S+) (\S+) -->\Z", comment.body):
+            marker = re.search(r"<!-- bellpull:1 (\S+) (\S+) -->\Z", comment.body)
+            if marker and marker[2] == "notice":
+                self.notices[marker[1]].append(comment)
+            elif marker:
                 self.replies[marker[1]].append((marker[2], comment))
         self.asks = sorted(diary.asks, key=lambda ask: (ask.at, ask.order))
         #: The builds that the bot itself started.
@@ -110,6 +114,13 @@ class Evidence:
     def may_vouch(self, build):
         """A pipeline can catch a stop and end in any way, so its result then proves nothing."""
         return all(stop.target is not build for stop in self.witness.stops)
+
+    def failures_of(self, build):
+        return [failure for failure in self.diary.failures if failure.build is build]
+
+    def may_be_retried(self, build):
+        causes = {failure.cause for failure in self.failures_of(build)}
+        return causes == {"infrastructure"} or bool(causes and self.diary.setup.flaky_retries)
 
     def deciding_builds(self, run):
         """Those whose result may be the run's. For a command, that is its last attempt."""
@@ -187,6 +198,6 @@ class Evidence:
             return True
         # Its trigger, or that of its retry, may have been due while the job was out of sight.
         has_build = bool(builds) and not any(
-            self.is_late(build) or build in self.diary.infrastructure_failures for build in builds
+            self.is_late(build) or self.may_be_retried(build) for build in builds
         )
         return self.was_out_of_sight(run, until, has_build) or self.ran_out_of_triggers(run)
