@@ -268,6 +268,7 @@ def test_a_failure_shows_its_stage_its_tests_and_the_end_of_its_log(target: Targ
         assert re.search(r"line 9000\s.*the <last> line", tail, re.DOTALL)
         assert re.search(r"line \d+$", tail.splitlines()[0]), "it starts with a whole line"
         assert len(tail) <= 2 * TAIL_BYTES
+    assert re.search(r"line 1\s", stages.log(failed, most_bytes=1_000_000) or ""), "more can be asked for"
 
 
 def test_what_does_not_exist_is_404(target: Target) -> None:
