@@ -21,7 +21,14 @@ from bellpull.records.stage_results import StageResults, UnresolvedFailure
 from bellpull.replies.stored_report import MAX_RETRIED_TESTS, MAX_STAGES, ReportRenderer
 from bellpull.rules.excerpts import Excerpter
 from bellpull.rules.failures import Classification, classify
-from bellpull.rules.flakes import KnownTests, Labels, is_flakes_only, passed_digests, still_failing
+from bellpull.rules.flakes import (
+    KnownTests,
+    Labels,
+    is_flakes_only,
+    passed_digests,
+    resolved_by,
+    still_failing,
+)
 from bellpull.rules.proven_stages import ProvenStages, graph_view_would_help, stages_proven_by
 from bellpull.rules.reuse import can_be_told_to_reuse
 from bellpull.services import Services
@@ -60,8 +67,10 @@ class _Examination:
         occurrence = FailureOccurrence(
             at=services.clock(), pull=request.pull, sha=request.sha, url=run.build.url
         )
+        # A flag such as `--debug` changes what a stage does, so other runs' results show no flake of its.
+        comparable = self._earlier if request.keeps_stages else StageResults.of(request, run)
         self._tracker = FlakeTracker(
-            services.store, self._reader, self._earlier, occurrence, self._renderer.name, is_final
+            services.store, self._reader, comparable, occurrence, self._renderer.name, is_final
         )
 
     def of_running_build(self) -> Report:
@@ -127,16 +136,20 @@ class _Examination:
         self, facts: RunFacts, proven: ProvenStages | None, failed: Sequence[Failure]
     ) -> tuple[UnresolvedFailure, ...]:
         """Records the flakes that this build's passes reveal, and returns what still fails on the commit."""
+        with log_and_continue("Recording retried tests"):
+            retried = facts.retried_tests[:MAX_RETRIED_TESTS]
+            self._tracker.record_retried_tests(retried, self._renderer.rerun_link(facts))
+        earlier, partial = self._earlier.unresolved, self._request.partial
+        if not self._request.keeps_stages:
+            return earlier
+
         unresolved = [self._tracker.unresolved(failure) for failure in failed]
-        passed_stages = proven.passed_names if proven and self._request.keeps_stages else None
-        passed = passed_digests(facts, passed_stages, self._request.partial)
+        passed = passed_digests(facts, proven.passed_names if proven else None, partial)
         passed -= {failure.digest for failure in unresolved}
+        resolved = resolved_by(passed, earlier, facts.own_build.result == "SUCCESS" and not partial)
         with log_and_continue("Recording flakes"):
-            self._tracker.record_passes(passed)
-            self._tracker.record_retried_tests(
-                facts.retried_tests[:MAX_RETRIED_TESTS], self._renderer.rerun_link(facts)
-            )
-        return still_failing(self._earlier.unresolved, unresolved, passed)
+            self._tracker.record_passes(resolved)
+        return still_failing((failure for failure in earlier if failure not in resolved), unresolved)
 
     def _labels(self, classification: Classification) -> Labels:
         """If the history cannot be read, the report has no labels, and no failure counts as a flake."""

@@ -1,6 +1,6 @@
 """Writes a run's failures and flakes to the repository's history, and gets their labels from it."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bellpull.aws.store import Store
@@ -33,14 +33,14 @@ class FlakeTracker:
             digest=name_digest(failure.history_name),
             name=history_name(failure.kind, self.storable(failure.name)),
             signature=failure.signature,
+            place=name_digest(history_name("stage", failure.place)) if failure.place else None,
             url=self.occurrence.url,
         )
 
-    def record_passes(self, passed: Set[str]) -> None:
-        """Records as flaky each earlier failure on this commit whose digest is among those that passed."""
-        for failure in self.earlier.unresolved:
-            if failure.digest in passed:
-                self._record_flake(failure, passed_url=self.occurrence.url)
+    def record_passes(self, resolved: Iterable[UnresolvedFailure]) -> None:
+        """Records as flaky these earlier failures on the commit, which have passed in this build."""
+        for failure in resolved:
+            self._record_flake(failure, passed_url=self.occurrence.url)
 
     def record_retried_tests(self, tests: Sequence[str], rerun_url: str | None) -> None:
         """Jenkins does not tell why such a test failed, so its flake is counted, but labels no failure."""
@@ -65,6 +65,8 @@ class FlakeTracker:
         """Passed tests are too many to store, so the earlier build's test report is read again."""
         failed_earlier = {failure.digest for failure in self.earlier.unresolved}
         new = [failure for failure in failures if name_digest(failure.history_name) not in failed_earlier]
+        # A test may have passed on one platform, and never have run on the one where it fails.
+        new = [failure for failure in new if failure.place is None or failure.place in self.earlier.passed]
         passed = {history_name("stage", stage) for stage in self.earlier.passed}
         if tests := frozenset(failure.name for failure in new if failure.kind == "test"):
             passed |= {

@@ -50,7 +50,9 @@ def test_a_timeout_in_jenkins_names_the_stage_that_hung_and_what_had_failed(worl
     world.jenkins.plugins = {plugin, "junit"}
     abort_while_a_stage_hangs(pr).abort("timeout")
     world.tick()
-    report = pr.expect("ABORTED", "`suite.adds` in `Unit`", "was aborted**\n- `GPU`", "test_hang ...")
+    report = pr.expect(
+        "ABORTED", "`suite.adds` in `Unit`", "Aborted while running**\n- `GPU`", "test_hang ..."
+    )
     assert ("Deploy" in report, pr.state) == (False, "error")
 
 
@@ -59,7 +61,7 @@ def test_so_does_bellpull_s_own_time_limit(world, pr):
     abort_while_a_stage_hangs(pr)
     world.jump(3700)
     world.wait(30)
-    pr.expect("ran out of time", "`suite.adds`", "was aborted**\n- `GPU`")
+    pr.expect("ran out of time", "`suite.adds`", "Aborted while running**\n- `GPU`")
 
 
 def test_a_killed_build_gets_no_report(world, pr):
@@ -88,9 +90,9 @@ def test_each_cell_is_named_and_keeps_its_own_cause(pr):
 
 def test_stages_that_stage_view_shows_as_failed_after_a_failure_are_not_blamed(world, pr):
     world.jenkins.plugins = {STAGE_VIEW}
-    skipped = [Stage(f"Later {number}", "skipped") for number in range(20)]
+    skipped = [Stage(f"Later {number}", "skipped") for number in range(70)]
     report = failure(pr, Stage("Build", "failure", log=COMPILER, error=EXIT), *skipped)
-    assert ("1 of 21 stages" in report, "Later" in report) == (True, False)
+    assert ("1 of 71 stages" in report, "Later" in report) == (True, False)
 
 
 def test_nor_do_they_prevent_a_retry(world, pr):
@@ -121,9 +123,28 @@ def test_the_step_that_ended_the_stage_is_shown(pr):
 def test_fail_fast_shows_the_branch_that_failed(pr):
     shards = [Stage(f"shard-{number}", "failure", log=INTERRUPTED) for number in range(7)]
     report = failure(pr, Stage("All", children=[*shards, Stage("win", "failure", log=COMPILER)]))
-    assert (first_block(report), "shard" in report) == (CAUSE, False)
+    assert (first_block(report), "143" in report) == (CAUSE, False)
     assert "1 of 8 stages" in report
-    assert "Jenkins then stopped 7 other stages." in report
+    assert "`shard-3`, `shard-4`, and 2 more." in report
+
+
+def test_a_stage_whose_own_process_was_terminated_is_still_blamed_but_not_first(pr):
+    terminated = Stage("Soak", "failure", log="error: watchdog fired", error="script returned exit code 143")
+    report = failure(pr, Stage("All", children=[terminated, Stage("win", "failure", log=COMPILER)]))
+    assert first_block(report) == CAUSE
+    assert "- `Soak` · *new here*: `error: watchdog fired`" in report
+
+
+def test_the_console_is_read_if_every_stage_was_stopped(pr):
+    shards = [Stage(f"shard-{number}", "failure", log=INTERRUPTED) for number in range(20)]
+    report = failure(pr, Stage("All", children=shards), log="ERROR: the licence server refused")
+    assert ("the licence server refused" in report, report.count("From a stage's log")) == (True, 6)
+
+
+def test_a_crash_beside_a_failed_test_is_shown(pr):
+    stage = Stage("Test", "failure", log="FAILED adds\nrun.sh: line 3: 812 Segmentation fault ./more_tests")
+    report = failure(pr, stage, tests=[Case("suite", "adds", "FAILED", "1 != 2", stage="Test")])
+    assert ("Segmentation fault" in report, "1 != 2" in report) == (True, True)
 
 
 def test_an_error_before_the_stages_survives_a_failing_post_block(pr):
@@ -183,7 +204,7 @@ def test_the_advice_fits_the_labels(world, pr):
         "the infrastructure"
     )
     assert next_step(failure(pr, broken)).startswith("push a fix")
-    assert next_step(failure(world.open_pull(), broken)).startswith("this also fails without your change")
+    assert next_step(failure(world.open_pull(), broken)).startswith("this also fails elsewhere")
     pr.run(stages=[Stage("Build")])
     assert next_step(failure(world.open_pull(), broken)).startswith("this is a known flake, so run again")
     another = Stage("Lint", "failure", log="error: unused name")

@@ -1,14 +1,17 @@
 """A failure is known by its signature, and a build whose every failure is a known flake is retried."""
 
+from dataclasses import replace
+
 import pytest
 
 from bellpull.messages import RepoRef
 from bellpull.records.failure_history import FailureHistory, Flake
 from bellpull.records.stage_results import StageResults
 from bellpull.views.flaky import list_flaky
-from bellpull_cli.standins.jenkins import Case, Stage
+from bellpull_cli.standins.jenkins import Case, Stage, Step
 
 DNS = "fatal: unable to access 'https://example.com/': Could not resolve host"
+POST = "Declarative: Post Actions"
 COMPILER = "a.c:3: error: 'x' undeclared"
 
 
@@ -69,6 +72,28 @@ def test_a_test_is_flaky_on_another_port_but_not_with_another_message(world, pr)
     teach_a_flake(world)
     assert "*flaky*" in fail(pr, refused(port=51999))
     assert "*new here*" in fail(pr, Case("suite", "connects", "FAILED", "1 != 2"))
+
+
+def test_a_pass_on_another_platform_makes_no_test_flaky(world, pr):
+    on_linux, on_windows = (
+        Case("suite", "t", stage="linux"),
+        Case("suite", "t", "FAILED", "1 != 2", stage="win"),
+    )
+    failing = {
+        "result": "FAILURE",
+        "stages": [Stage("linux"), Stage("win", "failure")],
+        "tests": [on_windows],
+    }
+    for _ in range(2):
+        pr.run("--stage-list linux", stages=[Stage("linux")], tests=[on_linux])
+        assert "`suite.t` in `win` · *new here*" in pr.run(**failing)
+
+
+def test_a_failure_under_a_flag_that_changes_the_stage_is_no_flake(world, pr):
+    for _ in range(2):
+        pr.run(stages=[Stage("Build")])
+        report = pr.run("--skip-test", result="FAILURE", stages=[Stage("Build", "failure", log=COMPILER)])
+        assert "`Build` · *new here*" in report
 
 
 def test_a_job_without_stages_can_be_flaky(world, pr):
@@ -158,6 +183,22 @@ NOT_RETRIED = {
         world, more_stages=[Stage("Pack", "failure", log=COMPILER)]
     ),
     "a stage with no log": lambda world: flake(world, more_stages=[Stage("Pack", "failure")]),
+    "a branch that hung": lambda world: flake(
+        world, more_stages=[Stage("GPU", "aborted", log="test_new ...", error="Timeout has been exceeded")]
+    ),
+    "a process that was terminated": lambda world: flake(
+        world,
+        more_stages=[Stage("Soak", "failure", log="error: stuck", error="script returned exit code 143")],
+    ),
+    "a compiler error in the flaky test's stage": lambda world: world.finish(
+        "FAILURE", stages=[Stage("Test", "failure", log=f"FAILED connects\n{COMPILER}")], tests=[refused()]
+    ),
+    "an error outside any stage": lambda world: world.finish(
+        "FAILURE",
+        stages=stages("unstable"),
+        tests=[refused()],
+        log="groovy.lang.MissingPropertyException: foo",
+    ),
     "more tests than are compared": lambda world: flake(world, *[refused()] * 100),
     "stages that cannot be read": lambda world: (
         world.jenkins.faults.refuse("tree$|wfapi", 500),
@@ -176,6 +217,47 @@ def test_a_new_or_unread_failure_means_no_retry(world, pr, retrying, end_build):
     end_build(world)
     pr.expect("Failed")
     assert (world.build, pr.state) == (build, "failure")
+
+
+RETRIED = {
+    "other branches were stopped": lambda world: flake(
+        world, more_stages=[Stage("GPU", "aborted", log="...")]
+    ),
+    "the build is only unstable": lambda world: world.finish(
+        "UNSTABLE", stages=stages("unstable"), tests=[refused()]
+    ),
+    "ten shards ran out of space": lambda world: flake(
+        world, more_stages=[Stage(f"shard-{number}", "failure", log="No space left") for number in range(10)]
+    ),
+    "`post` published the test": lambda world: world.finish(
+        "FAILURE",
+        stages=[Stage("Test", "failure", log="FAILED suite.py::connects"), Stage(POST, "unstable")],
+        tests=[replace(refused(), stage=POST)],
+    ),
+}
+
+
+@pytest.mark.parametrize("end_build", RETRIED.values(), ids=RETRIED)
+def test_a_known_flake_is_retried_although(world, pr, retrying, end_build):
+    build = pr.start()
+    end_build(world)
+    assert (world.build.number, pr.state) == (build.number + 1, "pending")
+
+
+PUBLISH = Stage("Publish", steps=[Step("Archive JUnit-formatted test results", "unstable")])
+
+
+@pytest.mark.parametrize(
+    ("publisher", "last_stages"),
+    [("Test", []), ("Publish", [PUBLISH]), (POST, [Stage(POST, "unstable")]), (None, [])],
+)
+def test_a_stage_that_hides_its_failed_test_is_not_skipped_by_the_retry(
+    world, pr, retrying, publisher, last_stages
+):
+    pr.start()
+    tests = [replace(refused(), stage=publisher)]
+    world.finish("UNSTABLE", stages=[*stages("success"), *last_stages], tests=tests)
+    assert (world.build.number, "Test" in world.options.get("reuse_stage_list", "")) == (3673, False)
 
 
 def test_infrastructure_retries_alone_do_not_retry_a_flake(world, pr):

@@ -11,13 +11,13 @@ from bellpull.records.report import Report
 from bellpull.replies.redaction import Redactor
 from bellpull.replies.stored_report import ReportRenderer
 from bellpull.rules.excerpts import Excerpter
-from bellpull.rules.failed_stages import MAX_LOGS, FailedStages
-from bellpull.rules.failures import MAX_GROUPS, MAX_TESTS, classify
+from bellpull.rules.failed_stages import FailedStages
+from bellpull.rules.failures import MAX_GROUPS, MAX_LOGS, MAX_TESTS, classify
 
 AGENT_LOST = "Agent was removed"
 REPO = Repo(infrastructure=(f"^{AGENT_LOST}",))
 SECRET = "hunter2hunter2"
-STOPPED = "script returned exit code 143"
+STOPPED = "Sending interrupt signal to process\nscript returned exit code 143"
 
 
 def build(job, *tests, **stages):
@@ -190,16 +190,15 @@ def test_classification(case):
     assert found.infrastructure_only == case.infrastructure_only
 
 
-MANY_STAGES = {f"S{number}": "failed" for number in range(MAX_LOGS + 1)}
 LOG_CASES = {
     "a child's stages come first": (facts(build("top", A="failed"), build("child", B="failed")), ["B", "A"]),
-    "a stage that a failed test explains needs none": (
+    "a stage that a failed test explains comes after the others": (
         facts(build("top", JUnitFailure("adds", stages=("A",)), A="failed", B="failed")),
-        ["B"],
+        ["B", "A"],
     ),
     "a test explains no stage of that name in another build": (
-        facts(build("top", JUnitFailure("adds", stages=("A",))), build("child", A="failed")),
-        ["A"],
+        facts(build("top", JUnitFailure("adds", stages=("A",))), build("child", A="failed", B="failed")),
+        ["A", "B"],
     ),
     "a test explains the cell that it names": (
         facts(
@@ -208,23 +207,21 @@ LOG_CASES = {
                 stages=tuple(Stage(os, "A", "failed", parents=(os,)) for os in ("linux", "mac")),
             )
         ),
-        ["mac"],
+        ["mac", "linux"],
     ),
-    "only the first few are read": (facts(build("top", **MANY_STAGES)), list(MANY_STAGES)[:-1]),
-    "and no more once they have shown a cause": (
-        facts(build("top", **MANY_STAGES), logs={f"top/S{number}": "error" for number in range(MAX_LOGS)}),
-        [],
-    ),
-    "but one that shows an interruption does not count": (
-        facts(build("top", **MANY_STAGES), logs={f"top/S{number}": STOPPED for number in range(MAX_LOGS)}),
-        list(MANY_STAGES)[-1:],
+    "a stage that was stopped or terminated comes last": (
+        facts(
+            build("top", A="failed", B="failed", C="failed"),
+            logs={"top/A": STOPPED, "top/B": "script returned exit code 143"},
+        ),
+        ["C", "B", "A"],
     ),
 }
 
 
 @pytest.mark.parametrize(("found", "stage_ids"), LOG_CASES.values(), ids=LOG_CASES)
-def test_which_logs_are_read(found, stage_ids):
-    assert [failed.stage.id for failed in FailedStages(found).next_logs_to_read()] == stage_ids
+def test_which_logs_matter_most(found, stage_ids):
+    assert [failed.stage.id for failed in FailedStages(found).by_interest] == stage_ids
 
 
 @pytest.mark.parametrize(
@@ -234,6 +231,14 @@ def test_tests_are_grouped_by_the_message_that_is_shown(details, groups):
     tests = JUnitFailure("a", "rare"), JUnitFailure("b", "common"), JUnitFailure("c", "common")
     found = classified(facts(build("top", *tests)), Repo(details=details))
     assert [(group.excerpt and group.excerpt.text, group.count) for group in found.test_groups] == groups
+
+
+def test_only_the_first_few_logs_are_shown_in_full_but_each_stage_has_its_cause():
+    names = [f"S{number}" for number in range(MAX_LOGS + 2)]
+    logs = {f"top/{name}": f"error: {name} broke" for name in names}
+    stages = rendered(facts(build("top", **dict.fromkeys(names, "failed")), logs=logs)).failed_stages
+    assert [stage.cause for stage in stages] == list(logs.values())
+    assert [bool(stage.log) for stage in stages] == [True] * MAX_LOGS + [False] * 2
 
 
 def test_large_groups_share_the_places_evenly():

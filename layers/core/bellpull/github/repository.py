@@ -116,7 +116,7 @@ class Repository:
 
     def branch_contains(self, branch: str, sha: str) -> bool:
         """Returns whether the commit is the branch's tip or one of its ancestors."""
-        merge_base = self.compare(branch, sha).merge_base_commit
+        merge_base = self._compare(branch, sha).merge_base_commit
         return merge_base is not None and merge_base.sha == sha
 
     def tree(self, sha: str) -> str | None:

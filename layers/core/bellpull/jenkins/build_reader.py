@@ -17,14 +17,15 @@ from bellpull.jenkins.family import Family, Member
 from bellpull.jenkins.junit import MAX_FAILURES, Tests, read_tests
 from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.servers import Servers
-from bellpull.jenkins.stages import Stages
-from bellpull.records.build_facts import BuildFacts, Failure, JUnitFailure, RunFacts, StageInBuild
+from bellpull.jenkins.stages import TAIL_BYTES, Stages
+from bellpull.records.build_facts import BuildFacts, Failure, JUnitFailure, RunFacts, StageInBuild, StageKey
 from bellpull.records.observations import Build, Stage
 from bellpull.records.report import Gap
 from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
 from bellpull.rules.excerpts import MAX_LOG_BYTES
 from bellpull.rules.failed_stages import FailedStages
+from bellpull.rules.failures import MAX_LOGS
 from bellpull.rules.parameters import parameters_carrying_reuse
 from bellpull.telemetry import logger
 
@@ -35,6 +36,8 @@ _SECONDS_TO_SEARCH = 46
 _SECONDS_TO_READ_PASSED_CHILD = 42
 #: Children share `MAX_FAILURES`, but each may keep this many.
 _MIN_FAILURES_PER_CHILD = 80
+#: The logs of at most this many stages are read at all.
+_MAX_LOG_ENDS = 60
 
 T = TypeVar("T")
 
@@ -97,7 +100,10 @@ class BuildReader:
 
     def with_logs(self, facts: RunFacts) -> RunFacts:
         """Adds the logs that are needed to classify a failure."""
-        return replace(self._with_logs(facts, gap="logs"), gaps=facts.gaps | self._gaps)
+        facts = self._with_logs(facts, gap="logs")
+        if any(failed.key not in facts.stage_logs for failed in FailedStages(facts).all):
+            self._gaps.add("logs")
+        return replace(facts, gaps=facts.gaps | self._gaps)
 
     def job_takes_options(self) -> bool:
         """Returns False if the run's multibranch job could be told neither flags nor stages to reuse."""
@@ -138,13 +144,20 @@ class BuildReader:
         return self._with_logs(RunFacts((base,))) if needs_logs else RunFacts((base,))
 
     def _with_logs(self, facts: RunFacts, gap: Gap | None = None) -> RunFacts:
-        """A log may show that its stage did not fail by itself, so more may be wanted after each round."""
-        while wanted := FailedStages(facts).next_logs_to_read():
-            logs = self._servers.map(lambda failed: self._try(partial(self._log_of, failed), gap), wanted)
-            read = {failed.key: log for failed, log in zip(wanted, logs, strict=True)}
-            facts = FailedStages(
-                replace(facts, stage_logs={**facts.stage_logs, **read})
-            ).with_interrupted_logs_cut()
+        """Reads the end of every failed stage's log, and much more of those that will be shown.
+
+        A log may show that its stage did not fail by itself, so a second round reads more of the others.
+        """
+        read_at_length: set[StageKey] = set()
+        for _ in range(2):
+            stages = FailedStages(facts).by_interest[:_MAX_LOG_ENDS]
+            long = [failed for failed in stages[:MAX_LOGS] if failed.key not in read_at_length]
+            short = [failed for failed in stages[MAX_LOGS:] if failed.key not in facts.stage_logs]
+            wanted = [(failed, MAX_LOG_BYTES) for failed in long] + [(failed, TAIL_BYTES) for failed in short]
+            logs = self._servers.map(lambda entry: self._try(partial(self._log_of, *entry), gap), wanted)
+            read = {failed.key: log for (failed, _), log in zip(wanted, logs, strict=True)}
+            facts = replace(facts, stage_logs={**facts.stage_logs, **read})
+            read_at_length.update(failed.key for failed in long)
         if build := FailedStages(facts).console_to_read():
             console = self._try(partial(self._stages_of(build).console_tail, MAX_LOG_BYTES), gap)
             facts = replace(facts, console=console)
@@ -223,11 +236,11 @@ class BuildReader:
             recovered_tests=frozenset(tests.passed),
         )
 
-    def _log_of(self, failed: StageInBuild) -> str | None:
+    def _log_of(self, failed: StageInBuild, most_bytes: int) -> str | None:
         stages = self._stages_of(failed.build)
-        if failed.is_whole_build:
-            return stages.console_tail(MAX_LOG_BYTES)
-        return stages.log(failed.stage, MAX_LOG_BYTES)
+        return (
+            stages.console_tail(most_bytes) if failed.is_whole_build else stages.log(failed.stage, most_bytes)
+        )
 
     def _rerun_artifact_url(self, build: BuildFacts) -> str | None:
         jenkins, job = self._servers.locate(build.job)
@@ -276,6 +289,7 @@ def _outline(member: Member, child_jobs: Iterable[str]) -> BuildFacts:
         results,
         name=member.name,
         awaited_by_stage=member.awaited_by_stage(),
+        idle_stage_ids=member.idle_stage_ids,
         lacks_a_child=member.lacks_a_child,
         only_runs_children=member.is_matrix or member.is_multijob,
         is_declared=not member.parent or is_among(member.job, child_jobs),

@@ -15,6 +15,11 @@ from bellpull.jenkins.stages import STEP_PATHS
 
 #: The names that the step goes by. It is "Scheduling" if it does not wait for the build.
 _STEP_NAME = re.compile("Building |Scheduling |Build a job$|Wait for build to complete$")
+#: The steps that only publish or fetch what other steps have made.
+_PASSIVE_STEP = re.compile(
+    "Archive JUnit|Publish xUnit|Archive the artifacts|Restore files previously stashed|Print Message"
+    "|Copy artifacts from|Set stage result to unstable"
+)
 _LINK_IN_HTML = re.compile(r"""(?:Scheduling project|Starting building): <a [^<>]*?href=['"]([^'"]+)""")
 _NAME_IN_TEXT = re.compile(
     r"(?:Scheduling project|Starting building): (.{1,500}?)(?: #([0-9]{1,9}))?\r?$", re.M
@@ -46,6 +51,10 @@ class Step(JenkinsModel):
     @property
     def may_start_a_build(self) -> bool:
         return bool(self.build_step) or any(_STEP_NAME.match(name or "") for name in (self.name, self.title))
+
+    @property
+    def is_passive(self) -> bool:
+        return any(_PASSIVE_STEP.match(name or "") for name in (self.name, self.title))
 
     @property
     def has_failed(self) -> bool:
@@ -95,6 +104,8 @@ class BuildSteps:
         self._waiting_stages: dict[str, str | None] = {}
         #: After a read, whether Stage View may have left out some of a stage's steps.
         self.is_cut = False
+        #: After a read, the ids of the stages that ran no program.
+        self.idle_stage_ids: frozenset[str] = frozenset()
 
     def read(self) -> list[Step]:
         """Returns the steps that may have started a build, or none if the server has neither plugin."""
@@ -117,6 +128,10 @@ class BuildSteps:
         self.is_cut = any(len(stage.stage_flow_nodes) >= _MAX_FLAT_STEPS for stage in answer.stages)
         steps = [(step.stage_id, step) for step in answer.data.steps]
         steps += [(stage.id, step) for stage in answer.stages for step in stage.stage_flow_nodes]
+        listed = {stage.id for stage in answer.stages} | {stage_id for stage_id, _ in steps if stage_id}
+        self.idle_stage_ids = frozenset(
+            listed - {stage_id for stage_id, step in steps if not step.is_passive}
+        )
         failed_stages = {stage_id for stage_id, step in steps if step.has_failed_by_itself}
         self._waiting_stages = {
             step.id: stage_id for stage_id, step in steps if stage_id not in failed_stages

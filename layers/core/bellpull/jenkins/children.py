@@ -160,6 +160,7 @@ class _Search:
             with suppress(ServiceError):
                 found = self._read(read, of_a_root=not member.parent)
                 member.lacks_steps = steps.is_cut
+                member.idle_stage_ids = steps.idle_stage_ids
                 member.graph_view_failed = read == steps.read_stage_view
                 return [(member, steps, step) for step in found]
         member.lacks_steps = True

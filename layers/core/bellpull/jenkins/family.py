@@ -39,6 +39,8 @@ class Member:
     lacks_steps: bool = False
     #: Whether Graph View failed to list the steps, so that only those which Stage View shows are known.
     graph_view_failed: bool = False
+    #: The ids of the stages that ran no program.
+    idle_stage_ids: frozenset[str] = frozenset()
 
     @property
     def key(self) -> BuildRef:

@@ -19,6 +19,9 @@ _STATES: dict[str | None, StageState] = {
 }
 
 
+#: The stage in which Declarative Pipeline runs its `post` section. Graph View shows it without the prefix.
+POST_ACTIONS = ("Declarative: Post Actions", "Post Actions")
+
 FailureKind = Literal["test", "stage", "job"]
 
 
@@ -35,6 +38,8 @@ class Failure:
     #: The signature of its cause, or None if that could not be read.
     signature: str | None = None
     is_infrastructure: bool = False
+    #: For a test, the innermost stage or the first cell in which it failed.
+    place: str | None = field(default=None, compare=False)
 
     @property
     def history_name(self) -> str:
@@ -86,6 +91,8 @@ class BuildFacts:
     only_runs_children: bool = False
     #: Whether the build is the run's own, or its job is in `child_jobs`.
     is_declared: bool = True
+    #: The ids of the stages that ran no program: they had no steps, or only published what others had made.
+    idle_stage_ids: frozenset[str] = frozenset()
 
     @property
     def is_a_single_step(self) -> bool:

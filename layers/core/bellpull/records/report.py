@@ -29,7 +29,7 @@ class FailedStage(Value):
     label: Label | None = None
     #: The most telling line of the log.
     cause: str | None = None
-    #: The stage had not failed, but was running when the build was aborted.
+    #: The stage had not failed, but was aborted while it ran.
     was_aborted: bool = False
 
 
@@ -114,8 +114,9 @@ class Report(Record):
     children_left_out: int = 0
     #: The most telling line of the log that most likely shows where the failure began.
     cause: str | None = None
-    #: How many stages Jenkins stopped because of the failures. They are not among the failed stages.
-    interrupted_stage_count: int = 0
+    #: How many stages Jenkins stopped after the failures, and the first few. They are not among the failed.
+    stopped_stage_count: int = 0
+    stopped_stages: tuple[str, ...] = ()
     #: The kinds of label that the failures have. Whatever could not be read counts as `new`.
     label_kinds: tuple[LabelKind, ...] = ()
     #: Running the command again would skip some stages that have passed.

@@ -46,6 +46,8 @@ class UnresolvedFailure(Value):
     digest: str
     name: str
     signature: str | None = None
+    #: For a test, the digest of the stage or cell in which it failed.
+    place: str | None = None
     #: The address of the first build in which it failed with this signature.
     url: str
 

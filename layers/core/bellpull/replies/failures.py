@@ -69,9 +69,9 @@ def _details(report: Report, stage_limit: int, group_limit: int) -> str:
     return paragraphs(
         block(report.cause) if report.cause else None,
         _stage_list("Failed stages", failed, report.cause),
-        _interrupted_stages(report.interrupted_stage_count),
+        _stopped_stages(report),
         _failed_tests(groups),
-        _stage_list("Running when the build was aborted", aborted, report.cause),
+        _stage_list("Aborted while running", aborted, report.cause),
         *map(_stage_log, stages),
         _console_log(report.console),
         _left_out(report, len(failed), sum(len(group.tests) for group in groups)),
@@ -95,8 +95,11 @@ def _stage(stage: FailedStage, shown_cause: str | None) -> str:
     return f"{line}: {code(stage.cause)}" if stage.cause and stage.cause != shown_cause else line
 
 
-def _interrupted_stages(count: int) -> str | None:
-    return f"Jenkins then stopped {counted(count, 'other stage')}." if count else None
+def _stopped_stages(report: Report) -> str | None:
+    names = [code(name) for name in report.stopped_stages]
+    if more := report.stopped_stage_count - len(names):
+        names.append(f"and {more:,} more")
+    return f"Jenkins then stopped {', '.join(names)}." if names else None
 
 
 def _failed_tests(groups: tuple[FailureGroup, ...]) -> str | None:

@@ -25,6 +25,7 @@ from bellpull.rules.flakes import Labels, kinds_of_failure, label_of
 
 MAX_STAGES = 40
 MAX_RETRIED_TESTS = 50
+_MAX_STOPPED_STAGES = 5
 _MAX_CELLS = 5
 _CELL_BYTES = 100
 _NAME_BYTES = 250
@@ -58,7 +59,7 @@ class ReportRenderer:
             report = report.replace(
                 stage_count=failures.stage_count,
                 failed_stage_count=sum(not stage.was_aborted for stage in failures.failed_stages),
-                interrupted_stage_count=failures.interrupted_stage_count,
+                stopped_stage_count=len(failures.stopped_stage_names),
                 failed_test_count=failures.failed_test_count,
                 label_kinds=tuple(sorted(kinds_of_failure(failures, labels))),
             )
@@ -73,6 +74,7 @@ class ReportRenderer:
             failed_stages=tuple(
                 self._stage(stage, facts, labels) for stage in failures.failed_stages[:MAX_STAGES]
             ),
+            stopped_stages=tuple(map(self.name, failures.stopped_stage_names[:_MAX_STOPPED_STAGES])),
             console=self._stage(failures.console, facts, labels) if failures.console else None,
             rerun_stages=failures.culprit_names if self._can_be_typed(failures.culprit_names) else (),
             groups=tuple(self._group(group, labels) for group in failures.test_groups),
@@ -111,7 +113,7 @@ class ReportRenderer:
         return FailedStage(
             name=self.name(stage.name),
             url=self._link(stage.build_url, facts),
-            log=excerpt.text if excerpt else None,
+            log=excerpt.text if excerpt and stage.is_shown_in_full else None,
             cause=excerpt.cause if excerpt else None,
             label=label_of(stage.failure, labels),
             was_aborted=stage.was_aborted,

@@ -143,7 +143,7 @@ def _advice(report: Report) -> str:
     if not kinds or "new" in kinds:
         return "push a fix, or"
     if "elsewhere" in kinds:
-        return "this also fails without your change. Update your branch once that is fixed, or"
+        return "this also fails elsewhere, so it may not be your change. Wait for a fix there, or"
     if "flaky" in kinds:
         return "this is a known flake, so"
     return "the infrastructure failed, so"

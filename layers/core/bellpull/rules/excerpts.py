@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from bellpull.config import Repo
 from bellpull.config.patterns import Patterns
 from bellpull.rules.failure_messages import away_from_cuts
-from bellpull.rules.log_causes import cause_of_log, cause_of_message, error_lines, wording
+from bellpull.rules.log_causes import cause_of_log, cause_of_message, error_lines, fatal_lines, wording
 from bellpull.rules.log_lines import Line, split_lines, without_noise
 from bellpull.rules.log_meanings import rules_for
 from bellpull.rules.log_roles import Rule
@@ -39,6 +39,8 @@ class Excerpt:
     cause: str
     #: The lines that tell this failure from another. They make up its signature.
     error_lines: tuple[str, ...]
+    #: The errors of compilers and linkers, and the crashes. A test report may have no trace of those.
+    fatal_lines: tuple[str, ...] = ()
 
 
 _EMPTY = Excerpt("", "", ())
@@ -90,4 +92,6 @@ class Excerpter:
 
 
 def _excerpt(log: ScoredLog, cause: int, chosen: dict[int, str]) -> Excerpt:
-    return Excerpt(joined(chosen), wording(log, cause), error_lines(log, cause, chosen))
+    return Excerpt(
+        joined(chosen), wording(log, cause), error_lines(log, cause, chosen), fatal_lines(log, cause)
+    )

@@ -52,14 +52,25 @@ def _passed_whole_builds(facts: RunFacts) -> set[str]:
     return names - {child.name for child in facts.children if child.result != "SUCCESS"}
 
 
+def resolved_by(
+    passed: Set[str], earlier: Iterable[UnresolvedFailure], has_all_passed: bool
+) -> list[UnresolvedFailure]:
+    """Returns the earlier failures that have passed. `has_all_passed` says that a full run succeeded.
+
+    A test that passes on one platform may still fail on another, so the place of its failure must pass too.
+    """
+    return [
+        failure
+        for failure in earlier
+        if failure.digest in passed and (has_all_passed or failure.place is None or failure.place in passed)
+    ]
+
+
 def still_failing(
-    earlier: Iterable[UnresolvedFailure], failed: Iterable[UnresolvedFailure], passed: Set[str]
+    earlier: Iterable[UnresolvedFailure], failed: Iterable[UnresolvedFailure]
 ) -> tuple[UnresolvedFailure, ...]:
     """Returns what fails on the commit after a build, each with the first build in which it failed so."""
-    failures = {(failure.digest, failure.signature): failure for failure in failed}
-    failures |= {
-        (failure.digest, failure.signature): failure for failure in earlier if failure.digest not in passed
-    }
+    failures = {(failure.digest, failure.signature): failure for failure in (*failed, *earlier)}
     return tuple(failures.values())[:MAX_STILL_FAILING]
 
 

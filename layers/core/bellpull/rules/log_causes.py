@@ -94,6 +94,19 @@ def _without_frames(log: ScoredLog, indexes: Collection[int]) -> set[int]:
     return {index for index in indexes if log.rules[index].role is not Role.FRAME}
 
 
+def fatal_lines(log: ScoredLog, cause: int) -> tuple[str, ...]:
+    """Returns the errors that keep a program from being built, or from running to its end."""
+    least_step = log.steps[cause] / 2
+    found = (
+        index for index, rule in enumerate(log.rules) if rule.is_fatal and log.steps[index] >= least_step
+    )
+    return tuple(
+        dict.fromkeys(
+            clip(quoted(log.lines[index]), _CAUSE_BYTES) for index in islice(found, _MAX_ERROR_LINES)
+        )
+    )
+
+
 def _best(log: ScoredLog) -> int | None:
     telling = (
         index for index, rule in enumerate(log.rules) if rule.role in (*_SPECIFIC, Role.HEADING, Role.WARNING)

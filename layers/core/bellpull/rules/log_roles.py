@@ -57,3 +57,5 @@ class Rule:
     #: Plain text for any part of the line, in either case, separated by `|`.
     phrases: str = ""
     is_shown: bool = True
+    #: Such an error keeps a program from being built, or from running to its end.
+    is_fatal: bool = False

@@ -166,19 +166,19 @@ _ERRORS = (
                  "|error while loading shared libraries|pull access denied|toomanyrequests"
                  "|cannot connect to the docker daemon|error response from daemon|agent was removed"),
     # `panic: runtime error`, `ERROR: AddressSanitizer: …`, `Segmentation fault (core dumped)`
-    Rule("a crash", Role.ERROR, 0.9,
+    Rule("a crash", Role.ERROR, 0.9, is_fatal=True,
          starts=r"panic: |fatal error: |(?:==\d+== ?)?(?:ERROR|WARNING|SUMMARY): (?:\w+Sanitizer|DATA RACE)"
                 r"|terminate called|what\(\): |Fatal Python error|Killed$|(?:PHP )?(?:Fatal|Parse) error: "
                 r"|==\d+== Invalid (?:read|write|free)",
          contains=(r"Segmentation fault", r"\(core dumped\)", r"Killed  ", r"Assertion [`'].{1,300} failed")),
     # `a.c:3:7: error: …`, `a.ts(3,7): error TS2304: …`, `error[E0425]: …`, `! Undefined control sequence.`
-    Rule("a compiler's or linter's error", Role.ERROR, 1,
+    Rule("a compiler's or linter's error", Role.ERROR, 1, is_fatal=True,
          starts=rf"(?:\S{{1,2}} +)?{_PLACE}(?:- )?(?:[Ff]atal )?(?:[Ee]rror|ERROR)\b"
                 rf"|error(?:\[\w+\]| [A-Z]+\d+):|e: \S|[❌⨯] |\d+:\d+ +(?:error|[✖×]) |{_FILE}:\[\d+,\d+\] "
                 r"|\*\* \(\w[\w.]*\) |! (?:[A-Z]\w+ .*\.$|LaTeX)|Module not found: |\d+ \| ERROR +\|"
                 r"|WorkflowScript: \d+: |E\d{2,4}: ",
          contains=(r"error [A-Z]{1,6}\d+ ?:", r"syntax error\b")),
-    Rule("a linker's error", Role.ERROR, 1,
+    Rule("a linker's error", Role.ERROR, 1, is_fatal=True,
          phrases="undefined reference to|undefined symbol:|multiple definition of|ld: cannot find"
                  "|duplicate symbol|ld: library not found"),
     TEST_REPORT,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from bellpull.config.patterns import Patterns
-from bellpull.records.build_facts import BuildFacts, RunFacts
+from bellpull.records.build_facts import POST_ACTIONS, BuildFacts, RunFacts
 from bellpull.records.observations import Stage, StageState
 from bellpull.records.run import Run
 
@@ -32,6 +32,8 @@ class BuildStages:
     #: Whether it is the run's own build or its job is in `child_jobs`. Any other job may give the name of
     #: one of the pipeline's stages to quite different work.
     is_declared: bool = True
+    #: The stages that may have run a test which failed, whatever their state.
+    names_with_failed_tests: frozenset[str] = frozenset()
 
     @property
     def names(self) -> set[str]:
@@ -91,29 +93,45 @@ def stages_proven_by(facts: RunFacts, run: Run, partial: bool) -> ProvenStages |
     if run.plan.verify_commit and run.sha not in run.build.revisions:
         return None
     passed_urls = {build.url for build in facts.builds if build.result == "SUCCESS"}
-    builds = [
-        _build_stages(
-            build, passed_urls, has_child_jobs=build is facts.own_build and bool(run.plan.child_jobs)
-        )
-        for build in facts.builds
-    ]
+    builds = [_build_stages(build, facts, passed_urls, bool(run.plan.child_jobs)) for build in facts.builds]
     return proven_stages(builds, partial, run.plan.reusable_stages)
 
 
-def _build_stages(build: BuildFacts, passed_urls: set[str], has_child_jobs: bool) -> BuildStages:
+def _build_stages(
+    build: BuildFacts, facts: RunFacts, passed_urls: set[str], has_child_jobs: bool
+) -> BuildStages:
     """With `child_jobs`, a stage that started no build this time may start one in another run."""
+    is_own = build is facts.own_build
     starting_stages = None
     if build.builds_by_stage is not None:
         starting_stages = {name: passed_urls.issuperset(urls) for name, urls in build.builds_by_stage.items()}
     return BuildStages(
         result=build.result,
         stages=build.stages,
-        starts_builds=has_child_jobs or (bool(build.child_results) and starting_stages is None),
+        starts_builds=(is_own and has_child_jobs) or (bool(build.child_results) and starting_stages is None),
         children_passed=all(result == "SUCCESS" for result in build.child_results),
         starting_stages=starting_stages,
         lacks_a_child=build.lacks_a_child,
         is_declared=build.is_declared,
+        names_with_failed_tests=_names_with_failed_tests(build, facts),
     )
+
+
+def _names_with_failed_tests(build: BuildFacts, facts: RunFacts) -> frozenset[str]:
+    """Returns the stages around the build's failed tests.
+
+    A stage can ignore its tests' exit code, and leave it to a later one to publish their results. So if no
+    stage that ran a program shows the failure, any stage may have run them.
+    """
+
+    def shows_the_failure(stage: Stage) -> bool:
+        only_publishes = stage.id in build.idle_stage_ids or stage.name in (*POST_ACTIONS, facts.rerun_stage)
+        return stage.state in ("failed", "unstable") and not only_publishes
+
+    count = build.failed_test_count or (facts.summary_failed_test_count if build is facts.own_build else 0)
+    if count and not any(map(shows_the_failure, build.stages)):
+        return frozenset(stage.name for stage in build.stages)
+    return frozenset(name for test in build.failed_tests for name in test.stages)
 
 
 def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> ProvenStages:
@@ -133,7 +151,7 @@ def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages:
     for build in (own, *children):
         names = {name for name in build.enclosing_names if not vouched_for.match_whole(name)}
         enclosing |= names
-        doubtful |= names & build.doubtful_names
+        doubtful |= (names & build.doubtful_names) | build.names_with_failed_tests
 
     declared = {name for build in (own, *children) if build.is_declared for name in build.names}
     passed = dict.fromkeys(sorted(doubtful), False)
