@@ -19,8 +19,9 @@ from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults, UnresolvedFailure
 from bellpull.replies.stored_report import MAX_RETRIED_TESTS, MAX_STAGES, ReportRenderer
+from bellpull.rules.classification import Classification
 from bellpull.rules.excerpts import Excerpter
-from bellpull.rules.failures import Classification, classify
+from bellpull.rules.failures import classify
 from bellpull.rules.flakes import (
     KnownTests,
     Labels,

@@ -44,7 +44,7 @@ def test_an_outsider_needs_no_jenkins_to_see_what_failed(world, pr):
         "- `suite.b` in `Test` · *new here*\n\n```text\n1 != 2\n```\n\n"
         "<details><summary>From a stage's log</summary>\n\n`Compile`\n\n```text\n"
         "Compiling 400 files\nkernel.cu(12): error: 'x' is undefined\nmake: *** Error 2\n"
-        "cleaning up\ncleaning up\ncleaning up\n```\n\n</details>\n\n"
+        "cleaning up\n```\n\n</details>\n\n"
         "**Next:** push a fix, or run again, which reuses what has passed:\n\n"
         "```text\n/bot run --post-merge\n```"
     )
@@ -146,7 +146,7 @@ def test_tests_that_passed_on_retry_are_named_and_the_report_is_linked(pr):
     )
     assert "`suite.wobbly`" in report
     assert "/3670/artifact/out/rerun_report.html))\n" in pr.replies[-1].body
-    assert "*flaky*" in failure(pr, failing("wobbly"))
+    assert "*new here*" in failure(pr, failing("wobbly")), "Jenkins does not tell why it failed then"
 
 
 def test_a_failure_that_resembles_a_flaky_one_is_labelled_with_evidence_and_still_fails(world, pr):

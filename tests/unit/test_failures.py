@@ -12,7 +12,8 @@ from bellpull.replies.redaction import Redactor
 from bellpull.replies.stored_report import ReportRenderer
 from bellpull.rules.excerpts import Excerpter
 from bellpull.rules.failed_stages import FailedStages
-from bellpull.rules.failures import MAX_GROUPS, MAX_LOGS, MAX_TESTS, classify
+from bellpull.rules.failures import MAX_GROUPS, MAX_TESTS, classify
+from bellpull.rules.stage_failures import MAX_LOGS
 
 AGENT_LOST = "Agent was removed"
 REPO = Repo(infrastructure=(f"^{AGENT_LOST}",))
@@ -159,7 +160,9 @@ CASES = {
         ),
         failed=["A", "B"],
     ),
-    "or nothing else failed": Case(facts(build("top", A="failed"), logs={"top/A": STOPPED}), failed=["A"]),
+    "or nothing else failed, and the console may tell why": Case(
+        facts(build("top", A="failed"), logs={"top/A": STOPPED}), failed=["A"], console_of="top"
+    ),
     "stages of one name are told apart by their builds": Case(
         facts(
             build("top", A="passed"), replace(build("arm", A="failed"), name="arm"), logs={"arm/A": "error"}

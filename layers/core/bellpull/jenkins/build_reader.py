@@ -25,8 +25,8 @@ from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
 from bellpull.rules.excerpts import MAX_LOG_BYTES
 from bellpull.rules.failed_stages import FailedStages
-from bellpull.rules.failures import MAX_LOGS
 from bellpull.rules.parameters import parameters_carrying_reuse
+from bellpull.rules.stage_failures import MAX_LOGS
 from bellpull.telemetry import logger
 
 #: A read is begun only while this much time is left.

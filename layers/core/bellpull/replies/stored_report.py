@@ -20,7 +20,7 @@ from bellpull.records.report import (
     RetriedFailure,
 )
 from bellpull.replies.markup import clipped
-from bellpull.rules.failures import Classification, ClassifiedGroup, ClassifiedStage, ClassifiedTest
+from bellpull.rules.classification import Classification, ClassifiedGroup, ClassifiedStage, ClassifiedTest
 from bellpull.rules.flakes import Labels, kinds_of_failure, label_of
 
 MAX_STAGES = 40

@@ -14,7 +14,7 @@ from bellpull.rules.failure_messages import away_from_cuts
 from bellpull.rules.log_causes import cause_of_log, cause_of_message, error_lines, fatal_lines, wording
 from bellpull.rules.log_lines import Line, split_lines, without_noise
 from bellpull.rules.log_meanings import rules_for
-from bellpull.rules.log_roles import Rule
+from bellpull.rules.log_roles import Role, Rule
 from bellpull.rules.log_rules import OWN_ERROR, OWN_INFRASTRUCTURE, OWN_NOISE
 from bellpull.rules.log_scores import ScoredLog, score_log, score_message
 from bellpull.rules.log_windows import Room, choose_from_log, choose_from_message, joined
@@ -25,7 +25,7 @@ __all__ = ["MAX_LOG_BYTES", "Excerpt", "Excerpter", "without_noise"]
 MAX_LOG_BYTES = 2_000_000
 _LOG_ROOM = Room(lines=30, bytes=3000, bytes_of_a_line=300)
 _MESSAGE_ROOM = Room(lines=8, bytes=700, bytes_of_a_line=700)
-#: `infrastructure` is matched against an excerpt and this much of the log's end. A match anywhere else is
+#: `infrastructure` is matched against the cause and this much of the log's end. A match anywhere else is
 #: more likely a fault that the build got over.
 _ENDING_CHARACTERS = 20_000
 
@@ -41,6 +41,8 @@ class Excerpt:
     error_lines: tuple[str, ...]
     #: The errors of compilers and linkers, and the crashes. A test report may have no trace of those.
     fatal_lines: tuple[str, ...] = ()
+    #: False if the cause is only the best that could be found, such as the last line.
+    shows_an_error: bool = False
 
 
 _EMPTY = Excerpt("", "", ())
@@ -79,7 +81,7 @@ class Excerpter:
 
     def is_infrastructure(self, log: str, excerpt: Excerpt) -> bool:
         """Returns whether the log, whose excerpt this is, matches one of the `infrastructure` patterns."""
-        texts = (excerpt.text, without_noise(log[-_ENDING_CHARACTERS:]))
+        texts = (excerpt.cause, without_noise(log[-_ENDING_CHARACTERS:]))
         return any(map(self._infrastructure.found_in, texts))
 
     def _rules_for(self, lines: list[Line]) -> list[Rule]:
@@ -93,5 +95,9 @@ class Excerpter:
 
 def _excerpt(log: ScoredLog, cause: int, chosen: dict[int, str]) -> Excerpt:
     return Excerpt(
-        joined(chosen), wording(log, cause), error_lines(log, cause, chosen), fatal_lines(log, cause)
+        text=joined(chosen),
+        cause=wording(log, cause),
+        error_lines=error_lines(log, cause, chosen),
+        fatal_lines=fatal_lines(log, cause),
+        shows_an_error=log.rules[cause].role in (Role.ERROR, Role.FAILED_TEST),
     )

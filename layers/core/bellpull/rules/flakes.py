@@ -12,7 +12,7 @@ from bellpull.records.build_facts import Failure, RunFacts, history_name
 from bellpull.records.failure_history import FailureHistory, FailureOccurrence, name_digest
 from bellpull.records.report import Label, LabelKind
 from bellpull.records.stage_results import UnresolvedFailure
-from bellpull.rules.failures import Classification
+from bellpull.rules.classification import Classification
 
 #: How long a flake makes later failures count as flaky.
 FLAKY_FOR = 30 * 24 * HOUR

@@ -35,7 +35,7 @@ _VARYING_PARTS = {
     "line number in brackets": r"\.[a-z]{1,4}\K\(\d+(?:,\d+)?\)",
     "numbered thing": (
         r"(?<![a-z])(?:port|line|pid|process|thread|goroutine|worker|rank|node|agent|host|gpu|gw|pr|id|seed|ok)"
-        r"[ =:_-]{0,3}\K\d+|#\d+"
+        r"[ =:_-]{0,3}\K\d+\b|#\d+"
     ),
     "process that the shell reports": r"\d+(?= +(?:Segmentation fault|Aborted|Killed|Bus error))",
 }
