@@ -10,6 +10,7 @@ NAMES = (
     "polling",
     "multibranch",
     "reports",
+    "excerpts",
     "children",
     "calls",
     "long_history",

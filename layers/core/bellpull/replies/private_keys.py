@@ -9,13 +9,13 @@ _MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}--
 #: Two markers that are further apart than this are not taken for the ends of one key.
 _LONGEST_KEY = 30_000
 #: A key that lacks a marker has ended after this many lines that hold no part of it, such as headers.
-_MAX_OTHER_LINES = 8
-_FULL_LINE = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{40,}")
-#: A key's last line is short, and so is a line that was cut. Only a timestamp or a tag may be before it.
-_SHORT_LINE = re.compile(
-    r"(?:\[[^\]]{0,100}\]|[^A-Za-z\s]{1,40} |\d[\dT:.Z-]{1,30} |[\w.-]{1,40} +\||[\s\"'>+-]){0,40}?"
-    r"([A-Za-z0-9+/=]{1,39})(?:\\n|[\s\"',+\\]){0,10}"
-)
+_MAX_OTHER_LINES = 20
+_LONG_BASE64 = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{40,}")
+#: Two in five characters of a key are capitals, which tells it from a path or a commit's id.
+_LEAST_SHARE_OF_CAPITALS = 0.1
+_LAST_WORD = re.compile(r"(?<![A-Za-z0-9+/=])([A-Za-z0-9+/=]++)(?:\\n|[\s\"',+\\]){0,10}+$")
+#: What a log can put before a line: tags, a service of Docker Compose, times and punctuation.
+_PREFIX = re.compile(r"(?:\[[^\]]{0,100}+\]|[\w.-]{1,40}+ {1,30}\||[^A-Za-z]|(?<=\d)[TZ])*+")
 
 
 def key_spans(text: str) -> Iterator[Span]:
@@ -49,14 +49,19 @@ def _body(text: str, lines: Iterable[Span]) -> Iterator[Span]:
     """Yields the Base64 in these lines, which lead away from a marker, for as long as it goes on."""
     other_lines = 0
     for start, end in lines:
-        spans = [match.span() for match in _FULL_LINE.finditer(text, start, end)]
-        if spans:
+        runs = _LONG_BASE64.finditer(text, start, end)
+        if run := next((run for run in runs if _looks_random(run[0])), None):
             # The rest of the line may be the key's short last line, after a literal `\n`.
-            yield spans[0][0], end
+            yield run.start(), end
             other_lines = 0
-        elif short := _SHORT_LINE.fullmatch(text, start, end):
-            yield short.span(1)
+        elif (word := _LAST_WORD.search(text, start, end)) and _PREFIX.fullmatch(text, start, word.start()):
+            # A key's last line is short, and so is a line that was cut.
+            yield word.span(1)
         elif start < end:
             other_lines += 1
         if other_lines > _MAX_OTHER_LINES:
             return
+
+
+def _looks_random(run: str) -> bool:
+    return sum(map(str.isupper, run)) >= len(run) * _LEAST_SHARE_OF_CAPITALS

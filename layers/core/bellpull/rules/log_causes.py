@@ -14,14 +14,14 @@ _CAUSE_BYTES = 300
 _LEAST_SCORE = 0.16
 #: A heading's message is looked for among this many lines, since a traceback or a listing can come first.
 _BLOCK_LINES = 150
+#: A suspect line is taken for a heading's message only if it is this close, and has this weight.
 _SUSPECT_LINES = 10
+_TELLING = 0.5
+#: With no real error, this many of the step's last lines stand for the failure.
 _LAST_LINES = 3
 _MAX_ERROR_LINES = 200
 #: An error of this weight is a failure in itself, and not something that a passing test might log.
 _CERTAIN = 0.9
-
-#: A suspect line of less weight says no more than the name of the test above it.
-_TELLING = 0.5
 #: A step that matters less than this has passed, or only tidies up.
 _LEAST_STEP = 0.25
 #: A failure's number in a runner's list changes with the order of the tests.
@@ -29,8 +29,9 @@ _NUMBER_IN_A_LIST = re.compile(r"\A\d{1,3}\) ")
 
 _OPENERS = (Role.HEADING, Role.FAILED_TEST)
 _SPECIFIC = (Role.ERROR, Role.FAILED_TEST, Role.SUSPECT)
+_CANDIDATES = (*_SPECIFIC, Role.HEADING, Role.WARNING)
 _OUTPUT = (*_SPECIFIC, Role.WARNING, Role.PROGRESS, Role.PLAIN)
-_ENDS_A_BLOCK = (Role.COMMAND, Role.CLEAN_UP, Role.STEP_PASSED, Role.STEP_FAILED, Role.GAVE_UP)
+_ENDS_A_BLOCK = (Role.COMMAND, Role.CLEAN_UP, Role.STEP_PASSED, Role.STEP_FAILED)
 
 
 def cause_of_log(log: ScoredLog) -> int:
@@ -38,9 +39,9 @@ def cause_of_log(log: ScoredLog) -> int:
     best = _best(log)
     if best is not None and log.rules[best] is OWN_ERROR:
         return best
-    last = next(_last_output(log), None)
     if best is None or log.scores[best] < _LEAST_SCORE or log.was_interrupted:
-        return next(index for index in (last, best, _last_resort(log)) if index is not None)
+        fallback = _last_resort(log) if best is None else best
+        return next(_last_output(log), fallback)
     return _message_of(log, best)
 
 
@@ -62,9 +63,10 @@ def wording(log: ScoredLog, index: int) -> str:
     following = next(_block(log, index), None)
     if following is None or log.rules[following].role not in (Role.ERROR, Role.SUSPECT, Role.PLAIN):
         return clip(text, _CAUSE_BYTES)
-    is_a_title = log.rules[index].role in _OPENERS and log.lines[following].indent > line.indent
+    is_set_off = log.lines[following].indent > line.indent or text.endswith(("──", "--", "__"))
+    is_a_title = log.rules[index].role in _OPENERS and is_set_off
     if is_a_title or text.endswith(":"):
-        text = f"{text.removesuffix(':')}: {quoted(log.lines[following])}"
+        text = f"{text.rstrip(':─ ')}: {quoted(log.lines[following])}"
     return clip(text, _CAUSE_BYTES)
 
 
@@ -85,13 +87,16 @@ def error_lines(log: ScoredLog, cause: int, shown: Collection[int]) -> tuple[str
         if rule.role in _OPENERS and index in shown:
             found.add(_message_of(log, index))
     if log.rules[cause].role not in (Role.ERROR, Role.FAILED_TEST):
-        found |= set(islice(_last_output(log), _LAST_LINES)) if log.end else _without_frames(log, shown)
+        found.update(_telling_output(log, shown))
     lines = (wording(log, index) for index in sorted(found))
     return tuple(dict.fromkeys(filter(None, lines)))
 
 
-def _without_frames(log: ScoredLog, indexes: Collection[int]) -> set[int]:
-    return {index for index in indexes if log.rules[index].role is not Role.FRAME}
+def _telling_output(log: ScoredLog, shown: Collection[int]) -> Iterator[int]:
+    """Yields a step's last lines. A test's message has no step, so all that is shown of it counts."""
+    if log.end:
+        return islice(_last_output(log), _LAST_LINES)
+    return (index for index in shown if log.rules[index].role is not Role.FRAME)
 
 
 def fatal_lines(log: ScoredLog, cause: int) -> tuple[str, ...]:
@@ -108,10 +113,8 @@ def fatal_lines(log: ScoredLog, cause: int) -> tuple[str, ...]:
 
 
 def _best(log: ScoredLog) -> int | None:
-    telling = (
-        index for index, rule in enumerate(log.rules) if rule.role in (*_SPECIFIC, Role.HEADING, Role.WARNING)
-    )
-    return max(telling, key=log.scores.__getitem__, default=None)
+    candidates = (index for index, rule in enumerate(log.rules) if rule.role in _CANDIDATES)
+    return max(candidates, key=log.scores.__getitem__, default=None)
 
 
 def _last_output(log: ScoredLog) -> Iterator[int]:
@@ -137,13 +140,13 @@ def _message_of(log: ScoredLog, index: int) -> int:
     if role not in _OPENERS:
         return _root_cause(log, index)
     block = list(_block(log, index))
+    indent = log.lines[index].indent
     if log.rules[index] is TRACEBACK:
-        unindented = (other for other in block if log.lines[other].indent <= log.lines[index].indent)
+        unindented = (other for other in block if log.lines[other].indent <= indent)
         return next((other for other in unindented if log.rules[other].role is not Role.FRAME), index)
     if role is Role.HEADING:
-        block = (
-            list(takewhile(lambda other: log.lines[other].indent > log.lines[index].indent, block)) or block
-        )
+        indented = list(takewhile(lambda other: log.lines[other].indent > indent, block))
+        block = indented or block
     errors = [other for other in block if log.rules[other].role is Role.ERROR]
     if errors:
         return _root_cause(log, max(errors[:3], key=lambda other: log.rules[other].weight))
@@ -170,6 +173,7 @@ def _block(log: ScoredLog, first: int) -> Iterator[int]:
             continue
         is_inside = line.indent > log.lines[first].indent
         is_next_test = is_test and rule.role in (Role.FAILED_TEST, Role.PROGRESS, Role.SUMMARY)
-        if not is_inside and (rule.role in _ENDS_A_BLOCK or is_next_test):
+        is_end = rule.role in _ENDS_A_BLOCK or (rule.role is Role.GAVE_UP and index > first + 1)
+        if not is_inside and (is_end or is_next_test):
             return
         yield index

@@ -5,11 +5,26 @@ and each of the others is searched for once in the whole log.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bellpull.rules.log_lines import Line
 from bellpull.rules.log_roles import Role, Rule
-from bellpull.rules.log_rules import PLAIN, RULES, TAGGED_ERROR, TEST_NAME, TEST_REPORT
+from bellpull.rules.log_rules import (
+    COMPILER_ERROR,
+    COUNTER,
+    FINDING,
+    PLAIN,
+    REASON,
+    RULES,
+    TAGGED_ERROR,
+    TEST_NAME,
+    TEST_REPORT,
+)
+
+#: A line that differs from this many others only in its numbers is counting something.
+_LEAST_COUNTER = 12
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
 _RULES = (*RULES, PLAIN)
 #: An empty group after each rule's pattern tells which of them matched.
@@ -29,9 +44,19 @@ def rules_for(lines: Sequence[Line]) -> list[Rule]:
     for rank, index in _ranks_by_content("\n".join(messages)):
         if rank < ranks[index]:
             ranks[index] = rank
-    rank_of = dict(zip(messages, ranks, strict=True))
-    rules = [_RULES[rank_of[line.message]] for line in lines]
+    rule_of = {message: _RULES[rank] for message, rank in zip(messages, ranks, strict=True)}
+    plain = [message for message in messages if rule_of[message] is PLAIN]
+    rule_of |= dict.fromkeys(_counters(plain), COUNTER)
+    rules = [rule_of[line.message] for line in lines]
     return [_in_context(lines, rules, index) for index in range(len(lines))]
+
+
+def _counters(messages: Sequence[str]) -> Iterator[str]:
+    shapes = [message.translate(_WITHOUT_DIGITS) for message in messages]
+    counts = Counter(shapes)
+    for message, shape in zip(messages, shapes, strict=True):
+        if counts[shape] >= _LEAST_COUNTER:
+            yield message
 
 
 def _rank_by_start(message: str) -> int:
@@ -60,14 +85,16 @@ def _ranks_by_content(text: str) -> Iterator[tuple[int, int]]:
 def _in_context(lines: Sequence[Line], rules: Sequence[Rule], index: int) -> Rule:
     """Returns a line's rule, corrected by its tags and by the lines around it."""
     line, rule = lines[index], rules[index]
-    if line.is_tagged_error and rule.role in (Role.PLAIN, Role.SUSPECT):
+    if line.is_tagged_error and rule is FINDING:
+        return COMPILER_ERROR
+    if line.is_tagged_error and (rule.role in (Role.PLAIN, Role.SUSPECT) or rule is COUNTER):
         return TAGGED_ERROR
+    if line.message.startswith("> ") and index >= 2 and lines[index - 2].message == "* What went wrong:":
+        return REASON if rule.role in (Role.PLAIN, Role.SUSPECT) else rule
     if rule.role in (Role.COMMAND, Role.CLEAN_UP):
         # A plus sign also begins a line of a diff, and the code that PowerShell quotes under `At line:3`.
-        is_quoted = line.indent > 0 or (
-            index > 0 and lines[index - 1].message.startswith(("- ", "? ", "At "))
-        )
-        return PLAIN if is_quoted else rule
+        above = lines[index - 1].message if index else ""
+        return PLAIN if line.indent or above.startswith(("- ", "--- ", "? ", "At ")) else rule
     if rule.role is Role.FAILED_TEST:
         # Runners name a test once among those that pass, and again above its message.
         following = [other.role for other in rules[index + 1 : index + 3]]

@@ -7,7 +7,7 @@ from itertools import compress
 
 from bellpull.rules.log_lines import Line
 from bellpull.rules.log_roles import Role, Rule
-from bellpull.rules.log_rules import OWN_ERROR
+from bellpull.rules.log_rules import OWN_ERROR, TEST_REPORT
 
 #: What a line's weight is multiplied by, according to the step that printed it. The first failed step has 1.
 _AFTER_THE_PIPELINE = 0.8
@@ -18,6 +18,8 @@ _IN_A_PASSED_STEP = 0.1
 #: A line that is this many lines above the next sign of failure is halfway to counting as far away.
 _HALF_DISTANCE = 60
 _FAR_AWAY = 0.4
+#: A runner goes on after a test has failed, so distance takes little from that test's report.
+_FAR_TEST_REPORT = 0.85
 #: An error often brings on more of its kind, so one that follows another this closely counts for less.
 _ROW_LINES = 100
 _FOLLOWER = 0.75
@@ -28,6 +30,7 @@ _TAGGED_MINOR = 0.3
 #: The first line of a test's message is its author's own account of the failure.
 _FIRST_LINE_OF_A_MESSAGE = 0.5
 
+_BRANCH_FAILED = "Failed in branch "
 _FAILURES = (Role.STEP_FAILED, Role.INTERRUPTED)
 _ENDS_A_LIST = (*_FAILURES, Role.HEADING, Role.SUMMARY, Role.GAVE_UP, Role.COMMAND, Role.PROGRESS)
 
@@ -45,8 +48,6 @@ class ScoredLog:
     #: The first failed step's output ends before this index.
     end: int
     was_interrupted: bool = False
-    #: The `source` of the lines of the parallel branch that failed, if they have one.
-    failed_branch: str = ""
 
 
 def score_log(lines: Sequence[Line], rules: Sequence[Rule]) -> ScoredLog:
@@ -54,12 +55,10 @@ def score_log(lines: Sequence[Line], rules: Sequence[Rule]) -> ScoredLog:
     steps = _step_factors(rules, end)
     for index in _in_harmless_lists(rules):
         steps[index] = min(steps[index], _IN_A_PASSED_STEP)
-    branch = _failed_branch(lines, end)
-    if branch:
-        steps = [
-            step if line.source in ("", branch) else min(step, _IN_CLEAN_UP)
-            for line, step in zip(lines, steps, strict=True)
-        ]
+    if branches := _failed_branches(lines):
+        for index, line in enumerate(lines):
+            if line.source and line.source not in branches:
+                steps[index] = min(steps[index], _IN_A_PASSED_STEP)
     shown = [rule.is_shown for rule in rules]
     return ScoredLog(
         lines=list(compress(lines, shown)),
@@ -68,7 +67,6 @@ def score_log(lines: Sequence[Line], rules: Sequence[Rule]) -> ScoredLog:
         scores=list(compress(_scores(lines, rules, steps, _nearness(rules)), shown)),
         end=sum(shown[:end]),
         was_interrupted=end < len(rules) and rules[end].role is Role.INTERRUPTED,
-        failed_branch=branch,
     )
 
 
@@ -91,7 +89,8 @@ def _scores(
     scores = [0.0] * len(lines)
     for row in _rows(rules, steps):
         rule = rules[row[0]]
-        score = rule.weight * steps[row[0]] * nearness[row[-1]]
+        near = max(nearness[row[-1]], _FAR_TEST_REPORT if rule is TEST_REPORT else 0)
+        score = rule.weight * steps[row[0]] * near
         for place, index in enumerate(row):
             scores[index] = score * _FOLLOWER / place**0.15 if place else score
             if lines[index].is_tagged_minor and rule is not OWN_ERROR:
@@ -135,7 +134,8 @@ def _step_factors(rules: Sequence[Rule], end: int) -> list[float]:
     """Returns a factor for each line. It goes up the log, since a step's fate is told after its output."""
     factors = [0.0] * len(rules)
     step = 1.0 if end == len(rules) else _IN_CLEAN_UP
-    output_end = len(rules)
+    output_end, has_ended = len(rules), False
+    step_of_next_report = 0.0
     for index in reversed(range(len(rules))):
         role = rules[index].role
         if role in _FAILURES:
@@ -147,11 +147,15 @@ def _step_factors(rules: Sequence[Rule], end: int) -> list[float]:
         elif role is Role.CLEAN_UP:
             factors[index:output_end] = [min(step, _IN_CLEAN_UP)] * (output_end - index)
             output_end = index
-        elif role is Role.PIPELINE_ENDED:
+        elif role is Role.PIPELINE_ENDED and not has_ended:
             factors[index:] = [_AFTER_THE_PIPELINE] * (len(rules) - index)
-            step, output_end = (step if index < end else _IN_CLEAN_UP), index
+            step, output_end, has_ended = (step if index < end else _IN_CLEAN_UP), index, True
         elif role in (Role.GAVE_UP, Role.SUMMARY) and step == _IN_AN_EARLIER_COMMAND:
             step = 1.0
+        elif rules[index] is TEST_REPORT:
+            # A line between two reports only looks like a command. A test has printed it.
+            step = max(step, step_of_next_report) if step == _IN_AN_EARLIER_COMMAND else step
+            step_of_next_report = step
         factors[index] = step
     return factors
 
@@ -171,9 +175,8 @@ def _nearness(rules: Sequence[Rule]) -> list[float]:
     return factors[::-1]
 
 
-def _failed_branch(lines: Sequence[Line], end: int) -> str:
-    if end == len(lines):
-        return ""
-    name = lines[end].message.removeprefix("Failed in branch ")
-    source = f"[{name}]"
-    return source if any(line.source == source for line in lines) else ""
+def _failed_branches(lines: Sequence[Line]) -> set[str]:
+    """Returns the `source` of each parallel branch that failed, if lines are prefixed with their branches."""
+    verdicts = (line.message for line in lines if line.message.startswith(_BRANCH_FAILED))
+    sources = {f"[{verdict.removeprefix(_BRANCH_FAILED)}]" for verdict in verdicts}
+    return sources & {line.source for line in lines}

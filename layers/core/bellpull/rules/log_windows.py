@@ -20,20 +20,29 @@ _MAX_SEEDS = 100
 _REACH = 30
 _END_REACH = 200
 #: A line of context is worth this much of its neighbour on the way to the likely cause.
-_BELOW = 0.94
+_BELOW = 0.95
 _BELOW_UNRELATED = 0.8
+#: A window says little more after this many lines, so the value then falls faster.
+_FULL_WINDOW = 10
+_PAST_A_FULL_WINDOW = 0.75
 _FIRST_ABOVE = 0.6
-_ABOVE = 0.6
-_ABOVE_IN_A_TRACE = 0.92
+_ABOVE = 0.75
+_LEADING_UP = 0.94
 _PAST_PROGRESS = 0.5
 #: Each further window's context is worth this much of the one before, so that a few windows are whole.
-_NEXT_WINDOW = 0.8
+_NEXT_WINDOW = 0.85
+#: A line that differs from a better one only in its numbers is worth this much of it.
 _SAME_SHAPE = 0.4
+#: Values are relative to the best score, or to this one if that is less.
+_LEAST_BEST = 0.4
 #: What the last line of a failed step or tool is worth beside the best line, and each line above it in turn.
 _END = 0.6
 _END_ABOVE = 0.92
+_MAX_ALIKE = 3
+#: The lines of a parallel branch that matters less than this are not part of the failed step's end.
+_LEAST_BRANCH = 0.2
 #: A line that is worth less than this share of the best is left out, even if there is room.
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.1
 #: Lines are chosen as if clipped to these sizes. They are then lengthened as far as there is room.
 _CAUSE_BYTES = 300
 _LINE_BYTES = 150
@@ -54,9 +63,10 @@ class Room:
 def choose_from_log(log: ScoredLog, cause: int, room: Room) -> dict[int, str]:
     """Returns the lines to show, clipped, by their indexes."""
     values = _around_seeds(log, cause)
-    _raise(values, _end_of_output(log, log.end), 1 if log.was_interrupted else _END)
+    end_value = 1 if log.was_interrupted else _END
+    _raise(values, _end_of_output(log, log.end), end_value)
     if log.end < len(log.lines) and log.rules[log.end].role in _BOUNDARIES:
-        _raise(values, [(log.end, 1)], 1 if log.was_interrupted else _END)
+        _raise(values, [(log.end, 1)], end_value)
     tools = [index for index, rule in enumerate(log.rules) if rule.role is Role.GAVE_UP]
     for index in nlargest(2, tools, key=log.scores.__getitem__):
         _raise(values, _end_of_output(log, index), _END * log.steps[index])
@@ -85,13 +95,13 @@ def joined(chosen: dict[int, str]) -> str:
 def _around_seeds(log: ScoredLog, cause: int) -> dict[int, float]:
     """Returns the values of the best lines and of their context. The best line has 1."""
     seeds = nlargest(_MAX_SEEDS, range(len(log.scores)), key=log.scores.__getitem__)
-    best = max(log.scores[seeds[0]], 0.4)
+    best = min(max(log.scores[seeds[0]], _LEAST_BEST), 1)
     values: dict[int, float] = {}
     shapes: Counter[str] = Counter()
     window = 1.0
     for seed in dict.fromkeys([seeds[0], cause, *seeds]):
         shape = _NUMBERS.sub("", log.lines[seed].message)
-        value = 1 if seed == cause else min(log.scores[seed] / min(best, 1), 1) * _SAME_SHAPE ** shapes[shape]
+        value = 1 if seed == cause else min(log.scores[seed] / best, 1) * _SAME_SHAPE ** shapes[shape]
         shapes[shape] += 1
         is_new_window = values.get(seed, 0) < value * window / 2
         _raise(values, [(seed, 1)], value * window**0.5)
@@ -124,18 +134,25 @@ def _below(log: ScoredLog, seed: int) -> _Shares:
             share *= _BELOW
         else:
             share *= _BELOW_UNRELATED
+        if index - seed > _FULL_WINDOW:
+            share *= _PAST_A_FULL_WINDOW
         yield index, share
 
 
 def _above(log: ScoredLog, seed: int) -> _Shares:
-    """Yields the lines before a likely cause. They count for little, unless they are its traceback."""
+    """Yields the lines before a likely cause. They count for little, unless they lead up to it."""
+    # A test that is named only when it has ended has its output above.
+    following = log.rules[seed + 1 : seed + 2]
+    is_a_verdict = log.rules[seed].role is Role.FAILED_TEST and all(
+        rule.role is Role.PROGRESS for rule in following
+    )
     first, share = log.lines[seed], _FIRST_ABOVE / _ABOVE
     for index in range(seed - 1, max(seed - _REACH, -1), -1):
         line, role = log.lines[index], log.rules[index].role
         if line.source != first.source:
             continue
         in_a_trace = Role.FRAME in (role, log.rules[index - 1].role) and line.indent > first.indent
-        share *= _ABOVE_IN_A_TRACE if in_a_trace else _ABOVE
+        share *= _LEADING_UP if in_a_trace or is_a_verdict else _ABOVE
         if role is Role.PROGRESS:
             share *= _PAST_PROGRESS
         yield index, share
@@ -149,11 +166,11 @@ def _end_of_output(log: ScoredLog, end: int) -> _Shares:
     beginnings: Counter[str] = Counter()
     for index in range(end - 1, max(end - _END_REACH, -1), -1):
         line, role = log.lines[index], log.rules[index].role
-        if log.failed_branch and line.source not in ("", log.failed_branch):
+        if line.source and log.steps[index] < _LEAST_BRANCH:
             continue
-        beginning = "progress" if role is Role.PROGRESS else _NUMBERS.sub("", line.message)[:8]
+        beginning = role.name if role in (Role.PROGRESS, Role.FRAME) else _NUMBERS.sub("", line.message)[:8]
         beginnings[beginning] += 1
-        if beginnings[beginning] > 3 and not log.scores[index]:
+        if beginnings[beginning] > _MAX_ALIKE and not log.scores[index]:
             yield index, share / beginnings[beginning] ** 0.5
             continue
         yield index, share
