@@ -81,10 +81,11 @@ def test_a_missing_file_does_not_lose_the_others():
     assert (result.exit_code, result.stderr) == (1, "gone.log: cannot be read: No such file or directory.\n")
 
 
-def test_only_the_end_is_read_and_never_half_a_line(monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_only_the_end_is_read_and_never_half_a_line(monkeypatch, tmp_path, encoding):
     monkeypatch.setattr(excerpts, "MAX_LOG_BYTES", 30)
-    [found] = objects(explain("--json", input=f"{CAUSE}\nghp_{'a' * 36}\nthe end\n"))
-    assert found["excerpt"] == "the end"
+    (tmp_path / "a.log").write_text(f"{LOG * 9}ghp_{'a' * 36}\nthe end\n", encoding=encoding)
+    assert objects(explain("--json", "a.log"))[0]["excerpt"] == "the end"
 
 
 def test_no_control_character_reaches_the_terminal():

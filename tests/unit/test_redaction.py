@@ -85,7 +85,16 @@ def test_logs_that_use_up_their_time_leave_the_names_theirs(monkeypatch):
 
 
 def test_a_long_log_that_a_pattern_cannot_check_is_hidden():
-    assert redact("a" * 30_000 + "!", r"(a|aa)+$") == UNCHECKED
+    assert redact(("a" * 200 + "!") * 150, r"(a|aa)+$") == UNCHECKED
+
+
+def test_a_blob_is_hidden_so_that_an_ordinary_pattern_has_time_for_the_rest():
+    assert redact(f"{'QUJD' * 50_000}\nerror: db.corp", r"\S+\.corp") == "[redacted]\nerror: [redacted]"
+
+
+def test_a_long_message_without_spaces_still_shows_its_beginning():
+    message = shortened_message("expected:" + '{"size":1},' * 900)
+    assert Excerpter(Repo.model_construct(), redact).of_test(message).text.startswith('expected:{"size":1}')
 
 
 SECRETS = {

@@ -1,6 +1,7 @@
 """`explain`: shows offline what a failure report would make of a log."""
 
 import codecs
+import io
 import json
 import sys
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from bellpull.config import Config, ConfigError, Repo, load
 from .operating.escaping import escape_controls
 
 _CHUNK_BYTES = 1 << 20
+#: The bytes of a character in UTF-32, which also suffice to tell the encoding.
+_WIDEST_CHARACTER = 4
 _STANDARD_INPUT = "-"
 
 
@@ -93,7 +96,12 @@ def _tail(stream: BinaryIO) -> str:
     """Returns as much of the end as the poller reads, measured in UTF-8 whatever the file's encoding."""
     from bellpull.rules.excerpts import MAX_LOG_BYTES
 
-    start = stream.read(4)
+    start = stream.read(_WIDEST_CHARACTER)
+    if stream.seekable():
+        # What is skipped is a whole number of characters, and leaves more than is kept in any encoding.
+        here = stream.tell()
+        characters = (stream.seek(0, io.SEEK_END) - here) // _WIDEST_CHARACTER
+        stream.seek(here + max(characters - MAX_LOG_BYTES - 1, 0) * _WIDEST_CHARACTER)
     chunks = chain([start], iter(partial(stream.read, _CHUNK_BYTES), b""))
     tail, was_cut = b"", False
     for text in codecs.iterdecode(chunks, json.detect_encoding(start), errors="replace"):

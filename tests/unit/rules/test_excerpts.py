@@ -36,6 +36,10 @@ CAUSES = {
         ["1) first", "Failed asserting that a.", "+ b", "2) second", "Failed asserting that c.", EXIT],
         "Failed asserting that a.",
     ),
+    "an unknown tool's report": (
+        ["the check of shapes failed", "    3 is not 4", chatter(20), "the upload failed", EXIT],
+        "the check of shapes failed",
+    ),
     "only Jenkins's verdict": (["[Pipeline] sh", EXIT, "Finished: FAILURE"], EXIT),
     "far above the end": ([ERROR, chatter(5000), EXIT], ERROR),
     "the first of many": ([ERROR, *(f"b.c:{n}:1: error: no type {n}" for n in range(99)), EXIT], ERROR),

@@ -51,6 +51,8 @@ _ASSIGNED = [
         rf"token(?<![^\W_]token){_ASSIGNMENT}",
     )
 ]
+#: A blob of Base64 or the like. Even a pattern as plain as `\S+\.corp` takes quadratic time on one.
+_BLOB = re.compile(r"(?<![\w+/=.-])[\w+/=.-]{2000,}")
 _SHORTEST_SECRET = 6
 
 
@@ -62,6 +64,8 @@ class Redactor:
         long_enough = (form for form in forms if len(form) >= _SHORTEST_SECRET)
         # The longest go first, because one form can contain another.
         self._secrets = sorted(long_enough, key=len, reverse=True)
+        patterns = list(patterns)
+        self._hides_blobs = bool(patterns)
         self._patterns = Patterns(patterns, seconds_for_long_texts=_SECONDS_FOR_LOGS)
 
     def __call__(self, text: str) -> str:
@@ -72,14 +76,18 @@ class Redactor:
         text = without_noise(text)
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
+        if self._hides_blobs and (blobs := [match.span() for match in _BLOB.finditer(text)]):
+            # A blob may be only a part of a known secret, which would not be recognised without it.
+            text = _with_hidden(text, [*blobs, *_secret_spans(text)])
         try:
             text = self._patterns.replaced(text, HIDDEN)
         except TimeoutError:
             return UNCHECKED
-        return _with_hidden(text, [*key_spans(text), *_token_spans(text)])
+        return _with_hidden(text, _secret_spans(text))
 
 
-def _token_spans(text: str) -> Iterator[Span]:
+def _secret_spans(text: str) -> Iterator[Span]:
+    yield from key_spans(text)
     # This one letter is longer in lower case, which would shift every position after it.
     lower_case = text.replace("İ", "i").lower()
     for patterns, searched in ((_TOKENS, text), (_ASSIGNED, lower_case)):
@@ -87,7 +95,7 @@ def _token_spans(text: str) -> Iterator[Span]:
             yield from (match.span(pattern.groups) for match in pattern.finditer(searched))
 
 
-def _with_hidden(text: str, spans: list[Span]) -> str:
+def _with_hidden(text: str, spans: Iterable[Span]) -> str:
     """Returns the text with each span hidden. Spans that overlap are hidden as one."""
     parts: list[str] = []
     position = 0

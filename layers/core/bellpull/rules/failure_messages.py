@@ -10,7 +10,7 @@ from textwrap import dedent
 from bellpull.rules.log_lines import without_noise
 
 _CUT = "\n[…cut…]\n"
-#: This much is dropped on each side of a cut, and then the rest of a word that reaches further.
+#: This much is dropped on each side of a cut, and then the rest of a token that reaches further.
 _MARGIN = 1000
 _MESSAGE_CHARACTERS = 3000
 #: A trace has its cause at one end or the other, according to the language.
@@ -65,7 +65,7 @@ def away_from_cuts(redacted: str) -> str:
 
 
 def _past_margin(text: str) -> str:
-    """Returns the text without its beginning. A word that was cut is dropped whole, however long it is."""
-    first_word = re.match(r"\S*", text)
-    assert first_word
-    return text[max(first_word.end(), _MARGIN) :]
+    """Returns the text without its beginning. A token that was cut is dropped whole, however long it is."""
+    token = re.match(r"[\w+/=.~%-]*", text)
+    assert token
+    return text[max(token.end(), _MARGIN) :]

@@ -11,7 +11,7 @@ from bellpull.rules.log_scores import ScoredLog
 
 _CAUSE_BYTES = 300
 #: A line that scores less than this tells no more than the last thing that the failed step printed.
-_LEAST_SCORE = 0.16
+_LEAST_SCORE = 0.22
 #: A heading's message is looked for among this many lines, since a traceback or a listing can come first.
 _BLOCK_LINES = 150
 #: A suspect line is taken for a heading's message only if it is this close, and has this weight.
@@ -26,6 +26,7 @@ _CERTAIN = 0.9
 _LEAST_STEP = 0.25
 #: A failure's number in a runner's list changes with the order of the tests.
 _NUMBER_IN_A_LIST = re.compile(r"\A\d{1,3}\) ")
+_WORD = re.compile(r"\w")
 
 _OPENERS = (Role.HEADING, Role.FAILED_TEST)
 _SPECIFIC = (Role.ERROR, Role.FAILED_TEST, Role.SUSPECT)
@@ -125,7 +126,8 @@ def _last_output(log: ScoredLog) -> Iterator[int]:
             # A command that printed nothing is itself the best that can be said.
             yield index
             return
-        if rule.role in _OUTPUT and rule is not OWN_NOISE and log.steps[index] >= _LEAST_STEP:
+        is_output = rule.role in _OUTPUT and rule is not OWN_NOISE and _WORD.search(log.lines[index].message)
+        if is_output and log.steps[index] >= _LEAST_STEP:
             yield index
 
 

@@ -17,7 +17,7 @@ _IN_CLEAN_UP = 0.2
 _IN_A_PASSED_STEP = 0.1
 #: A line that is this many lines above the next sign of failure is halfway to counting as far away.
 _HALF_DISTANCE = 60
-_FAR_AWAY = 0.4
+_FAR_AWAY = 0.55
 #: A runner goes on after a test has failed, so distance takes little from that test's report.
 _FAR_TEST_REPORT = 0.85
 #: An error often brings on more of its kind, so one that follows another this closely counts for less.
@@ -27,6 +27,11 @@ _FOLLOWER = 0.75
 _STRONG = 0.9
 _WEAK_ROW_LINES = 8
 _TAGGED_MINOR = 0.3
+#: A suspect line gains by a block under it, and by each further sign of failure in the next few lines.
+_WITH_A_BLOCK = 1.6
+_FOR_EACH_SIGN = 0.1
+_REPORT_LINES = 8
+_MOST_FOR_A_SUSPECT = 0.68
 #: The first line of a test's message is its author's own account of the failure.
 _FIRST_LINE_OF_A_MESSAGE = 0.5
 
@@ -90,12 +95,24 @@ def _scores(
     for row in _rows(rules, steps):
         rule = rules[row[0]]
         near = max(nearness[row[-1]], _FAR_TEST_REPORT if rule is TEST_REPORT else 0)
-        score = rule.weight * steps[row[0]] * near
         for place, index in enumerate(row):
+            score = _weight(lines, rules, index) * steps[index] * near
             scores[index] = score * _FOLLOWER / place**0.15 if place else score
             if lines[index].is_tagged_minor and rule is not OWN_ERROR:
                 scores[index] *= _TAGGED_MINOR
     return scores
+
+
+def _weight(lines: Sequence[Line], rules: Sequence[Rule], index: int) -> float:
+    """Returns a line's weight. A suspect line gains if it has the shape of an unknown tool's error report."""
+    line, rule = lines[index], rules[index]
+    below = [other.role for other in rules[index + 1 : index + _REPORT_LINES]]
+    if rule.role is not Role.SUSPECT or not below:
+        return rule.weight
+    has_a_block = line.text.endswith(":") or lines[index + 1].indent > line.indent or Role.FRAME in below[:3]
+    signs = below.count(Role.SUSPECT) + below.count(Role.ERROR) + below.count(Role.FRAME)
+    gain = (_WITH_A_BLOCK if has_a_block else 1) * (1 + _FOR_EACH_SIGN * signs)
+    return min(rule.weight * gain, _MOST_FOR_A_SUSPECT)
 
 
 def _rows(rules: Sequence[Rule], steps: Sequence[float]) -> Iterator[list[int]]:

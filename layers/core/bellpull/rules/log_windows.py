@@ -38,11 +38,11 @@ _LEAST_BEST = 0.4
 #: What the last line of a failed step or tool is worth beside the best line, and each line above it in turn.
 _END = 0.6
 _END_ABOVE = 0.92
-_MAX_ALIKE = 3
+_MAX_ALIKE = 7
 #: The lines of a parallel branch that matters less than this are not part of the failed step's end.
 _LEAST_BRANCH = 0.2
 #: A line that is worth less than this share of the best is left out, even if there is room.
-_NEGLIGIBLE = 0.1
+_NEGLIGIBLE = 0.07
 #: Lines are chosen as if clipped to these sizes. They are then lengthened as far as there is room.
 _CAUSE_BYTES = 300
 _LINE_BYTES = 150
@@ -141,18 +141,18 @@ def _below(log: ScoredLog, seed: int) -> _Shares:
 
 def _above(log: ScoredLog, seed: int) -> _Shares:
     """Yields the lines before a likely cause. They count for little, unless they lead up to it."""
+    # The frames above Java's `Caused by:` belong to another exception.
+    has_own_trace = log.lines[seed].message.startswith("Caused by: ")
     # A test that is named only when it has ended has its output above.
-    following = log.rules[seed + 1 : seed + 2]
-    is_a_verdict = log.rules[seed].role is Role.FAILED_TEST and all(
-        rule.role is Role.PROGRESS for rule in following
-    )
+    is_followed = any(rule.role is not Role.PROGRESS for rule in log.rules[seed + 1 : seed + 2])
+    is_a_verdict = log.rules[seed].role is Role.FAILED_TEST and not is_followed
     first, share = log.lines[seed], _FIRST_ABOVE / _ABOVE
     for index in range(seed - 1, max(seed - _REACH, -1), -1):
         line, role = log.lines[index], log.rules[index].role
         if line.source != first.source:
             continue
         in_a_trace = Role.FRAME in (role, log.rules[index - 1].role) and line.indent > first.indent
-        share *= _LEADING_UP if in_a_trace or is_a_verdict else _ABOVE
+        share *= _LEADING_UP if is_a_verdict or (in_a_trace and not has_own_trace) else _ABOVE
         if role is Role.PROGRESS:
             share *= _PAST_PROGRESS
         yield index, share
