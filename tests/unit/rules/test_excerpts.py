@@ -160,6 +160,11 @@ def test_a_further_failure_adds_error_lines_even_if_there_is_no_room_to_show_it(
     assert set(before.error_lines) < set(after.error_lines)
 
 
+def test_a_tagged_place_is_fatal_only_if_it_is_a_compilers():
+    compiler, surefire = "/ws/A.scala:3:7: not found: value run", "SumTest.adds:9 expected 4"
+    assert of_log(f"[error] {compiler}", f"[ERROR]   {surefire}").fatal_lines == (compiler,)
+
+
 def test_each_failed_branch_adds_its_error_lines_and_a_passed_one_does_not():
     starts = [f"[Pipeline] [{name}] {{ (Branch: {name})" for name in "abc"]
     output = [f"[{name}] fatal: no {name}" for name in "abc"]

@@ -24,6 +24,7 @@ from bellpull.rules.log_rules import (
 
 #: A line that differs from this many others only in its numbers is counting something.
 _LEAST_COUNTER = 12
+_PATH = re.compile(r"[^\s/\\]*+[/\\]")
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
 _RULES = (*RULES, PLAIN)
@@ -85,7 +86,8 @@ def _ranks_by_content(text: str) -> Iterator[tuple[int, int]]:
 def _in_context(lines: Sequence[Line], rules: Sequence[Rule], index: int) -> Rule:
     """Returns a line's rule, corrected by its tags and by the lines around it."""
     line, rule = lines[index], rules[index]
-    if line.is_tagged_error and rule is FINDING:
+    # Surefire's `[ERROR] SumTest.adds:9 expected 4` has the same shape, but a compiler gives a path.
+    if line.is_tagged_error and rule is FINDING and _PATH.match(line.message):
         return COMPILER_ERROR
     if line.is_tagged_error and (rule.role in (Role.PLAIN, Role.SUSPECT) or rule is COUNTER):
         return TAGGED_ERROR
