@@ -60,7 +60,7 @@ class _Examination:
         self._build = run.build
         self._repo = services.settings(request.repo) or Repo(details="none")
         servers = Servers(services.jenkins, run.job.server, services.side_by_side)
-        self._reader = BuildReader(servers, run, run.build, deadline, believes_running_stages=not is_final)
+        self._reader = BuildReader(servers, run, run.build, deadline)
         self._earlier = services.store.load(StageResults.of(request, run))
         redact = redactor_for(services, request.repo, with_webhook_secret=True)
         self._excerpter = Excerpter(self._repo, redact)
@@ -96,17 +96,19 @@ class _Examination:
         has_report = outcome in ("passed", "failed") or _was_cut_short(run)
         failed_earlier = KnownTests(frozenset(failure.digest for failure in earlier.unresolved))
         facts = self._reader.read_facts(earlier, failed_earlier if has_report else None)
+        if has_report:
+            facts = self._reader.with_rerun_url(replace(facts, was_cut_short=_was_cut_short(run)))
+        if has_report and outcome != "passed":
+            facts = self._reader.with_logs(facts)
         proven = stages_proven_by(facts, run, self._request.partial)
         lost_run_id = earlier.run_id if facts.earlier_build_is_gone else None
         findings = replace(findings, proven=proven, lost_run_id=lost_run_id)
         if not has_report:
             return findings  # Of a build that was killed, only the stages are of use.
-
-        facts = self._reader.with_rerun_url(replace(facts, was_cut_short=_was_cut_short(run)))
         if outcome == "passed":
             report = self._renderer.render(report, facts)
             return replace(findings, report=report, unresolved=self._record_passes(facts, proven, failed=()))
-        return self._with_failures(findings, self._reader.with_logs(facts))
+        return self._with_failures(findings, facts)
 
     def _with_failures(self, findings: Findings, facts: RunFacts) -> Findings:
         classification = classify(facts, self._repo, self._excerpter)

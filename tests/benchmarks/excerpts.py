@@ -7,7 +7,7 @@ from itertools import count
 from bellpull.config import Repo
 from bellpull.replies.redaction import Redactor
 from bellpull.rules.excerpts import MAX_LOG_BYTES, Excerpter
-from bellpull.rules.log_rules import RULES
+from bellpull.rules.logs.patterns import RULES
 
 from .figures import Figure
 

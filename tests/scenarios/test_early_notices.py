@@ -358,3 +358,34 @@ def test_status_names_what_has_failed_so_far_without_notices(world, pr):
     pr.start().progress(STAGES, tests=tests)
     pr.say("/bot status")
     pr.expect("Failed stages: `Lint`. Failed tests: `suite.test_0`, ", "`suite.test_9`, 2 more.")
+
+
+def test_a_pipeline_that_jenkins_aborts_is_told(world, pr):
+    two_pipelines(world)
+    pr.start()
+    world.finish("ABORTED", build_of(world, "lint"), stages=[Stage("Hang", "aborted", log="waiting")])
+    world.wait(40)
+    pr.expect("Early notice", "`lint`: Aborted in Jenkins", "`Hang`")
+
+
+def test_an_unstable_stage_that_would_pass_does_not_use_up_the_notice(world, pr):
+    world.configure(f"{NOTICES}unstable_passes = true\nstage_poll_seconds = 60")
+    build = pr.start()
+    build.progress([Stage("Docs", "unstable", log="warning: x"), Stage("GPU", "running")], "UNSTABLE")
+    world.wait(100)
+    pr.expect_silence()
+    build.progress(STAGES)
+    world.wait(100)
+    pr.expect("Early notice", "unused import")
+
+
+def test_the_check_run_names_a_retry_s_first_failure_too(world, pr):
+    world.configure("infrastructure = ['No space left']\ninfrastructure_retries = 1")
+    world.become_app()
+    pr.start().progress([Stage("Build", "failure", log="No space left")], "FAILURE")
+    world.wait(40)
+    world.finish("FAILURE")
+    world.tick()
+    world.build.progress(tests=[BROKEN])
+    world.wait(40)
+    assert "test_read" in world.repo.check_runs[-1].summary

@@ -25,7 +25,7 @@ def test_an_outsider_needs_no_jenkins_to_see_what_failed(world, pr):
     stages = [
         Stage("Lint"),
         Stage("Compile", "failure", log=COMPILER),
-        Stage("Test", "unstable", log="noise"),
+        Stage("Test", "unstable", log="FAILED suite.py::a"),
     ]
     tests = [
         failing("a", "timed out"),

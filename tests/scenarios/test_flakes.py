@@ -96,6 +96,13 @@ def test_a_failure_under_a_flag_that_changes_the_stage_is_no_flake(world, pr):
         assert "`Build` · *new here*" in report
 
 
+def test_a_bare_exit_code_is_no_signature(world, pr):
+    silent = {"result": "FAILURE", "stages": [Stage("Build", "failure", error="script returned exit code 1")]}
+    pr.run(**silent)
+    pr.run(stages=[Stage("Build")])
+    assert "flak" not in world.open_pull().run(**silent)
+
+
 def test_a_job_without_stages_can_be_flaky(world, pr):
     world.jenkins.add_job("freestyle", kind="freestyle")
     world.configure(job="freestyle")
@@ -244,12 +251,19 @@ def test_a_known_flake_is_retried_although(world, pr, retrying, end_build):
     assert (world.build.number, pr.state) == (build.number + 1, "pending")
 
 
-PUBLISH = Stage("Publish", steps=[Step("Archive JUnit-formatted test results", "unstable")])
+JUNIT = Step("Archive JUnit-formatted test results", "unstable")
 
 
 @pytest.mark.parametrize(
     ("publisher", "last_stages"),
-    [("Test", []), ("Publish", [PUBLISH]), (POST, [Stage(POST, "unstable")]), (None, [])],
+    [
+        ("Test", []),
+        (None, []),
+        ("Publish", [Stage("Publish", steps=[JUNIT])]),
+        ("Publish", [Stage("Publish", steps=[Step(log="+ cp *.xml out/"), JUNIT])]),
+        (POST, [Stage(POST, "unstable")]),
+        (POST, [Stage("Pack", "failure", log="No space left"), Stage(POST, "unstable")]),
+    ],
 )
 def test_a_stage_that_hides_its_failed_test_is_not_skipped_by_the_retry(
     world, pr, retrying, publisher, last_stages
@@ -258,6 +272,24 @@ def test_a_stage_that_hides_its_failed_test_is_not_skipped_by_the_retry(
     tests = [replace(refused(), stage=publisher)]
     world.finish("UNSTABLE", stages=[*stages("success"), *last_stages], tests=tests)
     assert (world.build.number, "Test" in world.options.get("reuse_stage_list", "")) == (3673, False)
+
+
+@pytest.mark.parametrize("state", ["failure", "unstable"])
+def test_the_other_stages_are_reused_if_a_log_shows_where_the_test_ran(world, pr, retrying, state):
+    pr.start()
+    ran = [Stage("Build"), Stage("Test", state, log="FAILED suite.py::connects"), Stage(POST, "unstable")]
+    world.finish("FAILURE", stages=ran, tests=[replace(refused(), stage=POST)])
+    assert world.options["reuse_stage_list"] == "Build"
+
+
+def test_a_failed_stage_of_a_child_that_still_runs_means_no_retry(world, pr, retrying):
+    world.configure('flaky_retries = 1\nchild_jobs = ["child"]')
+    child_job, build = world.jenkins.add_job("child"), pr.start()
+    child_job.start(upstream=build).progress(
+        [Stage("Compile", "failure", log=COMPILER), Stage("More", "running")]
+    )
+    world.finish("FAILURE", build, stages=stages(), tests=[refused()])
+    pr.expect("Failed", COMPILER)
 
 
 def test_infrastructure_retries_alone_do_not_retry_a_flake(world, pr):

@@ -110,7 +110,7 @@ PENDING = {
         ["notice"],
     ),
     "a killed pipeline with no result": (noticed(ended("lost", "lint", cancel=KILL), running()), []),
-    "a pipeline aborted in Jenkins": (noticed(ended("aborted", "lint"), running()), []),
+    "a pipeline aborted in Jenkins": (noticed(ended("aborted", "lint"), running()), ["notice"]),
     "a failed pipeline that may be retried": (
         noticed(ended("failed", "lint", phase="collecting"), running()),
         [],

@@ -11,38 +11,38 @@ ONE_FAILED = shows(build(failed_tests=1))
 POLLED = with_plan(BUILDING, stage_poll_seconds=5 * MINUTE)
 BRANCH = with_plan(BUILDING, project="shop")
 LENIENT = with_plan(BUILDING, unstable_passes=True)
-FIRST_TRY = {"count": 1, "failed_tests": 1, "tries_left": 2}
+FIRST_TRY = {"failed_tests": 1, "tries_left": 2}
 
 
 def asked(ago, run=BUILDING, **fields):
-    return run.replace(early_reads=EarlyReads(asked_at=NOW - ago, count=1, **fields))
+    return run.replace(early_reads=EarlyReads(asked_at=NOW - ago, **fields))
 
 
 @cases({
     "a failed test": (BUILDING, ONE_FAILED, FIRST_TRY),
     "a failed test in a build that has only just been found": (QUEUED, ONE_FAILED, FIRST_TRY),
     "an early failure": (
-        BUILDING, shows(build(early_result="FAILURE")), {"count": 1, "result": "FAILURE", "tries_left": 2},
+        BUILDING, shows(build(early_result="FAILURE")), {"result": "FAILURE", "tries_left": 2},
     ),
     "an early result that has worsened": (
         asked(MINUTE, result="UNSTABLE"),
         shows(build(early_result="FAILURE")),
-        {"count": 2, "result": "FAILURE", "tries_left": 2},
+        {"result": "FAILURE", "tries_left": 2},
     ),
     "a read that came to nothing": (
-        asked(MINUTE, failed_tests=1, tries_left=2), ONE_FAILED, FIRST_TRY | {"count": 2, "tries_left": 1},
+        asked(MINUTE, failed_tests=1, tries_left=2), ONE_FAILED, FIRST_TRY | {"tries_left": 1},
     ),
     "a count that has risen since the last try": (
         asked(MINUTE, failed_tests=1),
         shows(build(failed_tests=2)),
-        {"count": 2, "failed_tests": 2, "tries_left": 2},
+        {"failed_tests": 2, "tries_left": 2},
     ),
     "the first failed test, just after another read": (
-        asked(1), ONE_FAILED, {"count": 2, "failed_tests": 1, "tries_left": 2},
+        asked(1), ONE_FAILED, {"failed_tests": 1, "tries_left": 2},
     ),
-    "the first interval for stages": (POLLED.replace(since=NOW - 5 * MINUTE), shows(build()), {"count": 1}),
+    "the first interval for stages": (POLLED.replace(since=NOW - 5 * MINUTE), shows(build()), {}),
     "the next interval for stages": (
-        asked(5 * MINUTE, POLLED.replace(since=NOW - 10 * MINUTE)), shows(build()), {"count": 2},
+        asked(5 * MINUTE, POLLED.replace(since=NOW - 10 * MINUTE)), shows(build()), {},
     ),
     "a multibranch build of the run's commit": (
         BRANCH, shows(build(failed_tests=1, revisions=(SHA,))), FIRST_TRY,
@@ -85,7 +85,7 @@ def test_the_end_of_the_build_clears_the_reads():
 
 
 FIRST_READ = asked(20, failed_tests=1, tries_left=2)
-SECOND_READ = FIRST_READ.replace(early_reads=FIRST_READ.early_reads.replace(count=2, tries_left=1))
+SECOND_READ = FIRST_READ.replace(early_reads=FIRST_READ.early_reads.replace(tries_left=1))
 
 
 @cases({

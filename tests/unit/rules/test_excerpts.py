@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bellpull.config import Repo
 from bellpull.rules.excerpts import Excerpt, Excerpter
-from bellpull.rules.log_rules import RULES
+from bellpull.rules.logs.patterns import RULES
 
 ERROR = "a.c:3:1: error: expected ';'"
 EXIT = "ERROR: script returned exit code 1"
@@ -60,6 +60,10 @@ CAUSES = {
             EXIT,
         ],
         "Error response from daemon: manifest unknown",
+    ),
+    "post actions that fail after stages that passed": (
+        ["+ make", "done", "[Pipeline] { (Declarative: Post Actions)", "+ ./upload", ERROR],
+        ERROR,
     ),
     "an error after a freestyle step failed": (
         ["fatal: no", "Build step 'Execute shell' marked build as failure", "+ ./report", ERROR],

@@ -19,7 +19,7 @@ from bellpull.jenkins.kinds import job_kind
 from bellpull.jenkins.servers import Servers
 from bellpull.jenkins.stages import TAIL_BYTES, Stages
 from bellpull.records.build_facts import BuildFacts, Failure, JUnitFailure, RunFacts, StageInBuild, StageKey
-from bellpull.records.observations import Build, Stage
+from bellpull.records.observations import Build
 from bellpull.records.report import Gap
 from bellpull.records.run import Run
 from bellpull.records.stage_results import StageResults
@@ -45,21 +45,12 @@ T = TypeVar("T")
 class BuildReader:
     """Reads one run's builds. An error from Jenkins is never raised: that part of the facts is left out."""
 
-    def __init__(
-        self,
-        servers: Servers,
-        run: Run,
-        build: Build,
-        deadline: Deadline,
-        believes_running_stages: bool = False,
-    ) -> None:
-        """`believes_running_stages` is for a look at a running build, which proves nothing."""
+    def __init__(self, servers: Servers, run: Run, build: Build, deadline: Deadline) -> None:
         self._servers = servers
         self._jenkins = servers.own
         self._run = run
         self._build = build
         self._deadline = deadline
-        self._believes_running_stages = believes_running_stages
         self._gaps: set[Gap] = set()
         self._children_left_out = 0
 
@@ -119,7 +110,8 @@ class BuildReader:
 
     def tests_passed_in(self, number: int, names: frozenset[str]) -> set[str]:
         """Returns those of these tests that passed in another build of the run's job."""
-        return self._read_tests(self._run.plan.job, number, names).passed
+        read = partial(read_tests, self._jenkins, self._run.plan.job, number, names, complete_messages=False)
+        return (self._try(read) or Tests()).passed
 
     def read_base_branch(self, failures: Collection[Failure]) -> RunFacts | None:
         """Returns the base branch's newest finished build, if it failed, with what may match these."""
@@ -129,7 +121,7 @@ class BuildReader:
             return None
         names = {failure.name for failure in failures}
         stages = self._try(Stages(self._jenkins, job, build.number).read) or []
-        tests = self._read_tests(job, build.number).failures
+        tests = (self._try(partial(read_tests, self._jenkins, job, build.number)) or Tests()).failures
         base = BuildFacts(
             job,
             build.number,
@@ -211,9 +203,12 @@ class BuildReader:
     def _with_stages(self, build: BuildFacts, member: Member) -> BuildFacts:
         reader = self._stages_of(build)
         stages = self._try_twice(reader.read) or []
-        if not build.result and not self._believes_running_stages:
-            # No stage's state is believed until its build has finished.
-            stages = [Stage(stage.id, stage.name, "running") for stage in stages]
+        if not build.result:
+            # No pass is believed until the build has finished, but a failure is.
+            failing = ("failed",) if self._run.plan.unstable_passes else ("failed", "unstable")
+            stages = [
+                stage if stage.state in failing else replace(stage, state="running") for stage in stages
+            ]
         return replace(
             build, stages=tuple(stages), builds_by_stage=member.builds_by_stage(reader.names_by_id)
         )
@@ -254,9 +249,6 @@ class BuildReader:
 
     def _stages_of(self, build: BuildFacts) -> Stages:
         return Stages(*self._servers.locate(build.job), build.number)
-
-    def _read_tests(self, job: str, number: int, asked: frozenset[str] = frozenset()) -> Tests:
-        return self._try(partial(read_tests, self._jenkins, job, number, asked)) or Tests()
 
     def _try_twice(self, read: Callable[[], T]) -> T | None:
         """Like `_try`, for a read that the stages depend on.

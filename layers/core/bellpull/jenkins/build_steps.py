@@ -18,7 +18,7 @@ _STEP_NAME = re.compile("Building |Scheduling |Build a job$|Wait for build to co
 #: The steps that only publish or fetch what other steps have made.
 _PASSIVE_STEP = re.compile(
     "Archive JUnit|Publish xUnit|Archive the artifacts|Restore files previously stashed|Print Message"
-    "|Copy artifacts from|Set stage result to unstable"
+    "|Copy artifacts from|Set stage result to unstable|Error signal"
 )
 _LINK_IN_HTML = re.compile(r"""(?:Scheduling project|Starting building): <a [^<>]*?href=['"]([^'"]+)""")
 _NAME_IN_TEXT = re.compile(

@@ -58,7 +58,9 @@ def read_progress(
             return []
         jenkins, job = servers.locate(member.job)
         with suppress(ServiceError):
-            tests = read_tests(jenkins, job, member.number, max_failures=_MAX_FAILED_TESTS)
+            tests = read_tests(
+                jenkins, job, member.number, max_failures=_MAX_FAILED_TESTS, complete_messages=False
+            )
             return [failure.name for failure in tests.failures]
         return []
 

@@ -3,6 +3,7 @@
 These values are never stored. Their text is not redacted, so it must not be shown as it is.
 """
 
+import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -56,6 +57,15 @@ class JUnitFailure:
     stages: tuple[str, ...] = ()
     #: The matrix cells in which the test failed with this message.
     cells: tuple[str, ...] = ()
+
+    @property
+    def short_name(self) -> str:
+        """The name without its class, which runners print in many ways."""
+        return self.name.rpartition(".")[2]
+
+    def is_named_in(self, text: str) -> bool:
+        name = self.short_name
+        return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
 
 
 @dataclass(frozen=True)

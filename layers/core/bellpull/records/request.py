@@ -6,7 +6,7 @@ from bellpull.commands.grammar import Command
 from bellpull.messages import Commented, Key, MergeGroupChanged, PullChanged, RepoRef, Trigger
 from bellpull.records.base import Rank, Record, Retry
 from bellpull.records.observations import Fault, Job
-from bellpull.records.posts import is_ready, pending_posts
+from bellpull.records.posts import CheckKind, PostId, is_ready, pending_posts
 from bellpull.records.run import Run
 from bellpull.value import Value
 
@@ -150,6 +150,10 @@ class Request(Record):
         """Returns the request with that pipeline's run replaced, and the change noted in the timeline."""
         old = self.run(new.pipeline)
         request = self.replace(runs=tuple(new if run is old else run for run in self.runs))
+        update = PostId(CheckKind.UPDATE, new.pipeline).name
+        if new.ids != old.ids and request.post(update).settled:
+            # The check run is to name a retry's first failure too.
+            request = request.with_posts({update: Post()})
         if new.cancel and not old.cancel:
             request = request.with_event(now, f"{new.pipeline}: cancelled by {new.cancel.cause}")
         if new.phase != old.phase:

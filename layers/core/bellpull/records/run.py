@@ -123,9 +123,8 @@ class Stopping(Value):
 class EarlyReads(Value):
     """How far Bellpull has come in reading a running build for its first failure."""
 
-    #: When the last read was asked for, and how many have been.
+    #: When the last read was asked for.
     asked_at: float = 0
-    count: int = 0
     #: The signals that have been seen: Jenkins's count of failed tests, and a bad result that it shows early.
     failed_tests: int = 0
     result: str | None = None
@@ -243,7 +242,7 @@ class Run(Value):
     @property
     def has_ended_badly(self) -> bool:
         """Returns whether the run has ended with a failure or with no result, and nobody called it off."""
-        if self.phase != "ended" or self.progress not in ("failed", "unbuilt", "lost"):
+        if self.phase != "ended" or self.progress not in ("failed", "unbuilt", "lost", "aborted"):
             return False
         return not self.cancel or self.cancel.cause in ("deadline", "mismatch")
 

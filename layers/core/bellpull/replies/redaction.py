@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from bellpull.config.patterns import Patterns
 from bellpull.replies.private_keys import Span, key_spans
-from bellpull.rules.log_lines import without_noise
+from bellpull.rules.logs.lines import without_noise
 
 HIDDEN = "[redacted]"
 UNCHECKED = "[hidden: a redact pattern took too long]"

@@ -30,7 +30,7 @@ def with_read_if_due(run: Run, snapshot: JenkinsSnapshot, now: float) -> Run | N
     is_time_for_stages = interval is not None and now >= max(reads.asked_at, run.since) + interval
     if not reads.tries_left and not is_time_for_stages:
         return None
-    reads = reads.replace(asked_at=now, count=reads.count + 1, tries_left=max(reads.tries_left - 1, 0))
+    reads = reads.replace(asked_at=now, tries_left=max(reads.tries_left - 1, 0))
     return run.replace(early_reads=reads)
 
 
@@ -40,7 +40,7 @@ def after_read(run: Run, report: Report) -> Run:
     if not reads or not run.is_under_way or not report.has_failures:
         return run
     # People are told only once, so tests that could not be named are worth a second read.
-    if "tests" in report.gaps and reads.count == 1 and reads.tries_left:
+    if "tests" in report.gaps and reads.tries_left == MAX_TRIES - 1:
         return run
     return run.replace(early_reads=reads.replace(found_failure=True))
 

@@ -1,8 +1,8 @@
 """Chooses the lines of a log, or of a test's message, that are worth showing.
 
-A text is redacted whole, since no pattern would recognise half of a secret. It is then split into lines
-(`log_lines`), and each line is given a meaning (`log_rules`, `log_meanings`) and a score (`log_scores`). The
-best line is the cause (`log_causes`), and the best few are shown with their context (`log_windows`).
+A text is redacted whole, since no pattern would recognise half of a secret. In `logs`, it is split into lines
+(`lines`), and each line is given a meaning (`patterns`, `meanings`) and a score (`scores`). The
+best line is the cause (`causes`), and the best few are shown with their context (`windows`).
 """
 
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from bellpull.config import Repo
 from bellpull.config.patterns import Patterns
 from bellpull.rules.failure_messages import away_from_cuts
-from bellpull.rules.log_causes import cause_of_log, cause_of_message, error_lines, fatal_lines, wording
-from bellpull.rules.log_lines import Line, split_lines, without_noise
-from bellpull.rules.log_meanings import rules_for
-from bellpull.rules.log_roles import Role, Rule
-from bellpull.rules.log_rules import OWN_ERROR, OWN_INFRASTRUCTURE, OWN_NOISE
-from bellpull.rules.log_scores import ScoredLog, score_log, score_message
-from bellpull.rules.log_windows import Room, choose_from_log, choose_from_message, joined
+from bellpull.rules.logs.causes import cause_of_log, cause_of_message, error_lines, fatal_lines, wording
+from bellpull.rules.logs.lines import Line, split_lines, without_noise
+from bellpull.rules.logs.meanings import rules_for
+from bellpull.rules.logs.patterns import OWN_ERROR, OWN_INFRASTRUCTURE, OWN_NOISE
+from bellpull.rules.logs.roles import Role, Rule
+from bellpull.rules.logs.scores import ScoredLog, score_log, score_message
+from bellpull.rules.logs.windows import Room, choose_from_log, choose_from_message, joined
 
 __all__ = ["MAX_LOG_BYTES", "Excerpt", "Excerpter", "without_noise"]
 

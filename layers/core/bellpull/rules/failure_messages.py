@@ -7,7 +7,7 @@ So each cut is marked, and what lies near a mark is dropped once the text has be
 import re
 from textwrap import dedent
 
-from bellpull.rules.log_lines import without_noise
+from bellpull.rules.logs.lines import without_noise
 
 _CUT = "\n[…cut…]\n"
 #: This much is dropped on each side of a cut, and then the rest of a token that reaches further.

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from bellpull.config.patterns import Patterns
-from bellpull.records.build_facts import POST_ACTIONS, BuildFacts, RunFacts
+from bellpull.records.build_facts import BuildFacts, RunFacts
 from bellpull.records.observations import Stage, StageState
 from bellpull.records.run import Run
+from bellpull.rules.hidden_tests import stages_that_may_have_run_failed_tests
 
 #: The default of `reusable_stages`. It matches every name, so it vouches for none.
 _ANY_STAGE = ".*"
@@ -113,25 +114,8 @@ def _build_stages(
         starting_stages=starting_stages,
         lacks_a_child=build.lacks_a_child,
         is_declared=build.is_declared,
-        names_with_failed_tests=_names_with_failed_tests(build, facts),
+        names_with_failed_tests=stages_that_may_have_run_failed_tests(build, facts),
     )
-
-
-def _names_with_failed_tests(build: BuildFacts, facts: RunFacts) -> frozenset[str]:
-    """Returns the stages around the build's failed tests.
-
-    A stage can ignore its tests' exit code, and leave it to a later one to publish their results. So if no
-    stage that ran a program shows the failure, any stage may have run them.
-    """
-
-    def shows_the_failure(stage: Stage) -> bool:
-        only_publishes = stage.id in build.idle_stage_ids or stage.name in (*POST_ACTIONS, facts.rerun_stage)
-        return stage.state in ("failed", "unstable") and not only_publishes
-
-    count = build.failed_test_count or (facts.summary_failed_test_count if build is facts.own_build else 0)
-    if count and not any(map(shows_the_failure, build.stages)):
-        return frozenset(stage.name for stage in build.stages)
-    return frozenset(name for test in build.failed_tests for name in test.stages)
 
 
 def proven_stages(builds: Iterable[BuildStages], partial: bool, reusable_stages: str) -> ProvenStages:

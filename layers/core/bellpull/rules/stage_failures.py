@@ -17,6 +17,7 @@ MAX_LOGS = 6
 _MAX_TESTS_COMPARED = 80
 #: A shorter name is too likely to occur in a log by chance.
 _SHORTEST_TEST_NAME = 8
+_BARE_EXIT_CODE = re.compile(r"script returned exit code -?\d+$")
 
 
 class StageFailures:
@@ -115,12 +116,15 @@ class StageFailures:
         return self._explained(failure, console)
 
     def _explained(self, failure: Failure, log: str | None) -> Failure:
-        """Adds what the log shows. Without a log the cause is unknown, so the failure has no signature."""
+        """Adds what the log shows. A failure whose cause it does not tell has no signature."""
         if not log:
             return failure
         excerpt = self._excerpt(log)
         is_infrastructure = self._excerpter.is_infrastructure(log, excerpt)
-        return replace(failure, signature=signature(excerpt.error_lines), is_infrastructure=is_infrastructure)
+        errors = [line for line in excerpt.error_lines if not _BARE_EXIT_CODE.search(line)]
+        return replace(
+            failure, signature=signature(errors) if errors else None, is_infrastructure=is_infrastructure
+        )
 
     def _failure_beside_tests(self, failure: Failure, log: str | None) -> Failure | None:
         errors = self._errors_beside_tests(log) if log else []
@@ -137,6 +141,6 @@ class StageFailures:
     def _names_a_failed_test(self, log: str | None) -> bool:
         """A test's report names the stage that published it, which need not be the one that ran it."""
         errors = "\n".join(self._excerpt(log).error_lines) if log else ""
-        names = (test.name.rpartition(".")[2] for test in self._tests)
-        long_names = (name for name in names if len(name) >= _SHORTEST_TEST_NAME and name in errors)
-        return any(re.search(rf"\b{re.escape(name)}(?!\w)", errors) for name in long_names)
+        return any(
+            len(test.short_name) >= _SHORTEST_TEST_NAME and test.is_named_in(errors) for test in self._tests
+        )

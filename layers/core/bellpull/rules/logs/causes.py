@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice, takewhile
 
-from bellpull.rules.log_lines import clip, quoted
-from bellpull.rules.log_roles import Role
-from bellpull.rules.log_rules import OWN_ERROR, OWN_NOISE, TRACEBACK
-from bellpull.rules.log_scores import ScoredLog
+from bellpull.rules.logs.lines import clip, quoted
+from bellpull.rules.logs.patterns import OWN_ERROR, OWN_NOISE, TRACEBACK
+from bellpull.rules.logs.roles import Role
+from bellpull.rules.logs.scores import ScoredLog
 
 _CAUSE_BYTES = 300
 #: A line that scores less than this tells no more than the last thing that the failed step printed.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from bellpull.rules.log_lines import Line
-from bellpull.rules.log_roles import Role, Rule
-from bellpull.rules.log_rules import OWN_ERROR, TEST_REPORT
+from bellpull.rules.logs.lines import Line
+from bellpull.rules.logs.patterns import OWN_ERROR, TEST_REPORT
+from bellpull.rules.logs.roles import Role, Rule
 
 #: What a line's weight is multiplied by, according to the step that printed it. The first failed step has 1.
 _AFTER_THE_PIPELINE = 0.8

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from heapq import nlargest
 
-from bellpull.rules.log_lines import clip
-from bellpull.rules.log_roles import Role
-from bellpull.rules.log_scores import ScoredLog
+from bellpull.rules.logs.lines import clip
+from bellpull.rules.logs.roles import Role
+from bellpull.rules.logs.scores import ScoredLog
 
 GAP = "…"
 #: Only this many of the best lines are given context.
@@ -182,10 +182,13 @@ def _fit(log: ScoredLog, values: dict[int, float], cause: int, room: Room) -> di
     for index in nlargest(4 * room.lines, values, key=values.__getitem__):
         if index in chosen:
             continue
-        chosen[index] = clip(log.lines[index].text, _LINE_BYTES)
-        text = joined(chosen)
-        if text.count("\n") >= room.lines or len(text.encode()) > room.bytes:
-            del chosen[index]
+        # A gap of one line is closed, since its marker would take a line too.
+        between = [index + step for step in (-1, 1) if index + 2 * step in chosen]
+        added = (other for other in (index, *between) if other not in chosen)
+        more = chosen | {other: clip(log.lines[other].text, _LINE_BYTES) for other in added}
+        text = joined(more)
+        if text.count("\n") < room.lines and len(text.encode()) <= room.bytes:
+            chosen = more
     spare = room.bytes - len(joined(chosen).encode())
     for index, short in chosen.items():
         size = len(short.encode())

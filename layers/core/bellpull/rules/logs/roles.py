@@ -1,4 +1,4 @@
-"""What a line of a log can mean, and the form of a rule that says so. The rules are in `log_rules.py`."""
+"""What a line of a log can mean, and the form of a rule that says so. The rules are in `patterns.py`."""
 
 from dataclasses import dataclass
 from enum import Enum, auto

@@ -8,19 +8,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bellpull.rules.log_lines import Line
-from bellpull.rules.log_roles import Role, Rule
-from bellpull.rules.log_rules import (
+from bellpull.rules.logs.lines import Line
+from bellpull.rules.logs.patterns import (
     COMPILER_ERROR,
     COUNTER,
     FINDING,
     PLAIN,
+    POST_AFTER_SUCCESS,
+    POST_BEGINS,
     REASON,
     RULES,
     TAGGED_ERROR,
     TEST_NAME,
     TEST_REPORT,
 )
+from bellpull.rules.logs.roles import Role, Rule
 
 #: A line that differs from this many others only in its numbers is counting something.
 _LEAST_COUNTER = 12
@@ -49,7 +51,17 @@ def rules_for(lines: Sequence[Line]) -> list[Rule]:
     plain = [message for message in messages if rule_of[message] is PLAIN]
     rule_of |= dict.fromkeys(_counters(plain), COUNTER)
     rules = [rule_of[line.message] for line in lines]
-    return [_in_context(lines, rules, index) for index in range(len(lines))]
+    return _with_post_in_context([_in_context(lines, rules, index) for index in range(len(lines))])
+
+
+def _with_post_in_context(rules: list[Rule]) -> list[Rule]:
+    """The post actions are mere clean-up only if something went wrong before them."""
+    for index, rule in enumerate(rules):
+        if rule is POST_BEGINS:
+            rules[index] = POST_AFTER_SUCCESS
+        elif rule.weight or rule.role is Role.STEP_FAILED:
+            break
+    return rules
 
 
 def _counters(messages: Sequence[str]) -> Iterator[str]:

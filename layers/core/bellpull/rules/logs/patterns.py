@@ -4,7 +4,7 @@ The first rule that matches a line decides. A rule describes a tool or a general
 Patterns have no capturing groups, and repeat nothing without a bound where that could make them slow.
 """
 
-from bellpull.rules.log_roles import Role, Rule
+from bellpull.rules.logs.roles import Role, Rule
 
 _FILE = r"(?:[A-Z]:)?[^\s:(]{1,250}+"
 #: `src/a.c:3:7: `, `a.cs(3,7): ` or `A.java:[3,7] `.
@@ -14,6 +14,10 @@ _PLACE_WITH_A_SUFFIX = rf"(?=(?:[A-Z]:)?(?:[^\s:(.]{{0,250}}+\.){{1,20}}+[A-Za-z
 
 # The formatter would give each part of a pattern a line of its own, and hide the table's shape.
 # fmt: off
+
+# What runs after the stages, whether they failed or not.
+POST_BEGINS = Rule("the post actions begin", Role.STEP_FAILED, is_shown=False,
+                   starts=r"\[Pipeline\] \{ \(Declarative: Post Actions|Performing Post build task")
 
 # The course of the build.
 _COURSE = (
@@ -25,8 +29,8 @@ _COURSE = (
          contains=(r"\" exited with [1-9]\d*\.$", r"\" failed and exited with ")),
     # `Stage "Test" skipped due to earlier failure(s)`
     Rule("Jenkins leaves the stages", Role.STEP_FAILED, is_shown=False,
-         starts=r"Stage .{1,200} skipped due to earlier|\[Pipeline\] \{ \(Declarative: Post Actions"
-                r"|Error when executing \w+ post condition|Performing Post build task"),
+         starts=r"Stage .{1,200} skipped due to earlier|Error when executing \w+ post condition"),
+    POST_BEGINS,
     Rule("the pipeline ended", Role.PIPELINE_ENDED, is_shown=False, starts=r"\[Pipeline\] End of Pipeline"),
     # `Cancelling nested steps due to timeout`
     Rule("the build was interrupted", Role.INTERRUPTED, 0.8,
@@ -212,6 +216,7 @@ _ERRORS = (
                 r"|The following .{0,60}(?i:fail|not |unmet)|Offenses:|Debugger entered|Undefined symbols"
                 r"|Your requirements could not|Summary of (?:all )?[Ff]ail|-- [A-Z ]{5,40} -{5}"
                 r"|Error detected while|Warning, treated as error|COMPILATION ERROR|Failed to compile"
+                r"|Testing failed:|Failing Scenarios:|Failed example:|Quitting from lines"
                 r"|Test Summary Report|\* checking .{1,100} WARNING$|Changes not staged"
                 r"|(?i:issues|problems|violations|broken links|dead links)(?i: found)?\W{0,5}$"),
     # `ValueError: …`, `Caused by: java.io.IOException: …`, `a.rb:3:in 'b': boom (RuntimeError)`
@@ -268,5 +273,6 @@ OWN_INFRASTRUCTURE = Rule("one of the repository's `infrastructure` patterns", R
 OWN_NOISE = Rule("one of the repository's `noise_patterns`", Role.PROGRESS)
 REASON = Rule("Gradle's reason, under `* What went wrong:`", Role.ERROR, 0.7)
 TAGGED_ERROR = Rule("a line that is tagged as an error", Role.ERROR, 0.55)
+POST_AFTER_SUCCESS = Rule("post actions that follow no sign of failure", Role.BOILERPLATE, is_shown=False)
 COUNTER = Rule("a line that comes again and again with other numbers", Role.PROGRESS)
 PLAIN = Rule("any other line", Role.PLAIN)
