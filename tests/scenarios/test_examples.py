@@ -56,7 +56,7 @@ def test_tensorrt_llm_reports_and_reuses_the_stages_of_child_jobs(world, trt):
     x86.finish("FAILURE", stages=[Stage("A10-1"), Stage("H100-1", "failure")])
     sbsa.finish(stages=[Stage("GH200-1")])
     world.finish("FAILURE", top, stages=[Stage("Test", "failure")])
-    trt.expect("status: 'FAILURE'", '/bot run --stage-list "H100-1"')
+    trt.expect("status: 'FAILURE'", "H100-1", "run again, which reuses what has passed")
     options = phrase(trt.start())
     assert options["reuse_build"] == str(top.number)
     assert sorted(options["reuse_stage_list"].split(",")) == ["A10-1", "GH200-1"]
