@@ -263,6 +263,12 @@ JUNIT = Step("Archive JUnit-formatted test results", "unstable")
         ("Publish", [Stage("Publish", steps=[Step(log="+ cp *.xml out/"), JUNIT])]),
         (POST, [Stage(POST, "unstable")]),
         (POST, [Stage("Pack", "failure", log="No space left"), Stage(POST, "unstable")]),
+        (POST, [Stage("Pack", "failure", log="+ ./connects\nNo space left"), Stage(POST, "unstable")]),
+        (
+            POST,
+            [Stage("Pack", "failure", log="b.py::connects PASSED\nNo space left"), Stage(POST, "unstable")],
+        ),
+        ("Publish", [Stage("Publish", "failure", steps=[JUNIT, Step(state="failure", log="No space left")])]),
     ],
 )
 def test_a_stage_that_hides_its_failed_test_is_not_skipped_by_the_retry(
@@ -272,6 +278,15 @@ def test_a_stage_that_hides_its_failed_test_is_not_skipped_by_the_retry(
     tests = [replace(refused(), stage=publisher)]
     world.finish("UNSTABLE", stages=[*stages("success"), *last_stages], tests=tests)
     assert (world.build.number, "Test" in world.options.get("reuse_stage_list", "")) == (3673, False)
+
+
+@pytest.mark.parametrize("log", ["", "FAILED suite.py::links"])
+def test_no_stage_is_reused_unless_the_logs_account_for_every_failed_test(world, pr, log):
+    ran = [*stages("success"), Stage("GPU", "unstable", log=log), Stage(POST, "unstable")]
+    tests = [replace(refused(name), stage=POST) for name in ("connects", "links")]
+    pr.run(result="UNSTABLE", stages=ran, tests=tests)
+    pr.start()
+    assert "reuse_stage_list" not in world.options
 
 
 @pytest.mark.parametrize("state", ["failure", "unstable"])

@@ -1,5 +1,6 @@
 """`bellpull explain`."""
 
+import gzip
 import json
 
 import pytest
@@ -91,3 +92,10 @@ def test_only_the_end_is_read_and_never_half_a_line(monkeypatch, tmp_path, encod
 def test_no_control_character_reaches_the_terminal():
     shown = explain(input="error: \x1b[2Ja\x07b\x9bc\u202ed\n").stdout
     assert shown == "Cause: error: abc\\u202ed\n\nerror: abc\\u202ed\n"
+
+
+def test_a_compressed_log_is_refused(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(LOG.encode()))
+    result = explain("a.gz")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "a.gz: cannot be read: It is compressed" in result.stderr

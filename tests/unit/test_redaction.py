@@ -113,3 +113,17 @@ def test_no_part_of_a_secret_is_shown_wherever_a_tests_text_is_cut(secret, short
             head = f"{' ' * (cut - kept - 7)}error: {secret}{' ' * 9000}"
             tail = f"{' ' * 9000}{secret}{' ' * (4000 - kept)}"
             assert "Z" not in f"{excerpter.of_test(shorten(head))}{excerpter.of_test(shorten(tail))}"
+
+
+def test_a_pattern_can_be_anchored_to_a_line():
+    assert redact("+ env\nLICENCE abcd\ndone", "^LICENCE .*") == "+ env\n[redacted]\ndone"
+
+
+def test_a_secret_key_is_hidden():
+    assert redact("SECRET_KEY=abcdefgh1234") == "SECRET_KEY=[redacted]"
+
+
+@pytest.mark.parametrize("filler", ["\x1b[31m \x1b[0m\x1b[32m1\x1b[0m\x1b[2m,\x1b[22m" * 200, "期" * 4000])
+def test_a_long_message_keeps_its_beginning(filler):
+    excerpt = Excerpter(Repo(), redact).of_test(shortened_message(f"期待{filler}"))
+    assert excerpt.text.startswith("期待")

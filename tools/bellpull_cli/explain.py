@@ -1,6 +1,7 @@
 """`explain`: shows offline what a failure report would make of a log."""
 
 import codecs
+import errno
 import io
 import json
 import sys
@@ -20,6 +21,8 @@ _CHUNK_BYTES = 1 << 20
 #: The bytes of a character in UTF-32, which also suffice to tell the encoding.
 _WIDEST_CHARACTER = 4
 _STANDARD_INPUT = "-"
+#: The first bytes of a gzip file and of a zip file.
+_COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04")
 
 
 class _Explanation(NamedTuple):
@@ -97,6 +100,8 @@ def _tail(stream: BinaryIO) -> str:
     from bellpull.rules.excerpts import MAX_LOG_BYTES
 
     start = stream.read(_WIDEST_CHARACTER)
+    if start.startswith(_COMPRESSED):
+        raise OSError(errno.EINVAL, "It is compressed. Unpack it first")
     if stream.seekable():
         # What is skipped is a whole number of characters, and leaves more than is kept in any encoding.
         here = stream.tell()

@@ -237,3 +237,17 @@ def test_a_rule_has_the_form_that_the_search_relies_on(rule):
     assert re.compile(rule.starts).groups == 0
     assert rule.phrases == rule.phrases.lower()
     assert not any(pattern[0] in "([.^" for pattern in rule.contains)
+
+
+@pytest.mark.parametrize("prefix", ["", "[arm] ", "    ", "03:04:05 [INFO] "])
+def test_an_anchored_pattern_looks_past_a_lines_tags(prefix):
+    assert "GATE closed" in of_log(f"{prefix}GATE closed", ERROR, error_patterns=["^GATE"]).cause
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("GPU lost", True), ("[2026-01-02T03:04:05.678Z] GPU lost", True), ("GPU lost in telemetry", False)],
+)
+def test_infrastructure_is_matched_without_stamps_and_not_in_noise(line, expected):
+    reader, log = excerpter(infrastructure=["^GPU lost"], noise_patterns=["telemetry"]), f"{line}\n{ERROR}"
+    assert reader.is_infrastructure(log, Excerpt("", ERROR, ())) is expected

@@ -45,7 +45,7 @@ _ASSIGNED = [
         r"authorization['\"]?: *+['\"]?(?:bearer|basic|token) ++",
         r"bearer (?<!\wbearer )(?=[\w.~+/=-]{20})",
         rf"passw(?:or)?d{_ASSIGNMENT}",
-        rf"secret{_ASSIGNMENT}",
+        rf"secret(?:_?key)?{_ASSIGNMENT}",
         rf"api_?key{_ASSIGNMENT}",
         rf"access_key{_ASSIGNMENT}",
         rf"token(?<![^\W_]token){_ASSIGNMENT}",
@@ -66,7 +66,7 @@ class Redactor:
         self._secrets = sorted(long_enough, key=len, reverse=True)
         patterns = list(patterns)
         self._hides_blobs = bool(patterns)
-        self._patterns = Patterns(patterns, seconds_for_long_texts=_SECONDS_FOR_LOGS)
+        self._patterns = Patterns(patterns, multiline=True, seconds_for_long_texts=_SECONDS_FOR_LOGS)
 
     def __call__(self, text: str) -> str:
         """Returns the redacted text. Cut a text only after this, for half a secret is not recognised.

@@ -12,7 +12,7 @@ from bellpull.config import Repo
 from bellpull.config.patterns import Patterns
 from bellpull.rules.failure_messages import away_from_cuts
 from bellpull.rules.logs.causes import cause_of_log, cause_of_message, error_lines, fatal_lines, wording
-from bellpull.rules.logs.lines import Line, split_lines, without_noise
+from bellpull.rules.logs.lines import Line, split_lines, without_noise, without_stamps
 from bellpull.rules.logs.meanings import rules_for
 from bellpull.rules.logs.patterns import OWN_ERROR, OWN_INFRASTRUCTURE, OWN_NOISE
 from bellpull.rules.logs.roles import Role, Rule
@@ -54,11 +54,12 @@ class Excerpter:
     def __init__(self, repo: Repo, redact: Callable[[str], str]) -> None:
         self._redact = redact
         self._infrastructure = Patterns(repo.infrastructure, multiline=True)
+        self._noise = Patterns(repo.noise_patterns, multiline=True)
         # Where several of these match a line, the last one decides.
         self._own_rules = [
             (OWN_INFRASTRUCTURE, Patterns(repo.infrastructure, multiline=True)),
             (OWN_ERROR, Patterns(repo.error_patterns, multiline=True)),
-            (OWN_NOISE, Patterns(repo.noise_patterns, multiline=True)),
+            (OWN_NOISE, self._noise),
         ]
 
     def of_log(self, log: str) -> Excerpt:
@@ -81,15 +82,20 @@ class Excerpter:
 
     def is_infrastructure(self, log: str, excerpt: Excerpt) -> bool:
         """Returns whether the log, whose excerpt this is, matches one of the `infrastructure` patterns."""
-        texts = (excerpt.cause, without_noise(log[-_ENDING_CHARACTERS:]))
-        return any(map(self._infrastructure.found_in, texts))
+        ending = without_stamps(without_noise(log[-_ENDING_CHARACTERS:])).split("\n")
+        noise = self._noise.lines_matched(ending)
+        kept = "\n".join(line for index, line in enumerate(ending) if index not in noise)
+        return any(map(self._infrastructure.found_in, (excerpt.cause, kept)))
 
     def _rules_for(self, lines: list[Line]) -> list[Rule]:
         rules = rules_for(lines)
-        texts = [line.text for line in lines]
+        # A line is tried both as it is shown and without its tags, so that `^` works in either place.
+        tagged = [index for index, line in enumerate(lines) if line.message != line.text]
+        texts = [*(line.text for line in lines), *(lines[index].message for index in tagged)]
+        line_of_text = [*range(len(lines)), *tagged]
         for rule, patterns in self._own_rules:
             for index in patterns.lines_matched(texts):
-                rules[index] = rule
+                rules[line_of_text[index]] = rule
         return rules
 
 

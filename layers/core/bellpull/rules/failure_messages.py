@@ -46,10 +46,12 @@ def with_output(message: str | None, stderr: str | None, stdout: str | None) -> 
 
 
 def shortened_message(text: str) -> str:
+    text = without_noise(text)
     return text if len(text) <= _MESSAGE_CHARACTERS else f"{text[:_MESSAGE_CHARACTERS]}{_CUT}…"
 
 
 def shortened_output(text: str) -> str:
+    text = without_noise(text)
     if len(text) <= _OUTPUT_HEAD + _OUTPUT_TAIL:
         return text
     return text[:_OUTPUT_HEAD] + _CUT + text[-_OUTPUT_TAIL:]
@@ -66,6 +68,6 @@ def away_from_cuts(redacted: str) -> str:
 
 def _past_margin(text: str) -> str:
     """Returns the text without its beginning. A token that was cut is dropped whole, however long it is."""
-    token = re.match(r"[\w+/=.~%-]*", text)
+    token = re.match(r"[\w+/=.~%-]*", text, re.ASCII)
     assert token
     return text[max(token.end(), _MARGIN) :]

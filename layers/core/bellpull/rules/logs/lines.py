@@ -36,6 +36,7 @@ _TAGS = (
     r"|npm (?:ERR!|error|WARN|warn)|remote:|INFO|DEBUG"
     r")(?: |$)){0,5})"
 )
+_STAMPS_OF_EVERY_LINE = re.compile(f"^{_STAMPS}", re.MULTILINE)
 _LOG_PREFIXES = re.compile(_STAMPS + _TAGS)
 _MESSAGE_PREFIXES = re.compile("(?P<step>)" + _TAGS)
 #: The tags that add nothing to a line that is quoted on its own.
@@ -66,6 +67,10 @@ def without_noise(text: str) -> str:
     """Returns the text with plain line ends, and no colour codes, console notes or control characters."""
     text = _LINE_ENDS.sub("\n", text)
     return _CONTROL_CHARACTERS.sub("", _ESCAPE_SEQUENCES.sub("", text))
+
+
+def without_stamps(log: str) -> str:
+    return _STAMPS_OF_EVERY_LINE.sub("", log)
 
 
 def split_lines(text: str, is_log: bool = True) -> list[Line]:
