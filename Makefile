@@ -52,7 +52,7 @@ lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
 		--output-file layers/core/requirements.txt
 	echo $(SAM_CLI) | $(COMPILE) $(ARGS) --python-version 3.11 - --output-file requirements-sam.txt
 
-screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium)
+screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium and an emoji font)
 	BELLPULL_SCREENSHOT=docs/demo.png $(BIN)/pytest tests/stack/test_web.py -k visitor_runs
 
 $(BIN)/python:
