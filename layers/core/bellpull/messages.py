@@ -86,12 +86,24 @@ class PullChanged(PullEvent):
     """
 
     kind: Literal["push"] = "push"
-    action: Literal["opened", "synchronize", "reopened", "ready_for_review", "closed", "edited", "noticed"]
+    action: Literal[
+        "opened",
+        "synchronize",
+        "reopened",
+        "ready_for_review",
+        "closed",
+        "edited",
+        "labeled",
+        "unlabeled",
+        "noticed",
+    ]
     head: str
     #: This is the base branch or, for a stacked pull request, the base of its stack.
     base: str
     #: This id tells apart changes of the same kind within one second.
     delivery: str
+    #: This is the label that was added or removed.
+    label: str | None = None
 
     @property
     def trigger_id(self) -> str:
