@@ -130,6 +130,10 @@ class _Pull(Value):
     updated_at: datetime
 
 
+class _Label(Value):
+    name: str
+
+
 class PullRequest(Webhook):
     actions = (
         "opened",
@@ -140,12 +144,16 @@ class PullRequest(Webhook):
         "closed",
         "edited",
         "stacked",
+        "labeled",
+        "unlabeled",
     )
     pull_request: _Pull
     #: What an `edited` action changed, by field.
     changes: dict[str, Any] | None = None
     #: The stack that a `stacked` pull request has joined.
     stack: _Stack | None = None
+    #: The label that was added or removed. GitHub does not promise to name it.
+    label: _Label | None = None
 
     def message(self, delivery: Delivery) -> Event | None:
         changes = self.changes or {}
@@ -171,6 +179,7 @@ class PullRequest(Webhook):
             head=pull.head.sha,
             base=base,
             delivery=delivery.id,
+            label=self.label.name if self.label else None,
         )
 
 

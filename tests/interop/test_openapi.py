@@ -31,6 +31,7 @@ EITHER_WAY = {
     "issues/list-events-for-timeline",
     "pulls/get",
     "pulls/list",
+    "reactions/create-for-issue-comment",
     "repos/compare-commits",
     "repos/create-commit-status",
     "repos/get",
@@ -114,6 +115,7 @@ def forks_and_teams(world: World) -> None:
     pr = world.open_pull("eve", fork_owner="eve")
     pr.reword()
     pr.label("urgent")
+    pr.unlabel("urgent")
     pr.run()
     pr.say("/bot skip --comment waived", by="eve")
     pr.expect("may not")
@@ -163,6 +165,16 @@ def the_life_of_a_pull_request(world: World) -> None:
     world.wait(60)
 
 
+def reactions(world: World) -> None:
+    pr, repository = world.open_pull(), Repository(world.new_services().github, "acme/engine")
+    comment, review = pr.say("A remark"), pr.review("sam", "Fine.", state="approved")
+    for _ in range(2):
+        repository.react(comment.id)
+        repository.react_to_review(review.node_id)
+    pr.edit_review(review, "Very fine.")
+    pr.dismiss_review(review)
+
+
 def buttons(world: World) -> None:
     pr = world.open_pull()
     pr.run(result="FAILURE", **FAILURE)
@@ -191,6 +203,7 @@ def played(network: Loopback, identity: str) -> Recording:
             buttons(world)
         for play in (runs_and_reuse, forks_and_teams, lost_answers_and_webhooks, the_life_of_a_pull_request):
             play(world)
+        reactions(world)
     assert world.crashes.errors == []
     recording.deliveries += world.github.deliveries
     return recording

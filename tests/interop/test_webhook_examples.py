@@ -22,10 +22,12 @@ MATTER = {
     ("check_suite", "rerequested"): 2,
     ("merge_group", "checks_requested"): 2,
     ("pull_request", "closed"): 2,
+    ("pull_request", "labeled"): 2,
     ("pull_request", "opened"): 4,
     ("pull_request", "ready_for_review"): 3,
     ("pull_request", "reopened"): 2,
     ("pull_request", "synchronize"): 1,
+    ("pull_request", "unlabeled"): 2,
 }
 
 
@@ -123,6 +125,7 @@ def test_a_changed_pull_request(parse: Parse, examples: Examples) -> None:
             head=pull["head"]["sha"],
             base=pull["base"]["ref"],
             at=seconds(pull["updated_at"]),
+            label=payload.get("label", {}).get("name"),
         )
 
 

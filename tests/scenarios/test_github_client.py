@@ -2,7 +2,7 @@
 
 import pytest
 
-from bellpull.github import RateLimited
+from bellpull.github import RateLimited, Repository
 from bellpull.http import Rejected
 
 REPO = "acme/engine"
@@ -37,3 +37,31 @@ def test_a_digest_tells_tokens_apart(world):
     one, other = world.new_services().github, world.new_services().github
     assert one.token_digest(REPO) == one.token_digest(REPO) != other.token_digest(REPO)
     assert one.token_digest(REPO) not in one.tokens()[0]
+
+
+def test_a_reaction_is_added_once_and_each_try_is_a_write(world, pr, client):
+    comment, review, repository = pr.say("A remark"), pr.review("dana", "Fine"), Repository(client, REPO)
+    for _ in range(2):
+        assert repository.react(comment.id) == comment.reactions[0].id
+        repository.react_to_review(review.node_id)
+    for subject in (comment, review):
+        assert [(one.author, one.content) for one in subject.reactions] == [("bellpull-bot", "eyes")]
+    assert len(world.github.writes) == 4
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_reaction_without_the_permission_or_its_subject_is_rejected(world, pr, status):
+    world.become_app()
+    comment, review = pr.say("A remark"), pr.review("dana", "Fine")
+    if status == 403:
+        world.github.accounts.installation("acme").permissions["pull_requests"] = "read"
+    else:
+        pr.delete_comment(comment)
+        pr.reviews.remove(review)
+    repository = Repository(world.new_services().github, REPO)
+    repository.identity()
+    world.clock.now += 60  # The refusal of a new token would be put down to its age.
+    for react in (lambda: repository.react(comment.id), lambda: repository.react_to_review(review.node_id)):
+        with pytest.raises(Rejected) as rejection:
+            react()
+        assert rejection.value.status == status

@@ -117,3 +117,12 @@ def test_a_destroyed_merge_group_says_whether_it_was_merged(world, pr, reason, m
     assert answer(world, *world.held[-1].request(WEBHOOK_SECRET)) == (202, 1)
     message = json.loads(world.mailroom.ready()[0].body)
     assert (message["destroyed"], message["merged"]) == (True, merged)
+
+
+@pytest.mark.parametrize(("change", "action"), [("label", "labeled"), ("unlabel", "unlabeled")])
+def test_a_change_of_labels_names_the_label(world, pr, change, action):
+    world.webhooks = "hold"
+    getattr(pr.pull, change)("needs qa", by="sam")
+    assert answer(world, *world.held[-1].request(WEBHOOK_SECRET)) == (202, 1)
+    message = json.loads(world.mailroom.ready()[0].body)
+    assert (message["action"], message["label"], message["actor"]) == (action, "needs qa", "sam")

@@ -65,17 +65,26 @@ class PullEvent(Event):
 
 
 class Commented(PullEvent):
-    """Someone commented on a pull request."""
+    """Someone commented on a pull request, or submitted a review of it."""
 
     kind: Literal["comment"] = "comment"
+    #: For a review this is the review's id, which a comment may have too.
     comment_id: int
     by_bot: bool
     body: str
     url: str
+    #: GitHub files a review under this commit. It is None for a comment, or if the commit is gone.
+    reviewed_commit: str | None = None
+    #: This is a review's id in GraphQL. It is None for a comment.
+    node_id: str | None = None
+
+    @property
+    def is_review(self) -> bool:
+        return self.node_id is not None
 
     @property
     def trigger_id(self) -> str:
-        return f"comment-{self.comment_id}"
+        return f"{'review' if self.is_review else 'comment'}-{self.comment_id}"
 
 
 class PullChanged(PullEvent):

@@ -129,6 +129,11 @@ class Comment(Value):
     updated_at: datetime
 
 
+class Reaction(Value):
+    #: Gitea gives its reactions no id.
+    id: int = 0
+
+
 class GraphQLError(Value):
     type: str = ""
     message: str = ""

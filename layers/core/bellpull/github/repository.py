@@ -21,6 +21,9 @@ _PAGE_SIZE = 100
 #: A comparison that failed sooner than this did not run out of time, so a second try may work.
 _QUICK_FAILURE_SECONDS = 5
 _LAST_EDITS_QUERY = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on IssueComment { id lastEditedAt } } }"
+_REACTION_MUTATION = (
+    "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
+)
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,15 @@ class Repository:
     def comment(self, pull: int, body: str) -> models.Comment:
         """Posts a comment on a pull request."""
         return self.call("POST", f"/issues/{pull}/comments", json={"body": body}).parsed(models.Comment)
+
+    def react(self, comment_id: int) -> int:
+        """Adds the `eyes` reaction to a comment unless it is there already, and returns the reaction's id."""
+        response = self.call("POST", f"/issues/comments/{comment_id}/reactions", json={"content": "eyes"})
+        return response.parsed(models.Reaction).id
+
+    def react_to_review(self, node_id: str) -> None:
+        """Adds the `eyes` reaction to a review unless it is there already. REST has no call for this."""
+        self._github.graphql(self.name, _REACTION_MUTATION, {"id": node_id})
 
     def minimize(self, node_ids: list[str]) -> None:
         """Collapses the comments as outdated, all in one request. Deleted ones are passed over."""

@@ -10,6 +10,7 @@ from .payloads import conversations
 
 if TYPE_CHECKING:
     from .accounts import App
+    from .reactions import Reaction
     from .repos import Repo
 
 
@@ -25,6 +26,7 @@ class Comment:
     minimized: bool = False
     #: GraphQL's `lastEditedAt`. `updated_at` also moves without an edit.
     edited_at: int | None = None
+    reactions: list[Reaction] = field(default_factory=list)
 
     @property
     def node_id(self) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .git import Commit, Files, commits_between, replay
 from .issues import Issue
 from .payloads import commits, conversations
+from .reviews import Review, ReviewState
 
 if TYPE_CHECKING:
     from .diffs import Change
@@ -47,6 +48,7 @@ class Pull(Issue):
         self.draft = draft
         #: This lists the pull request's stack from the bottom up, if it has one. All members share the list.
         self.stack: list[Pull] = []
+        self.reviews: list[Review] = []
         self._branch = repo.history[head]
         self._before_last_change: Pull | None = None
         self._stale_reads = 0
@@ -157,6 +159,31 @@ class Pull(Issue):
                 "unlabeled", by or self.author, label={"name": name, "color": label["color"]}
             )
 
+    def review(
+        self, login: str, body: str = "", commit: str | None = None, state: ReviewState = "commented"
+    ) -> Review:
+        """Submits a review of `commit`. One that names none is filed under the head of the moment."""
+        with self.world.locked():
+            world = self.world
+            review = Review(
+                world.next_review_id(), self, login, body, commit or self.head, state, world.now()
+            )
+            self.reviews.append(review)
+            self.updated_at = review.submitted_at
+            self._announce_review("submitted", review)
+            return review
+
+    def edit_review(self, review: Review, body: str) -> None:
+        with self.world.locked():
+            before, review.body = review.body, body
+            self.updated_at = review.edited_at = self.world.now()
+            self._announce_review("edited", review, changes={"body": {"from": before}})
+
+    def dismiss_review(self, review: Review) -> None:
+        with self.world.locked():
+            review.state, self.updated_at = "dismissed", self.world.now()
+            self._announce_review("dismissed", review)
+
     def lock(self, by: str | None = None) -> None:
         with self._change("locked", by):
             self.locked = True
@@ -207,6 +234,10 @@ class Pull(Issue):
             pull_request=conversations.pull(self),
             **more,
         )
+
+    def _announce_review(self, action: str, review: Review, **more: object) -> None:
+        payloads = {"review": conversations.review(review), "pull_request": conversations.listed_pull(self)}
+        self.repo.announce("pull_request_review", review.author, action=action, **payloads, **more)
 
     @contextmanager
     def _change(self, action: str | None, by: str | None, **more: object) -> Iterator[None]:

@@ -23,6 +23,8 @@ class World:
         self._ids = itertools.count(1001)
         # Real comment ids no longer fit in 32 bits.
         self._comment_ids = itertools.count(2**31 + 1)
+        # Reviews are numbered apart from comments, so one of each can have the same id.
+        self._review_ids = itertools.count(2**31 + 1)
         self._lock = threading.RLock()
         self._lock_depth = 0
         self._prefix = ""
@@ -36,6 +38,9 @@ class World:
 
     def next_comment_id(self) -> int:
         return next(self._comment_ids)
+
+    def next_review_id(self) -> int:
+        return next(self._review_ids)
 
     @property
     def web_url(self) -> str:

@@ -52,6 +52,8 @@ class Call:
     caller: Caller = field(default_factory=lambda: Caller("anonymous"))
     headers: dict[str, str] = field(default_factory=dict)
     """These headers go into the response."""
+    found_existing: bool = False
+    """What a POST was to create was there already, so the response is a 200 and not a 201."""
 
     @cached_property
     def body(self) -> Json:

@@ -1,13 +1,14 @@
-"""Endpoints about pull requests, issues, comments and timelines."""
+"""Endpoints about pull requests, issues, comments, reactions and timelines."""
 
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ..errors import Json, Refusal
+from ..errors import Json, Refusal, invalid
 from ..git import Commit
 from ..issues import Comment, Event, Issue
 from ..payloads import commits, conversations
 from ..pulls import Pull
+from ..reactions import CONTENTS, add_reaction
 from ..repos import Repo
 from .calls import REPO, Call, Route, found, required_text
 
@@ -83,6 +84,25 @@ def may_change(call: Call, comment: Comment) -> bool:
     return permitted and (comment.author == call.caller.login or call.can_push(issue.repo))
 
 
+def create_reaction(call: Call, repo: Repo, comment_id: int) -> Json:
+    comment = found(repo.comments.get(comment_id))
+    need_right_to_react(call, comment.issue)
+    content = required_text("Reaction", call.body, "content")
+    if content not in CONTENTS.values():
+        raise invalid("Reaction", "content", "is not included in the list")
+    count_before = len(comment.reactions)
+    reaction = add_reaction(repo.world, comment.reactions, call.caller.login, content)
+    call.found_existing = len(comment.reactions) == count_before
+    return conversations.reaction(repo, reaction)
+
+
+def need_right_to_react(call: Call, issue: Issue) -> None:
+    # GitHub's manual names only Issues, but on a pull request it is Pull requests that counts.
+    call.need("write", "pull_requests" if issue.is_pull else "issues")
+    if issue.locked:
+        raise Refusal(403, "Unable to create reaction because issue is locked.")
+
+
 def list_events(call: Call, repo: Repo, number: int) -> list[Json]:
     events = [entry for entry in _issue(call, repo, number).timeline if isinstance(entry, Event)]
     return [conversations.event(repo, event) for event in call.page(events)]
@@ -143,4 +163,5 @@ ROUTES = (
     Route("GET", f"{REPO}/issues/comments", list_repo_comments),
     Route("GET", f"{REPO}/issues/comments/<int:comment_id>", get_comment),
     Route("PATCH", f"{REPO}/issues/comments/<int:comment_id>", update_comment),
+    Route("POST", f"{REPO}/issues/comments/<int:comment_id>/reactions", create_reaction),
 )

@@ -1,18 +1,22 @@
-"""The GraphQL endpoint, for what REST lacks: hiding a comment, and telling whether it was edited.
+"""The GraphQL endpoint, for what REST lacks: hiding a comment, reacting to a review, and telling of edits.
 
 A failure is a 200 response that lists `errors`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..errors import Json
+from ..errors import Json, Refusal
 from ..issues import Comment
 from ..payloads.basics import stamp
+from ..pulls import Pull
+from ..reactions import CONTENTS, add_reaction
+from ..reviews import Review
 from .calls import Call, Route
-from .conversations import may_change
+from .conversations import may_change, need_right_to_react
 
 if TYPE_CHECKING:
     from graphql import GraphQLError, GraphQLSchema
@@ -24,7 +28,14 @@ input MinimizeCommentInput {
 }
 type Minimizable { isMinimized: Boolean!, minimizedReason: String, viewerCanMinimize: Boolean! }
 type MinimizeCommentPayload { clientMutationId: String, minimizedComment: Minimizable }
-type Mutation { minimizeComment(input: MinimizeCommentInput!): MinimizeCommentPayload }
+enum ReactionContent { CONFUSED EYES HEART HOORAY LAUGH ROCKET THUMBS_DOWN THUMBS_UP }
+input AddReactionInput { subjectId: ID!, content: ReactionContent!, clientMutationId: String }
+type Reaction { content: ReactionContent! }
+type AddReactionPayload { clientMutationId: String, reaction: Reaction }
+type Mutation {
+  addReaction(input: AddReactionInput!): AddReactionPayload
+  minimizeComment(input: MinimizeCommentInput!): MinimizeCommentPayload
+}
 type User { login: String! }
 scalar DateTime
 interface Node { id: ID! }
@@ -57,6 +68,7 @@ def execute(call: Call) -> Json:
     root = {
         "viewer": {"login": call.caller.login},
         "nodes": lambda _, ids: _nodes(call, ids),
+        "addReaction": lambda _, input: _react(call, input),
         "minimizeComment": lambda _, input: _minimize(call, input),
     }
     operation = call.body.get("operationName")
@@ -86,8 +98,37 @@ def _comment(call: Call, node_id: str) -> Comment:
     comment_id = int(serial) if node_id.startswith("IC_") and serial.isdecimal() else 0
     repo = next((repo for repo in call.github.repos.values() if comment_id in repo.comments), None)
     if repo is None or not call.reaches(repo):
-        raise _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
+        raise _not_found(node_id)
     return repo.comments[comment_id]
+
+
+def _pulls(call: Call) -> Iterator[Pull]:
+    """Yields every pull request that the caller can see."""
+    for repo in filter(call.reaches, call.github.repos.values()):
+        yield from repo.pulls.values()
+
+
+def _review(call: Call, node_id: str) -> Review:
+    for review in (review for pull in _pulls(call) for review in pull.reviews):
+        if review.node_id == node_id:
+            return review
+    raise _not_found(node_id)
+
+
+def _not_found(node_id: str) -> _Failure:
+    return _Failure("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
+
+
+def _react(call: Call, fields: Json) -> Json:
+    node_id = fields["subjectId"]
+    subject = _review(call, node_id) if node_id.startswith("PRR_") else _comment(call, node_id)
+    issue = subject.pull if isinstance(subject, Review) else subject.issue
+    try:
+        need_right_to_react(call, issue)
+    except Refusal as refusal:
+        raise _Failure("FORBIDDEN", str(refusal)) from None
+    add_reaction(issue.world, subject.reactions, call.caller.login, CONTENTS[fields["content"]])
+    return {"clientMutationId": fields.get("clientMutationId"), "reaction": {"content": fields["content"]}}
 
 
 def _minimize(call: Call, fields: Json) -> Json:

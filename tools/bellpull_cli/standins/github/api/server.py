@@ -144,7 +144,7 @@ def _run_view(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int,
     except Refusal as refusal:
         return _refuse(call, refusal)
     if route.method != "GET":
-        has_created = route.method == "POST" and route.resource != "graphql"
+        has_created = route.method == "POST" and route.resource != "graphql" and not call.found_existing
         return (201 if has_created else 200), body
     # An ETag holds only for the token that got it.
     credential = call.request.headers.get("Authorization", "").partition(" ")[2]

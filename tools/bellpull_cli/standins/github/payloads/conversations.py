@@ -1,8 +1,9 @@
-"""Payloads of issues, pull requests, comments and timeline events."""
+"""Payloads of issues, pull requests, comments, reviews and timeline events."""
 
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -13,7 +14,9 @@ from .basics import id_of, links, plain, stamp
 if TYPE_CHECKING:
     from ..issues import Comment, Event, Issue
     from ..pulls import Pull
+    from ..reactions import Reaction
     from ..repos import Repo
+    from ..reviews import Review
 
 _ISSUE_LINKS = plain("comments events timeline") | plain("labels", "{/name}")
 _NO_REACTIONS = dict.fromkeys(
@@ -37,6 +40,7 @@ def label(repo: Repo, name: str) -> Json:
 def comment(comment: Comment) -> Json:
     repo = comment.issue.repo
     url = f"{repo.api_url}/issues/comments/{comment.id}"
+    counts = Counter(one.content for one in comment.reactions)
     return {
         "id": comment.id,
         "node_id": comment.node_id,
@@ -47,8 +51,36 @@ def comment(comment: Comment) -> Json:
         "created_at": stamp(comment.created_at),
         "updated_at": stamp(comment.updated_at),
         "performed_via_github_app": owners.app(repo.world, comment.app) if comment.app else None,
-        "reactions": {"url": f"{url}/reactions", **_NO_REACTIONS},
+        "reactions": {"url": f"{url}/reactions", **_NO_REACTIONS, **counts, "total_count": counts.total()},
         **_authorship(repo, comment.author),
+    }
+
+
+def reaction(repo: Repo, reaction: Reaction) -> Json:
+    return {
+        "id": reaction.id,
+        "node_id": f"REA_{reaction.id}",
+        "user": owners.user(repo.world, reaction.author),
+        "content": reaction.content,
+        "created_at": stamp(reaction.created_at),
+    }
+
+
+def review(review: Review) -> Json:
+    """Returns the review as a webhook shows it, with its state in lower case."""
+    repo = review.pull.repo
+    pull_url = f"{repo.api_url}/pulls/{review.pull.number}"
+    return {
+        "id": review.id,
+        "node_id": review.node_id,
+        "body": review.body or None,
+        "commit_id": review.commit,
+        "state": review.state,
+        "submitted_at": stamp(review.submitted_at),
+        "html_url": review.html_url,
+        "pull_request_url": pull_url,
+        "_links": {"html": {"href": review.html_url}, "pull_request": {"href": pull_url}},
+        **_authorship(repo, review.author),
     }
 
 
