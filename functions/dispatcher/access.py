@@ -22,7 +22,9 @@ def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> Liter
     """
     verb_rule = rule_for(ctx.repo, command.verb)
     flag_rules = {
-        f"--{flag.name}": flag.access for flag, _ in ctx.repo.grammar.flags_of(command) if flag.access
+        f"--{flag.name}": flag.access
+        for flag, value in ctx.repo.grammar.flags_of(command)
+        if flag.access and flag.access.applies_to(value, ctx.repo.stages if flag.names_stages else ())
     }
     needs_grant = not meets(ctx, ctx.actor, verb_rule)
     if needs_grant and not has_grant(ctx, subject, command.verb):
@@ -33,7 +35,7 @@ def authorise(ctx: DecisionContext, command: Command, subject: Subject) -> Liter
             raise CommandRefused(answers.not_permitted(ctx.actor, name, rule, ctx.repo.contact))
     for name, rule in {command.verb: verb_rule, **flag_rules}.items():
         if rule.label and not has_label(ctx.pull(subject), rule):
-            raise CommandRefused(answers.needs_label(name, rule.label))
+            raise CommandRefused(answers.needs_label(name, rule.label, rule.values))
     return "grant" if needs_grant else "rule"
 
 

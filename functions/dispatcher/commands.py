@@ -16,10 +16,11 @@ from .context import DecisionContext
 from .decision import Decision, with_notes
 from .outsiders import save_answer
 from .pinning import check_head
-from .planning import applicable_pipelines, run_without_build
+from .planning import run_without_build
 from .refusals import CommandRefused
 from .reuse_pipeline import decide_reuse_pipeline, poll_live_runs
 from .run import decide_run
+from .selection import pipelines_to_pass
 from .status import answer_status
 from .transaction import Saved, save_decision
 from .view import SubjectView, view_of_pull
@@ -69,13 +70,18 @@ def _decide_kill(ctx: DecisionContext, view: SubjectView, command: Command) -> D
     request = view.request
     if view.subject.unreadable:
         request = request.replace(kill_faults=(UNREADABLE_RUN,))
-    return Decision.superseding(request, "kill", pipelines=command.pipelines or [ALL_PIPELINES])
+    pipelines = (
+        ctx.repo.grammar.pipelines_matching(command.pipelines) if command.pipelines else [ALL_PIPELINES]
+    )
+    return Decision.superseding(request, "kill", pipelines=pipelines)
 
 
 def _decide_skip(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
-    pipelines = applicable_pipelines(ctx.repo, view.request)
+    pipelines = pipelines_to_pass(ctx, view, command)
     runs = [run_without_build(view, name, pipeline, "skipped") for name, pipeline in pipelines.items()]
-    return Decision.superseding(view.request, "skip", runs)
+    return Decision.superseding(
+        view.request, "skip", runs, pipelines if command.pipelines else [ALL_PIPELINES]
+    )
 
 
 def _decide_allow(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:

@@ -87,5 +87,11 @@ def _reflects(pull: Pull, event: PullChanged) -> bool:
     """Returns whether the pull request is in the state that the event announced."""
     if pull.head != event.head or pull.base != event.base:
         return False
-    shows_action = {"closed": not pull.open, "reopened": pull.open, "ready_for_review": not pull.draft}
+    shows_action = {
+        "closed": not pull.open,
+        "reopened": pull.open,
+        "ready_for_review": not pull.draft,
+        "labeled": event.label in pull.labels,
+        "unlabeled": event.label not in pull.labels,
+    }
     return shows_action.get(event.action, True)

@@ -16,9 +16,18 @@ class Supersession:
     cause: CancelCause
     #: The pipelines' names, or `ALL_PIPELINES` alone.
     pipelines: tuple[str, ...]
+    #: The request is a partial run that goes on beside the other runs of its commit, unless it repeats one.
+    side_by_side: bool = False
 
-    def covers(self, pipeline: str) -> bool:
-        return ALL_PIPELINES in self.pipelines or pipeline in self.pipelines
+    def covers(self, request: Request, earlier: Request, pipeline: str) -> bool:
+        """Returns whether `request` takes the place of this pipeline's run in `earlier`."""
+        if earlier.rank > request.rank or {ALL_PIPELINES, pipeline}.isdisjoint(self.pipelines):
+            return False
+        if not self.side_by_side or (earlier.sha, earlier.base) != (request.sha, request.base):
+            return True
+        assert earlier.command
+        assert request.command
+        return earlier.command.variant == request.command.variant
 
 
 @dataclass(frozen=True)
@@ -43,9 +52,10 @@ class Decision:
         cause: CancelCause,
         runs: Iterable[Run] = (),
         pipelines: Iterable[str] = (ALL_PIPELINES,),
+        side_by_side: bool = False,
     ) -> Self:
         """Returns the decision to accept the request in place of the earlier runs of these pipelines."""
-        supersession = Supersession(cause, tuple(pipelines))
+        supersession = Supersession(cause, tuple(pipelines), side_by_side)
         return cls(request, accepted=True, runs=tuple(runs), supersession=supersession)
 
     @property
@@ -53,7 +63,9 @@ class Decision:
         """An automatic run takes no number if it is held, or if it touches no pipeline's paths."""
         if not self.supersession:
             return False
-        return not self.request.automatic or any(run.progress != "untouched" for run in self.runs)
+        return not self.request.automatic or any(
+            run.progress not in ("untouched", "held") for run in self.runs
+        )
 
 
 def with_notes(request: Request, notes: Iterable[str]) -> Request:

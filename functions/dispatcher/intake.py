@@ -6,7 +6,7 @@ from bellpull.commands.grammar import Command
 from bellpull.commands.parse import parse
 from bellpull.commands.printing import format_command
 from bellpull.config import Repo
-from bellpull.messages import Commented, RerunRequested, Trigger
+from bellpull.messages import Commented, PullChanged, RerunRequested, Trigger
 from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.replies import answers
@@ -29,6 +29,8 @@ def record_request(services: Services, event: Trigger) -> Request | None:
 
 
 def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | None:
+    if isinstance(event, PullChanged) and event.label and event.label.lower() not in repo.starting_labels:
+        return None
     now = services.clock()
     sender = f" from {event.actor}" if event.actor else ""
     request = Request(
@@ -38,6 +40,7 @@ def _request_for(services: Services, event: Trigger, repo: Repo) -> Request | No
         received_at=now,
         label=repo.label,
         prefix=repo.prefix,
+        compact=repo.style == "compact",
         pull=None if isinstance(event, RerunRequested) else event.pull,
     ).with_event(now, f"received: {event.kind}{sender}")
     if isinstance(event, Commented):
@@ -68,7 +71,7 @@ def _rerun_request(store: Store, request: Request, event: RerunRequested, repo: 
         original = store.get(Request, request.sibling_key(request_id))
         if not original or not original.command:
             return request.replace(answer=answers.unknown_check(repo.prefix))
-        command = original.command.replace(pipelines=(pipeline,) if repo.grammar.pipelines else ())
+        command = original.command.for_pipelines([pipeline] if repo.grammar.pipelines else [])
     command = command.with_options(commit=event.sha, reuse_test=None, disable_reuse_test=None)
     try:
         # The command is parsed again, because the repository's flags may have changed since it was given.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bellpull.commands.grammar import Command
+from bellpull.commands.printing import format_command
 from bellpull.config import Pipeline
 from bellpull.http import ServiceError
 from bellpull.jenkins.kinds.multibranch import BranchJobMissing, MultibranchProject
@@ -53,6 +54,7 @@ def check_flags_can_reach(ctx: DecisionContext, command: Command, pipeline: Pipe
         return
     if undeclared := [name for name in run.required_parameters if name not in job.parameters]:
         was_built = job.next_build_number > 1
+        plain_run = format_command(command.replace(options={}), ctx.repo.prefix)
         raise CommandRefused(
-            answers.flags_cannot_reach(flags, run.plan.job, undeclared, was_built, ctx.repo.prefix)
+            answers.flags_cannot_reach(flags, run.plan.job, undeclared, was_built, plain_run)
         )

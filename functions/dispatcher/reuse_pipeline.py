@@ -3,18 +3,20 @@
 import re
 
 from bellpull.commands.grammar import Command
+from bellpull.commands.printing import format_command
 from bellpull.engine.advance import advance
 from bellpull.engine.queries import live_requests
 from bellpull.github.models import ChangedFile
 from bellpull.records.base import HOUR
 from bellpull.records.run import Evidence, FullRunResult
-from bellpull.records.subject import Subject
+from bellpull.records.subject import ALL_PIPELINES, Subject
 from bellpull.replies import answers
 
 from .context import DecisionContext
 from .decision import Decision
-from .planning import applicable_pipelines, is_touched, run_without_build
+from .planning import is_touched, run_without_build
 from .refusals import CommandRefused
+from .selection import pipelines_to_pass
 from .view import SubjectView
 
 _MAX_LISTED_FILES = 20
@@ -28,37 +30,48 @@ def poll_live_runs(ctx: DecisionContext, stored: Subject) -> None:
 
 
 def decide_reuse_pipeline(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
-    """Reuses each pipeline's newest result on this base. Refuses if that of a required one is no pass."""
+    """Reuses each pipeline's newest result on this base.
+
+    It refuses if that of a pipeline which is required, or which the command names, is no pass.
+    """
     request, runs = view.request, []
-    pipelines = applicable_pipelines(ctx.repo, request)
-    is_only_pipeline = len(pipelines) == 1
+    pipelines = pipelines_to_pass(ctx, view, command)
+    is_only_pipeline = len(pipelines) == 1 and not command.pipelines
     for name, pipeline in pipelines.items():
         result = view.subject.results.get(f"{name} {request.base}")
-        if not is_touched(ctx, request, pipeline):
+        needs_name = command.pipelines or pipeline.when == "named"
+        run_it = format_command(Command(verb="run", pipelines=(name,) if needs_name else ()), request.prefix)
+        if not command.pipelines and not is_touched(ctx, request, pipeline):
             if pipeline.required:
                 runs.append(run_without_build(view, name, pipeline, "untouched"))
         elif result and result.passed:
-            evidence = _acceptable_evidence(ctx, view, result)
+            evidence = _acceptable_evidence(ctx, view, result, run_it)
             runs.append(run_without_build(view, name, pipeline, "reused", reused=result, evidence=evidence))
-        elif pipeline.required or is_only_pipeline:
+        elif pipeline.required or is_only_pipeline or name in command.pipelines:
             name_in_reply = None if is_only_pipeline else name
             if result:
-                raise CommandRefused(answers.last_run_failed(name_in_reply, result, request))
-            raise CommandRefused(answers.nothing_to_reuse(name_in_reply, request.base, request.prefix))
+                raise CommandRefused(answers.last_run_failed(name_in_reply, result, request, run_it))
+            raise CommandRefused(
+                answers.nothing_to_reuse(name_in_reply, request.base, request.prefix, run_it)
+            )
     if not any(run.progress == "reused" for run in runs):
-        raise CommandRefused(answers.nothing_to_reuse(None, request.base, request.prefix))
-    return Decision.superseding(request, "reuse-pipeline", runs)
+        run_them = format_command(Command(verb="run", pipelines=command.pipelines), request.prefix)
+        raise CommandRefused(answers.nothing_to_reuse(None, request.base, request.prefix, run_them))
+    superseded = [run.pipeline for run in runs] if command.pipelines else [ALL_PIPELINES]
+    return Decision.superseding(request, "reuse-pipeline", runs, superseded)
 
 
-def _acceptable_evidence(ctx: DecisionContext, view: SubjectView, result: FullRunResult) -> Evidence:
-    """Returns how the head differs from the pass. Refuses a pass that is outside the repository's limits."""
+def _acceptable_evidence(
+    ctx: DecisionContext, view: SubjectView, result: FullRunResult, run_it: str
+) -> Evidence:
+    """Returns how the head differs from the pass. Outside the repository's limits, it offers `run_it`."""
     limits, request = ctx.repo.reuse_pipeline, view.request
     age = view.now - result.at
     if limits.max_age_hours and age > limits.max_age_hours * HOUR:
-        raise CommandRefused(answers.pass_too_old(age, limits.max_age_hours * HOUR, request.prefix))
+        raise CommandRefused(answers.pass_too_old(age, limits.max_age_hours * HOUR, request.prefix, run_it))
     evidence = _evidence(ctx, result.sha, request.sha, request.base)
     if limits.same_change_only and evidence.kind not in ("same-tree", "same-patch"):
-        raise CommandRefused(answers.change_differs(result, evidence, request.prefix))
+        raise CommandRefused(answers.change_differs(result, evidence, request.prefix, run_it))
     return evidence
 
 

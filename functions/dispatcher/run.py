@@ -1,6 +1,7 @@
 """The `run` command: which pipelines it starts, and what its acknowledgement points out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bellpull.commands.grammar import Command
 from bellpull.config import Pipeline, Repo
@@ -15,16 +16,21 @@ from bellpull.services import Services
 from .context import DecisionContext
 from .decision import Decision, with_notes
 from .multibranch import check_flags_can_reach, closed_to_fork, why_closed_to_fork
-from .planning import applicable_pipelines, plan_runs
+from .planning import is_touched, plan_runs
 from .refusals import CommandRefused
+from .selection import applicable_pipelines, pipelines_to_run, runs_without_name
 from .variables import pull_variables, with_variables
 from .view import SubjectView
 
+#: A decision reads each of the pull request's live requests, so their number must stay small.
+MAX_RUNS_SIDE_BY_SIDE = 20
+
 
 def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
-    pipelines = applicable_pipelines(ctx.repo, view.request, command.pipelines)
-    # A pipeline that is asked for by name runs whichever files have changed.
-    runs = plan_runs(ctx, view, pipelines, filter_by_paths=not command.pipelines)
+    pipelines = pipelines_to_run(ctx, view, command)
+    is_plain = not command.pipelines and not command.only_failed
+    # A pipeline that is picked out runs whichever files have changed.
+    runs = plan_runs(ctx, view, pipelines, filter_by_paths=is_plain)
     to_build = {run.pipeline: pipelines[run.pipeline] for run in runs if not run.outcome}
     if not runs or (command.partial and not to_build):
         raise CommandRefused(answers.nothing_to_run())
@@ -48,12 +54,56 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     request = with_variables(ctx, request, runs, pull_variables(ctx.pull(view.subject)))
     if reuse_note := _note_on_reuse(ctx.services, view, request, command, runs):
         request = with_notes(request, [reuse_note])
+    if is_plain and not command.partial:
+        request = with_notes(request, _notes_on_required_left_out(ctx, view))
+
+    names = [run.pipeline for run in runs]
+    # Jenkins merges the requests for one multibranch job, so two builds of it could not be told apart.
+    if command.partial and ctx.repo.parallel_partial_runs and not any(run.plan.project for run in runs):
+        return _side_by_side(view, Decision.superseding(request, "run", runs, names, side_by_side=True))
     if command.partial:
         request = with_notes(request, _notes_on_full_runs_killed(view, runs))
+    if not is_plain or closed:
+        return Decision.superseding(request, "run", runs, names)
+    return replace(
+        Decision.superseding(request, "run", runs, _superseded_by_plain_run(ctx, view)), auto_run="done"
+    )
 
-    runs_everything = not command.pipelines and not closed
-    superseded = [ALL_PIPELINES] if runs_everything else [run.pipeline for run in runs]
-    return Decision.superseding(request, "run", runs, superseded)
+
+def _superseded_by_plain_run(ctx: DecisionContext, view: SubjectView) -> list[str]:
+    """A plain run leaves alone the pipelines that it could not start again."""
+    labels = ctx.pull(view.subject).labels
+    names = [name for name, pipeline in ctx.repo.pipelines.items() if runs_without_name(pipeline, labels)]
+    return [ALL_PIPELINES] if len(names) == len(ctx.repo.pipelines) else names
+
+
+def _side_by_side(view: SubjectView, decision: Decision) -> Decision:
+    """Returns the decision, unless it would leave too many requests under way."""
+    supersession = decision.supersession
+    assert supersession
+    going_on = [
+        earlier
+        for earlier in view.live.values()
+        if any(
+            run.is_under_way and not supersession.covers(view.request, earlier, run.pipeline)
+            for run in earlier.runs
+        )
+    ]
+    if len(going_on) >= MAX_RUNS_SIDE_BY_SIDE:
+        raise CommandRefused(answers.too_many_side_by_side(MAX_RUNS_SIDE_BY_SIDE, view.request.prefix))
+    return decision
+
+
+def _notes_on_required_left_out(ctx: DecisionContext, view: SubjectView) -> list[str]:
+    """Returns a note for each required pipeline that a plain run does not start."""
+    labels = ctx.pull(view.subject).labels
+    return [
+        answers.note_required_left_out(name, pipeline, pipeline.is_for_labels(labels), ctx.repo.prefix)
+        for name, pipeline in applicable_pipelines(ctx.repo, view.request).items()
+        if pipeline.required
+        and not runs_without_name(pipeline, labels)
+        and is_touched(ctx, view.request, pipeline)
+    ]
 
 
 def _notes_on_flags(repo: Repo, command: Command, pipelines: Mapping[str, Pipeline]) -> list[str]:

@@ -17,13 +17,13 @@ from bellpull.records.run import Run
 from bellpull.records.slot_queue import SlotQueue
 from bellpull.records.subject import Subject
 from bellpull.replies.markup import clipped
-from bellpull.replies.status_answer import RunSnapshot, status_answer
+from bellpull.replies.status_answer import PipelineStanding, RunSnapshot, status_answer, status_table
 from bellpull.rules.status import deciding_candidate
 
 from .context import DecisionContext
-from .planning import applicable_pipelines
 from .refusals import Misconfigured, NoPipelineApplies
-from .view import view_of_pull
+from .selection import Pipelines, applicable_pipelines, runs_without_name
+from .view import SubjectView, view_of_pull
 
 _MAX_QUEUE_REASON_BYTES = 500
 
@@ -32,20 +32,38 @@ def answer_status(ctx: DecisionContext, stored: Subject) -> str:
     """Returns the reply, which describes each pipeline's newest run and each status of the head."""
     view = view_of_pull(ctx, stored)
     commit = ctx.store.load(Commit(repo=view.request.repo, sha=view.request.sha))
-    snapshots = _newest_runs(ctx, stored)
+    snapshots = _newest_runs(ctx, stored) + _other_runs_under_way(ctx, view)
     candidates = status_candidates_by_context(ctx.services, commit)
+    pipelines = _pipelines_for_base(ctx.repo, view.request)
     deciding = {
-        status_context: deciding_candidate(candidates.get(status_context.lower(), []))
-        for status_context in _status_contexts(ctx.repo, view.request)
+        name: deciding_candidate(candidates.get(pipeline.context.lower(), []))
+        for name, pipeline in pipelines.items()
     }
-    return status_answer(snapshots, deciding, view.request, view.now)
+    if len(pipelines) <= 1:
+        by_context = {pipelines[name].context: candidate for name, candidate in deciding.items()}
+        return status_answer(snapshots, by_context, view.request, view.now)
+
+    labels = ctx.pull(stored).labels
+    # A pipeline that is not expected to run here gets a row only once it has a status or a run.
+    names = [
+        name
+        for name, pipeline in pipelines.items()
+        if pipeline.required or runs_without_name(pipeline, labels) or deciding[name]
+    ]
+    standings = [
+        PipelineStanding(name, deciding.get(name), [one for one in snapshots if one.run.pipeline == name])
+        for name in dict.fromkeys([*names, *(snapshot.run.pipeline for snapshot in snapshots)])
+    ]
+    if not standings:
+        return status_answer([], {}, view.request, view.now)
+    return status_table(standings, view.request, view.now)
 
 
-def _status_contexts(repo: Repo, request: Request) -> list[str]:
+def _pipelines_for_base(repo: Repo, request: Request) -> Pipelines:
     try:
-        return [pipeline.context for pipeline in applicable_pipelines(repo, request).values()]
+        return applicable_pipelines(repo, request)
     except (NoPipelineApplies, Misconfigured):
-        return []
+        return {}
 
 
 def _newest_runs(ctx: DecisionContext, subject: Subject) -> list[RunSnapshot]:
@@ -62,8 +80,19 @@ def _newest_runs(ctx: DecisionContext, subject: Subject) -> list[RunSnapshot]:
     ]
 
 
+def _other_runs_under_way(ctx: DecisionContext, view: SubjectView) -> list[RunSnapshot]:
+    """Returns a snapshot of each run that goes on beside a newer one of its pipeline, newest first."""
+    newest = {(pipeline, request_id) for pipeline, (_, request_id) in view.subject.newest.items()}
+    return [
+        _snapshot(ctx, request, run)
+        for request in sorted(view.live.values(), key=lambda request: request.rank, reverse=True)
+        for run in request.runs
+        if run.is_under_way and (run.pipeline, request.id) not in newest
+    ]
+
+
 def _snapshot(ctx: DecisionContext, request: Request, run: Run) -> RunSnapshot:
-    if run.phase == "waiting" and run.plan.max_concurrent:
+    if run.phase == "waiting" and run.plan.is_capped:
         return RunSnapshot(request, run, place=ctx.store.load(SlotQueue.of(request, run)).place(run))
     if run.phase in ("queued", "building") and ctx.may_ask_jenkins(run):
         with suppress(ServiceError):

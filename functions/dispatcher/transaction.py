@@ -6,7 +6,7 @@ from bellpull.aws.store import Store
 from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.records.run import Cancel, Run
-from bellpull.records.slot_queue import MAX_TICKETS, SlotQueue
+from bellpull.records.slot_queue import SlotQueue
 from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Grant, Subject
 from bellpull.replies import answers
 
@@ -39,7 +39,7 @@ def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -
     if decision.grant:
         view = _with_grant(view, decision.grant)
     if decision.auto_run:
-        view = view.with_subject(view.subject.replace(auto=decision.auto_run))
+        view = view.with_subject(view.subject.replace(auto=decision.auto_run, added_labels=()))
     if decision.takes_number:
         view = view.with_request(view.request.replace(number=ctx.take_number()))
     if decision.supersession:
@@ -66,7 +66,7 @@ def _with_earlier_runs_superseded(view: SubjectView, supersession: Supersession)
     cancel = Cancel(cause=supersession.cause, at=view.now, by=request.trigger.actor, number=request.number)
 
     def is_superseded(earlier: Request, run: Run) -> bool:
-        return earlier.rank <= request.rank and supersession.covers(run.pipeline)
+        return supersession.covers(request, earlier, run.pipeline)
 
     def must_be_awaited(run: Run) -> bool:
         """A run is awaited even if it is already being stopped for another reason."""
@@ -80,9 +80,10 @@ def _with_earlier_runs_superseded(view: SubjectView, supersession: Supersession)
         for run in earlier.runs
         if is_superseded(earlier, run) and must_be_awaited(run)
     )
-    marker = CancelMarker(rank=request.rank, sha=request.sha, cancel=cancel)
     view = view.with_request(request.replace(awaits=awaits))
-    view = view.with_subject(view.subject.with_cancel_marker(list(supersession.pipelines), marker))
+    if not supersession.side_by_side:
+        marker = CancelMarker(rank=request.rank, sha=request.sha, cancel=cancel)
+        view = view.with_subject(view.subject.with_cancel_marker(list(supersession.pipelines), marker))
     return view.with_runs_cancelled(cancel, is_superseded)
 
 
@@ -90,10 +91,10 @@ def _with_auto_run_superseded(view: SubjectView, supersession: Supersession) -> 
     """A command about this head takes the place of the head's automatic run, if that is yet to come."""
     request, subject = view.request, view.subject
     kills_earlier_head = supersession.cause == "kill" and request.trigger.at < subject.head.changed_at
-    if request.automatic or kills_earlier_head:
+    if request.automatic or kills_earlier_head or supersession.side_by_side:
         return view
     if ALL_PIPELINES in supersession.pipelines:
-        return view.with_subject(subject.replace(auto="done"))
+        return view.with_subject(subject.replace(auto="done", added_labels=()))
     commanded = sorted({*subject.commanded, *supersession.pipelines})
     return view.with_subject(subject.replace(commanded=tuple(commanded)))
 
@@ -110,6 +111,7 @@ def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[
         commit = view.changed_commits.get(request.sha)
         commit = commit or ctx.store.load(Commit(repo=request.repo, sha=request.sha))
         view = view.with_changed_commit(commit.with_claims_of(request))
+        request = request.replace(replaces_checks=commit.failed_checks_of(request))
     return view.with_request(request).with_subject(view.subject.with_live_request(request))
 
 
@@ -125,9 +127,10 @@ def _check_room_to_wait(store: Store, request: Request) -> None:
     """Refuses a command if one of its runs needs a slot for which too many are waiting."""
     if request.automatic:
         return
-    for run in request.runs:
-        needs_slot = run.plan.max_concurrent and not run.outcome
-        if needs_slot and len(store.load(SlotQueue.of(request, run)).tickets) >= MAX_TICKETS:
+    runs = [run for run in request.runs if run.plan.is_capped and not run.outcome]
+    one_for_each_queue = {SlotQueue.of(request, run).key: run for run in runs}
+    for run in one_for_each_queue.values():
+        if store.load(SlotQueue.of(request, run)).is_full:
             raise CommandRefused(answers.slot_queue_full(run.pipeline))
 
 

@@ -80,11 +80,24 @@ class _CheckRun:
         if not self._has_ended or request.partial:
             return False
         commit = self._reporting.store.load(Commit(repo=request.repo, sha=request.sha))
+        if request.compact and self._run.has_ended_badly:
+            # This write conflicts with a newer run's claim, so that run either is seen here or sees the note.
+            commit = self._reporting.store.update(commit, self._with_failure_noted)
+        return self._has_newer_claim(commit)
+
+    def _has_newer_claim(self, commit: Commit) -> bool:
+        request = self._request
         return any(
             claim.rank > request.rank
             for claim in commit.claims
             if claim.subject == request.subject and claim.pipeline == self._run.pipeline
         )
+
+    def _with_failure_noted(self, commit: Commit) -> Commit:
+        if self._has_newer_claim(commit):
+            return commit
+        noted = {self._run.plan.context.lower(): self._fields["external_id"]}
+        return commit.replace(failed_checks=commit.failed_checks | noted)
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
@@ -92,8 +105,22 @@ class _CheckRun:
         return check_for(self._request, self._run, load(self._request, self._run), self._reporting.settings)
 
     def _create(self, request: Request) -> GitHubIds:
-        self._created_id = self._reporting.github.create_check(self._fields)
+        self._created_id = self._overwrite_failure() or self._reporting.github.create_check(self._fields)
         return GitHubIds(self._created_id)
+
+    def _overwrite_failure(self) -> int | None:
+        """Puts a compact pass in the check run of the failure that it mends, and returns that one's id."""
+        if not self._request.compact or self._run.progress != "passed":
+            return None
+        github = self._reporting.github
+        store, context = self._reporting.store, self._run.plan.context.lower()
+        commit = store.load(Commit(repo=self._request.repo, sha=self._request.sha))
+        failure = commit.failed_checks.get(context)
+        check_id = github.find_check(self._fields | {"external_id": failure}) if failure else None
+        if check_id:
+            github.update_check(check_id, self._fields)
+            store.update(commit, lambda latest: latest.without_failed_check(context))
+        return check_id
 
     def _find(self, request: Request) -> GitHubIds | None:
         check_id = self._reporting.github.find_check(self._fields)

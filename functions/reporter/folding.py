@@ -28,9 +28,13 @@ class RequestComments(Value):
     pipelines: tuple[str, ...]
     #: Whether the comments explain a required status, which a partial run leaves as it is.
     full: bool
+    #: The command's `variant`, for a partial run that may go on beside others.
+    variant: str | None = None
 
     def outdates(self, other: "RequestComments") -> bool:
         if other.full and not self.full:
+            return False
+        if self.variant not in (None, other.variant):
             return False
         return other.rank < self.rank and set(other.pipelines) <= set(self.pipelines)
 
@@ -57,11 +61,13 @@ def fold_outdated(reporting: ReportContext, request: Request) -> None:
     if not reporting.settings.minimize_outdated or not request.pull:
         return
     has_result = any(run.progress in ("passed", "failed", "skipped", "reused") for run in request.runs)
+    is_beside_others = request.partial and reporting.settings.parallel_partial_runs
     newest = RequestComments(
         rank=request.rank,
         node_ids=tuple(node_id for post in FOLDABLE_POSTS if (node_id := request.post(post.name).node_id)),
-        pipelines=tuple(run.pipeline for run in request.runs),
+        pipelines=tuple(run.pipeline for run in request.runs if run.progress != "held"),
         full=has_result and not request.partial and request.subject.startswith("pull/"),
+        variant=request.command.variant if request.command and is_beside_others else None,
     )
     thread = reporting.store.load(Thread(repo_id=request.repo.id, pull=request.pull))
     outdated = [earlier for earlier in thread.shown if has_result and newest.outdates(earlier)]

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from bellpull.aws.store import skipping_unreadable
 from bellpull.markers import marker
+from bellpull.messages import Commented
 from bellpull.records.commit import Commit
 from bellpull.records.posts import NOTICE, PostId, ReplyKind, carrier_of, must_wait, need_of, pending_posts
 from bellpull.records.request import Post, Request
@@ -48,6 +49,9 @@ def _write_for(reporting: ReportContext, request: Request, kind: ReplyKind) -> W
             reply = _Comment(reporting, post, _answer, _emit_seconds_to_acknowledge)
         case ReplyKind.ACKNOWLEDGEMENT:
             reply = _Comment(reporting, post, acknowledgement, _emit_seconds_to_acknowledge)
+        case ReplyKind.REACTION:
+            # GitHub keeps one reaction of a kind for each account, so sending it twice does no harm.
+            return Write(post, need_of(request, post), send=partial(_react, reporting), find=None)
         case ReplyKind.NOTICE:
             reply = _Comment(reporting, post, partial(_notice, reporting))
         case ReplyKind.CLOSING:
@@ -55,6 +59,17 @@ def _write_for(reporting: ReportContext, request: Request, kind: ReplyKind) -> W
         case _:
             assert_never(kind)
     return Write(post, need_of(request, post), send=reply.send, find=reply.find)
+
+
+def _react(reporting: ReportContext, request: Request) -> GitHubIds:
+    comment = request.trigger
+    assert isinstance(comment, Commented)
+    if comment.node_id:
+        reporting.github.react_to_review(comment.node_id)
+    else:
+        reporting.github.react(comment.comment_id)
+    _emit_seconds_to_acknowledge(request, reporting.clock())
+    return GitHubIds(comment.comment_id)
 
 
 def _answer(request: Request) -> str:

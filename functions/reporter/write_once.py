@@ -102,8 +102,9 @@ def _is_permanent(error: ServiceError, write: Write) -> bool:
         return False
     if isinstance(error, PermanentlyRejected):
         return True
-    # An App without the Checks permission is not worth three days of retries either.
-    return write.need.kind == "check" and isinstance(error, Rejected) and error.status in (403, 404)
+    # Nor is an App without the Checks permission worth three days of retries, or a comment that is deleted.
+    is_dispensable = write.need.kind in ("check", "reaction")
+    return is_dispensable and isinstance(error, Rejected) and error.status in (403, 404)
 
 
 def _after_failure(reporting: ReportContext, post: Post, error: ServiceError) -> Post:

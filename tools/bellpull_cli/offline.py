@@ -43,6 +43,8 @@ def parse(
         result |= {"options": command.options, "partial": command.partial}
         if command.pipelines:
             result["pipelines"] = command.pipelines
+        if command.only_failed:
+            result["only_failed"] = True
     print(json.dumps(result))
 
 

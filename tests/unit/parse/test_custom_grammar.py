@@ -67,7 +67,7 @@ def test_a_repository_s_own_commands(case):
     "a stage without its flag": ("!ci run Lint", "`--stage-list`", "!ci run --stage-list Lint"),
     "a near pipeline": ("!ci run docs,linxu --quick", "no pipeline `linxu`", "!ci run docs,linux --quick"),
     "no such pipeline": ("!ci run mac", "`linux` or `Windows` or `docs`", None),
-    "a pipeline where none goes": ("!ci reuse-pipeline docs", "not a flag", None),
+    "a pipeline where none goes": ("!ci allow docs", "not a flag", None),
 })
 def test_mistakes_against_a_repository_s_own_commands(case):
     body, cause, fix = case

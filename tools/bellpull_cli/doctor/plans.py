@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from wcmatch import glob
-
-from bellpull.config import Pipeline
+from bellpull.config import Pipeline, globs
 from bellpull.config.jobs import split_server
 from bellpull.config.templates import fill, name_variables, variables_in
 
 Role = Literal["job", "child job", "base job"]
-
-#: The flags with which the dispatcher matches branches.
-_GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.BRACE | glob.FORCEUNIX
 
 
 @dataclass(frozen=True)
@@ -58,18 +53,8 @@ def plans(repo: str, name: str, pipeline: Pipeline, default_branch: str | None) 
 
     If the pipeline applies to none of these, there is one plan with no base branch.
     """
-    patterns = [pattern + "**" if pattern.endswith("/") else pattern for pattern in pipeline.branches]
-    candidates = dict.fromkeys([default_branch, *filter(_names_one_branch, patterns)])
-    bases = [base for base in candidates if base and _applies_to(base, patterns)]
+    candidates = dict.fromkeys([default_branch, *filter(globs.is_plain_name, pipeline.branches)])
+    bases = [base for base in candidates if base and pipeline.is_for_base(base)]
     if not bases:
         return [Plan(repo, name, pipeline, None)]
     return [Plan(repo, name, pipeline, base) for base in bases]
-
-
-def _names_one_branch(pattern: str) -> bool:
-    return not pattern.startswith("!") and not glob.is_magic(pattern, flags=_GLOB_FLAGS & ~glob.NEGATE)
-
-
-def _applies_to(branch: str, patterns: list[str]) -> bool:
-    """Returns whether the patterns take the branch. A pipeline with no patterns takes every branch."""
-    return not patterns or glob.globmatch(branch, patterns, flags=_GLOB_FLAGS)

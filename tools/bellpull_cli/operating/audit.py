@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bellpull.config.model import SOLE_PIPELINE
 from bellpull.views.audit import AuditEntry
 
 from .output import print_listing, say, short_sha, to_the_minute
@@ -24,9 +25,13 @@ def _cells(entry: AuditEntry) -> list[object]:
         entry.by,
         entry.pull,
         short_sha(entry.commit),
-        entry.grantee,
+        entry.grantee or _named_pipelines(entry),
         entry.reason or _reused_passes(entry) or None,
     ]
+
+
+def _named_pipelines(entry: AuditEntry) -> str | None:
+    return ", ".join(entry.pipelines) if entry.pipelines != (SOLE_PIPELINE,) else None
 
 
 def _reused_passes(entry: AuditEntry) -> str:

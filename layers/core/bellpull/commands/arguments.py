@@ -5,13 +5,15 @@ import re
 from bellpull.commands import suggestions
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, OptionValue
-from bellpull.commands.grammar import Command, Grammar, Verb
+from bellpull.commands.grammar import FAILED, Command, Grammar, Verb
 from bellpull.commands.printing import usage
 from bellpull.commands.reader import MAX_LIST_CHARACTERS, Reader, list_too_long
 from bellpull.commands.syntax import normalize_name
 from bellpull.commands.validation import validate_command
 
 MAX_ARGUMENTS = 200
+#: This bounds the time that matching takes, and the size of the stored command.
+_MAX_PIPELINE_CHARACTERS = 5000
 _HELP = Command(verb="help")
 
 
@@ -21,14 +23,15 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
     verb = _read_verb(reader, grammar)
     if verb.name == "help":
         return _HELP
-    known_pipelines = {name.lower(): name for name in grammar.pipelines} if verb.takes_pipelines else {}
     all_flag_names = {flag.name for any_verb in grammar.verbs.values() for flag in any_verb.flags}
     options: dict[str, OptionValue] = {}
     pipelines: list[str] = []
+    only_failed = False
     previous_flag = None
     for _ in range(MAX_ARGUMENTS + 1):
         if reader.at_end() and not reader.enter_flag_line(all_flag_names):
-            command = Command(verb=verb.name, options=options, pipelines=tuple(dict.fromkeys(pipelines)))
+            names = tuple(dict.fromkeys(pipelines))
+            command = Command(verb=verb.name, options=options, pipelines=names, only_failed=only_failed)
             return validate_command(command, grammar)
 
         if typed := reader.read_flag():
@@ -37,8 +40,12 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
             flag = verb.flag(typed.name)
             if not flag:
                 raise suggestions.unknown_flag(typed.name, typed.has_equals, reader, verb, grammar)
+            suggestions.reject_name_after_text(reader, verb, flag, grammar)
             value = _read_value(reader, verb, flag, typed.has_equals)
-            options[flag.key] = _merge_values(flag, options.get(flag.key), value)
+            if flag is FAILED:
+                only_failed = True
+            else:
+                options[flag.key] = _merge_values(flag, options.get(flag.key), value)
             previous_flag = flag
             continue
 
@@ -46,10 +53,12 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
         word = reader.read_word()
         if word.lower() == "-h":
             return _HELP
-        names = word.lower().strip(",").split(",")
-        if not all(name in known_pipelines for name in names):
+        if grammar.pipelines and len(word) + sum(map(len, pipelines)) > _MAX_PIPELINE_CHARACTERS:
+            raise CommandError(f"A command's names may hold at most {_MAX_PIPELINE_CHARACTERS:,} characters.")
+        meant = {name: grammar.pipelines_matching([name]) for name in word.lower().strip(",").split(",")}
+        if not verb.takes_pipelines or not all(meant.values()):
             raise suggestions.stray_word(word, reader, verb, previous_flag, grammar)
-        pipelines += (known_pipelines[name] for name in names)
+        pipelines += (name if "*" in name else matched[0] for name, matched in meant.items())
         previous_flag = None
     raise CommandError(f"A command may have at most {MAX_ARGUMENTS} arguments.")
 

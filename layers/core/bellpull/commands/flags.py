@@ -4,8 +4,10 @@ A flag's parsing, its line in the help, the value that Jenkins receives and whet
 follow from its definition.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
+from bellpull.commands.wildcards import matches, matching, may_overlap
 from bellpull.value import Setting
 
 OptionValue = bool | int | str | tuple[str, ...]
@@ -28,11 +30,27 @@ class Rule(Setting):
     teams: tuple[str, ...] = ()
     users: tuple[str, ...] = ()
     label: str | None = None
+    #: A flag's rule with these patterns applies only when the flag is given a value that they match.
+    values: tuple[str, ...] = ()
 
     @property
     def names_people(self) -> bool:
         """Returns whether the rule limits who may act, as opposed to only asking for a label."""
         return bool(self.role or self.teams or self.users)
+
+    def applies_to(self, given: OptionValue, stages: Sequence[str] = ()) -> bool:
+        """Returns whether the rule guards this value of its flag, in any letter case.
+
+        A wildcard is guarded if it can select a guarded name: one of `stages` or, without those, any name.
+        """
+        if not self.values:
+            return True
+        guarded = [pattern.lower() for pattern in self.values]
+        items = [item.lower() for item in (given if isinstance(given, tuple) else (str(given),))]
+        if not stages:
+            return any(may_overlap(item, pattern) for item in items for pattern in guarded)
+        names = [name for name in map(str.lower, stages) if any(matches(glob, name) for glob in guarded)]
+        return any(any(matching(item, names)) for item in items)
 
 
 class Flag(Setting):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from bellpull.commands.aliases import AliasLine, alias_lines
 from bellpull.commands.arguments import read_command
 from bellpull.commands.errors import CommandError, two_commands
 from bellpull.commands.grammar import Command, Grammar
@@ -59,7 +60,8 @@ def _without_invisible_characters(text: str) -> list[str]:
 
 
 def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Command | None:
-    offsets = _prefix_offsets(text, grammar.prefix)
+    aliases = {line.number: line for line in alias_lines(text, grammar.aliases)}
+    offsets = _prefix_offsets(text, grammar.prefix) | {number: line.start for number, line in aliases.items()}
     if not offsets:
         _reject_mistyped_prefix(text.strip(), grammar)
         return None
@@ -67,7 +69,9 @@ def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Comm
     if not lines:
         return None
 
-    reader = Reader(text, offsets[min(lines)])
+    first, last = min(lines), max(lines)
+    expanded = _with_alias_expanded(text, aliases[first], grammar) if first in aliases else text
+    reader = Reader(expanded, offsets[first])
     try:
         command = read_command(reader, grammar)
     except CommandError:
@@ -75,9 +79,15 @@ def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Comm
             raise
         raise two_commands() from None
     # A later prefix starts a second command, unless it was read as part of a quoted value.
-    if offsets[max(lines)] > reader.position:
+    if last > first and offsets[last] + len(expanded) - len(text) >= reader.position:
         raise two_commands()
     return command
+
+
+def _with_alias_expanded(text: str, line: AliasLine, grammar: Grammar) -> str:
+    """Returns the text with the command in place of the alias, so that flags below it belong to it too."""
+    known_values = (*grammar.stages, *(choice for flag in grammar.run_flags for choice in flag.choices))
+    return f"{text[: line.start]}{grammar.prefix} {line.command(known_values)}{text[line.end :]}"
 
 
 def _prefix_offsets(text: str, prefix: str) -> dict[int, int]:

@@ -25,7 +25,8 @@ def usage(flag: Flag) -> str:
 def format_command(command: Command, prefix: str) -> str:
     """Returns the command in its standard form, ready to paste into a comment."""
     options = (_format_option(key, value) for key, value in command.options.items())
-    return " ".join([prefix, command.verb, *command.pipelines, *options])
+    failed = ["--failed"] if command.only_failed else []
+    return " ".join([prefix, command.verb, *command.pipelines, *failed, *options])
 
 
 def _format_option(key: str, value: OptionValue) -> str:

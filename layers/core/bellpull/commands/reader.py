@@ -224,7 +224,9 @@ class Reader:
         after_opening_quote = value[1:]
         unquoted = _quote_pattern(self._matching_quotes()).sub("", after_opening_quote)
         if unquoted != after_opening_quote:
-            fix = None if re.search(DASHES, unquoted) else self.corrected(f'"{unquoted}"')
+            # Letters that touch the closing quote, as in `"A, B"v`, may be a slip and no part of the value.
+            is_doubtful = re.search(DASHES, unquoted) or re.search(rf"\S[{DOUBLE_QUOTES}]\w+$", value)
+            fix = None if is_doubtful else self.corrected(f'"{unquoted}"')
             return CommandError("The quotes in {} do not enclose one whole value.", value, fix=fix)
 
         # Where the next line may be more of the value, closing the quote here would lose it.

@@ -7,7 +7,7 @@ from bellpull.commands.flags import Flag
 from bellpull.commands.grammar import Grammar, Verb
 from bellpull.commands.reader import Reader
 from bellpull.commands.similarity import likeliest, nearest
-from bellpull.commands.syntax import DASHES, normalize_name
+from bellpull.commands.syntax import DASHES, QUOTES, normalize_name
 
 #: These are other bots' words for our commands. They are suggested, but never obeyed.
 _SYNONYMS = {
@@ -41,11 +41,18 @@ def unknown_flag(name: str, equals: bool, reader: Reader, verb: Verb, grammar: G
     if owner := next((other for other in grammar.verbs.values() if other.flag(name)), None):
         return CommandError("{} is a flag of {}, not of {}.", f"--{name}", owner.name, verb.name)
     names = _flag_names(verb)
+    abbreviates_a_flag = any(other.startswith(name) for other in names)
+    if name in grammar.verbs and not abbreviates_a_flag:
+        return _other_command(name, reader, verb, grammar)
     if meant := reader.reread_as_one_of(names):
         return unknown_name("flag", f"--{name}", [f"--{meant}"], fix=reader.corrected(f"--{meant}"))
     # `--no-reuse-test` looks most like `--reuse-test`, and means the opposite.
     is_negative = _is_negative(name)
-    candidates = [other for other in names if other.startswith(name) or _is_negative(other) == is_negative]
+    candidates = [
+        other
+        for other in names
+        if other.startswith(name) or (_is_negative(other) == is_negative and _negates_alike(name, other))
+    ]
     similar = [f"--{other}" for other in likeliest(name, candidates)]
     fix = None
     if len(similar) == 1:
@@ -62,7 +69,16 @@ def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, gramma
         return CommandError("Write {} as {}.", word, f"--{flag}", fix=reader.corrected(f"--{flag}"))
     if rest == "\\":
         return CommandError("After {}, the command must go on directly below.", word)
-    if text_flag := next((flag for flag in verb.flags if flag.required and flag.value == "text"), None):
+    if normalize_name(word) in grammar.verbs and verb.name != "skip":
+        return _other_command(normalize_name(word), reader, verb, grammar)
+    text_flag = next((flag for flag in verb.flags if flag.required and flag.value == "text"), None)
+    if text_flag and _may_be_a_name(word, rest, grammar):
+        # Were it offered as the reason, a skip of one thing would become a skip of everything.
+        if grammar.pipelines:
+            return _unknown_pipeline(word, reader, grammar)
+        problem = "{} covers the whole pipeline, and cannot leave out only {}. A reason must follow {}."
+        return CommandError(problem, verb.name, word, f"--{text_flag.name}")
+    if text_flag:
         fix = reader.corrected(f"--{text_flag.name} {word}")
         return CommandError("{} must follow {}.", rest, f"--{text_flag.name}", fix=fix)
     if _COURTESY.fullmatch(rest):
@@ -81,11 +97,47 @@ def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, gramma
     return CommandError("{} is not a flag or its value. Put remarks on a line of their own.", word)
 
 
+def reject_name_after_text(reader: Reader, verb: Verb, flag: Flag, grammar: Grammar) -> None:
+    """Raises if a pipeline's name follows the quoted text of the flag that was just read.
+
+    Any correction of the quotes would take the name into the text, and so widen the command.
+    """
+    if flag.value != "text" or not verb.takes_pipelines or not grammar.pipelines:
+        return
+    line = reader.rest_of_line()
+    value = re.split(rf"\s{DASHES}\w", line)[0]
+    _opening, *quoted = re.split(f"[{QUOTES}]", value)
+    is_quoted = re.match(rf"[^\s=]++[\s=]++[{QUOTES}]", value)
+    words_after = quoted[-1].replace(",", " ").split()[:1] if is_quoted and len(quoted) > 1 else []
+    if quoted and quoted[-1][:1].isspace() and grammar.pipelines_matching(words_after):
+        raise CommandError("Put the pipeline {} before {}.", words_after[0], f"--{flag.name}")
+
+
+def _other_command(name: str, reader: Reader, verb: Verb, grammar: Grammar) -> CommandError:
+    """Returns the error for a command's name where a flag of `verb` should stand."""
+    if name == verb.name:
+        return CommandError("{} is given twice.", name, fix=reader.corrected(""))
+    _prefix, _verb, *arguments = reader.corrected("").split(maxsplit=2)
+    fix = " ".join([grammar.prefix, name, *arguments])
+    return CommandError("{} is a command of its own, and no part of {}.", name, verb.name, fix=fix)
+
+
+def _may_be_a_name(word: str, rest_of_line: str, grammar: Grammar) -> bool:
+    """Returns whether a word may be meant as a pipeline or a stage, and not as the start of a remark."""
+    if word[0] in QUOTES:
+        return False
+    stands_alone = not Reader(rest_of_line, len(word)).at_value()
+    names = word.strip(",").split(",")
+    is_like_a_name = any(likeliest(name, grammar.pipelines) or name in grammar.stages for name in names[:5])
+    return stands_alone or is_like_a_name or "*" in word
+
+
 def _unknown_pipeline(word: str, reader: Reader, grammar: Grammar) -> CommandError:
     """Returns the error for the first of the comma-separated names in `word` that is not a pipeline."""
-    known = {name.lower() for name in grammar.pipelines}
     names = word.strip(",").split(",")
-    wrong = next(name for name in names if name.lower() not in known)
+    wrong = next(name for name in names if not grammar.pipelines_matching([name]))
+    if "*" in wrong:
+        return CommandError("No pipeline matches {}.", wrong)
     similar = likeliest(normalize_name(wrong), grammar.pipelines)
     fix = None
     if len(similar) == 1:
@@ -95,6 +147,15 @@ def _unknown_pipeline(word: str, reader: Reader, grammar: Grammar) -> CommandErr
 
 def _flag_names(verb: Verb) -> list[str]:
     return [*(flag.name for flag in verb.flags), "help"]
+
+
+def _negates_alike(flag_name: str, other: str) -> bool:
+    """Returns False for two flags that have nothing in common but a word such as `disable`."""
+    first_word, _, rest = flag_name.partition("-")
+    other_first_word, _, other_rest = other.partition("-")
+    if not rest or not _is_negation(first_word) or other_first_word not in _NEGATIONS:
+        return True
+    return bool(nearest(rest, [other_rest]))
 
 
 def _is_negative(flag_name: str) -> bool:

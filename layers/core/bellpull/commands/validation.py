@@ -7,6 +7,7 @@ from bellpull.commands.flags import Flag, OptionValue
 from bellpull.commands.grammar import Command, Grammar
 from bellpull.commands.printing import format_command, usage
 from bellpull.commands.similarity import likeliest, nearest
+from bellpull.commands.wildcards import matching
 
 #: One list may hold this many wildcards. Each costs a search of every stage that the repository lists.
 MAX_WILDCARDS = 200
@@ -84,19 +85,4 @@ def _corrected_items(
 
 @lru_cache(maxsize=2 * MAX_WILDCARDS)  # Each correction reads the same list again.
 def _matches_any(pattern: str, names: tuple[str, ...]) -> bool:
-    """Returns whether the pattern, in which only `*` is special, matches any of the names.
-
-    A comment chooses the pattern, so it is not made into a regular expression, which could take very long.
-    """
-    prefix, *middle, suffix = pattern.split("*")
-    parts = list(filter(None, middle))
-    for name in names:
-        if name.startswith(prefix) and name.endswith(suffix):
-            position, end = len(prefix), len(name) - len(suffix)
-            for part in parts:
-                if (position := name.find(part, position, end)) < 0:
-                    break
-                position += len(part)
-            if 0 <= position <= end:
-                return True
-    return False
+    return any(matching(pattern, names))

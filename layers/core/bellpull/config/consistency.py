@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 from bellpull.commands.flags import BUILT_IN_FLAGS, Flag, Rule
 from bellpull.commands.grammar import VERBS
 from bellpull.commands.similarity import nearest
+from bellpull.config import globs
+from bellpull.config.alias_checks import alias_mistakes
 from bellpull.config.limits import MAX_PIPELINES, MAX_PLAN_BYTES, plan_bytes
 from bellpull.config.mistakes import KeyPath, Mistake
-from bellpull.config.model import Config, Repo
+from bellpull.config.model import SOLE_PIPELINE, Config, Repo
 from bellpull.config.pipeline import Pipeline
 from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
 
@@ -54,27 +57,50 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
     for verb, rule in repo.access.items():
         if verb not in restricted_verbs:
             yield Mistake((*path, "access", verb), f"must be one of: {', '.join(restricted_verbs)}")
+        if rule.values:
+            yield Mistake((*path, "access", verb, "values"), "belongs to the access rule of a flag. Move it")
         yield from _check_rule(rule, (*path, "access", verb))
     for flag in repo.flags.values():
         yield from _check_flag(flag, repo, (*path, "flags", flag.name))
     yield from _check_size(repo, path)
-    contexts: list[str] = []
+    yield from alias_mistakes(repo.grammar, (*path, "aliases"))
+    yield from _check_contexts(repo, path)
     for key, pipeline in repo.pipelines.items():
         pipeline_path = (*path, "pipelines", key)
         if pipeline.server not in config.jenkins:
             yield Mistake(
                 (*pipeline_path, "server"), f"must name a server under [jenkins]: {', '.join(config.jenkins)}"
             )
-        context = pipeline.context.replace("{pipeline}", key).lower()
-        if context in contexts:
-            yield Mistake((*pipeline_path, "context"), "is another pipeline's too. Give each its own")
-        contexts.append(context)
+        if pipeline.pool is not None and pipeline.pool not in config.pools:
+            pools = ", ".join(config.pools) or "there is none yet"
+            yield Mistake((*pipeline_path, "pool"), f"must name a table under [pools]: {pools}")
+        if pipeline.when == "named" and list(repo.pipelines) == [SOLE_PIPELINE]:
+            advice = (
+                'is "named", but the pipeline has no name. Use "asked", or put the job under pipelines.NAME'
+            )
+            yield Mistake((*pipeline_path, "when"), advice)
+        if not all(label.strip() for label in pipeline.labels):
+            yield Mistake((*pipeline_path, "labels"), "holds an empty label. Remove it")
         if pipeline.infrastructure_retries and not repo.infrastructure:
             yield Mistake(
                 (*pipeline_path, "infrastructure_retries"), "has no effect. Set infrastructure as well"
             )
         yield from _check_kind(pipeline, pipeline_path)
         yield from _check_templates(pipeline, repo, pipeline_path)
+
+
+def _check_contexts(repo: Repo, path: KeyPath) -> Iterator[Mistake]:
+    """Pipelines may share a context only if no base branch has both. The dispatcher checks that again."""
+    contexts = {key: one.context.replace("{pipeline}", key).lower() for key, one in repo.pipelines.items()}
+    for first, second in combinations(list(repo.pipelines)[:MAX_PIPELINES], 2):
+        if contexts[first] != contexts[second]:
+            continue
+        key = (*path, "pipelines", second, "context")
+        branches = repo.pipelines[first].branches, repo.pipelines[second].branches
+        if not all(branches):
+            yield Mistake(key, "is another pipeline's too. Give each its own, or branches of its own")
+        elif branch := globs.common_name(*branches):
+            yield Mistake(key, f"is that of {first} too, and both apply to a branch such as {branch}")
 
 
 def _check_kind(pipeline: Pipeline, path: KeyPath) -> Iterator[Mistake]:
@@ -117,6 +143,8 @@ def _check_flag(flag: Flag, repo: Repo, path: KeyPath) -> Iterator[Mistake]:
             yield Mistake((*path, "partial"), "must be true or false, because a switch has no values")
         elif flag.choices and not set(flag.partial) <= set(flag.choices):
             yield Mistake((*path, "partial"), f"must hold only its choices: {', '.join(flag.choices)}")
+    if flag.value == "switch" and flag.access and flag.access.values:
+        yield Mistake((*path, "access", "values"), "can match nothing, because a switch has no values")
     yield from _check_rule(flag.access, (*path, "access"))
 
 

@@ -12,7 +12,7 @@ from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.similarity import nearest
 from bellpull.config.consistency import inconsistencies
 from bellpull.config.mistakes import KeyPath, Mistake
-from bellpull.config.model import Config, GitHub, Repo, ReusePipeline, Server
+from bellpull.config.model import Config, GitHub, Pool, Repo, ReusePipeline, Server
 from bellpull.config.pipeline import Pipeline
 from bellpull.config.shorthand import expand
 from bellpull.config_file import ConfigError
@@ -27,7 +27,11 @@ _EXPECTED_BY_ERROR_TYPE = {
     "dict": "a table",
     "model": "a table",
 }
-_EXAMPLES = {"jenkins": "[jenkins.main] with a url", "repos": '[repos."owner/name"] with a job'}
+_EXAMPLES = {
+    "jenkins": "[jenkins.main] with a url",
+    "repos": '[repos."owner/name"] with a job',
+    "max_concurrent": "max_concurrent = 4, or another number",
+}
 #: A repository's table may hold these keys, which are gone once the shorthand has been expanded.
 _FLAG_SHORTHAND = ("flag_set", "drop_flags")
 #: This gives each table's model by its path, without the names that the user chose, such as a repository's.
@@ -35,6 +39,7 @@ _TABLES: dict[str, type[Setting]] = {
     "": Config,
     "github": GitHub,
     "jenkins": Server,
+    "pools": Pool,
     "repos": Repo,
     "repos.access": Rule,
     "repos.reuse_pipeline": ReusePipeline,

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from bellpull.commands.aliases import Alias
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar
 from bellpull.config import field_types
@@ -72,6 +73,15 @@ class Server(Setting):
     )
 
 
+class Pool(Setting):
+    """A cap that several pipelines share, under `[pools.NAME]`."""
+
+    max_concurrent: int = Field(
+        ge=1,
+        description="At most this many builds run in the pool at one time, across all repositories.",
+    )
+
+
 class ReusePipeline(Setting):
     """A repository's limits on the `reuse-pipeline` command."""
 
@@ -95,6 +105,17 @@ class Repo(Setting):
         ),
     )
     prefix: Prefix = Field(default="/bot", description="Every command starts with this word.")
+    aliases: dict[str, str] = Field(
+        default={},
+        description="This table maps [phrases of your own](commands.md#aliases) to commands.",
+    )
+    style: Literal["classic", "compact"] = Field(
+        default="classic",
+        description=(
+            "`classic` replies have the lines that scripts parse. [`compact`](commands.md#the-compact-style)"
+            " ones are fewer, and in plain words."
+        ),
+    )
     label: Label = Field(
         default="PR_Github",
         description="Replies put this word before a command's number, as in `PR_Github #12`.",
@@ -134,6 +155,13 @@ class Repo(Setting):
         description="If true, a push or a change of base branch kills the builds that it makes outdated.",
     )
     kill_on_close: bool = Field(default=True, description="If true, closing a pull request kills its builds.")
+    parallel_partial_runs: bool = Field(
+        default=False,
+        description=(
+            "If true, a partial run goes on [beside the others](workflow.md#partial-runs-side-by-side) of its"
+            " commit, and kills only one that has the same flags."
+        ),
+    )
     auto_run: bool = Field(
         default=False,
         description=(
@@ -201,7 +229,15 @@ class Repo(Setting):
     def grammar(self) -> Grammar:
         """Returns the grammar by which this repository's comments are parsed."""
         names = tuple(self.pipelines) if list(self.pipelines) != [SOLE_PIPELINE] else ()
-        return Grammar(self.prefix, tuple(self.flags.values()), self.stages, names)
+        aliases = tuple(Alias(phrase, command) for phrase, command in self.aliases.items())
+        return Grammar(self.prefix, tuple(self.flags.values()), self.stages, names, aliases)
+
+    @cached_property
+    def starting_labels(self) -> frozenset[str]:
+        """Returns the labels, in lower case, whose addition to a pull request can start a run."""
+        automatic = [pipeline for pipeline in self.pipelines.values() if pipeline.when == "auto"]
+        labels = (label.lower() for pipeline in automatic for label in pipeline.labels)
+        return frozenset(labels if self.auto_run else ())
 
     @cached_property
     def ineffective_flags(self) -> tuple[str, ...]:
@@ -240,6 +276,7 @@ class Config(Setting):
     )
     github: GitHub = GitHub()
     jenkins: dict[Name, Server]
+    pools: dict[Name, Pool] = {}
     #: The keys are `owner/name` in lower case.
     repos: dict[str, Repo]
 

@@ -1,10 +1,12 @@
 """The settings of one pipeline, with their defaults. Each `description` is the entry in the manual."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bellpull.commands.flags import Flag
+from bellpull.config import globs
 from bellpull.config.field_types import JobPath, Pattern, StatusContext
 from bellpull.config.templates import DEFAULT_PARAMETERS, variables_in, variables_used_by
 from bellpull.value import Setting
@@ -60,6 +62,17 @@ class Pipeline(Setting):
             " default `BOT_*` parameters, except for `BOT_RUN_ID`."
         ),
     )
+    when: Literal["auto", "asked", "named"] = Field(
+        default="auto",
+        description=(
+            "This says [what starts the pipeline](workflow.md#which-pipelines-run): `auto` for any run,"
+            " `asked` for any run that is not automatic, and `named` for only a command that names it."
+        ),
+    )
+    labels: tuple[str, ...] = Field(
+        default=(),
+        description="If this is set, the pipeline runs only for a pull request with one of these labels.",
+    )
     branches: tuple[str, ...] = Field(
         default=(),
         description=(
@@ -76,7 +89,8 @@ class Pipeline(Setting):
         default=True,
         description=(
             "If true, the pipeline runs in the merge queue, and its status passes without a build when a"
-            " pull request touches none of its `paths`."
+            " pull request touches none of its `paths`. The default is false for a pipeline that has"
+            " `labels`, or runs only when it is named."
         ),
     )
     unstable_passes: bool = Field(
@@ -125,6 +139,10 @@ class Pipeline(Setting):
         ge=1,
         description="If this is set, at most this many of the pipeline's builds run at one time.",
     )
+    pool: str | None = Field(
+        default=None,
+        description="The pipeline's builds count toward the cap of this [pool](workflow.md#pools).",
+    )
     infrastructure_retries: int = Field(
         default=0,
         ge=0,
@@ -152,6 +170,21 @@ class Pipeline(Setting):
         default=24, gt=0, description="A run may wait this long for its build to start."
     )
     timeout_hours: float = Field(default=48, gt=0, description="A build may run for this long.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _optional_unless_it_always_runs(cls, table: Any) -> Any:
+        """Branch protection would wait for ever for a status that most pull requests never get."""
+        if isinstance(table, dict) and (table.get("when") == "named" or table.get("labels")):
+            return {"required": False} | table
+        return table
+
+    def is_for_base(self, branch: str) -> bool:
+        return not self.branches or globs.matches(branch, self.branches)
+
+    def is_for_labels(self, labels: Iterable[str]) -> bool:
+        """Returns whether a pull request with these labels may run the pipeline."""
+        return not self.labels or not set(map(str.lower, self.labels)).isdisjoint(map(str.lower, labels))
 
     @property
     def is_multibranch(self) -> bool:

@@ -42,7 +42,7 @@ class JobContext:
         self._slot_queues: dict[Key, SlotQueue] = {}
 
     def save(self, request: Request, before: Run, after: Run) -> Request:
-        if before.phase != after.phase:
+        if (before.phase, before.wait_reason) != (after.phase, after.wait_reason):
             self._slot_queues.clear()
         self.changed[request.key] = save_run(self.services, request, before, after)
         return self.changed[request.key]
@@ -56,7 +56,7 @@ class JobContext:
         return self.save(request, run, run)
 
     def slot_queue(self, request: Request, run: Run) -> SlotQueue:
-        """Returns the queue of the run's pipeline. It is read once for all the runs that wait in it."""
+        """Returns the run's queue for slots. It is read once for all the runs that wait in it."""
         blank = SlotQueue.of(request, run)
         if blank.key not in self._slot_queues:
             self._slot_queues[blank.key] = self.services.store.load(blank)

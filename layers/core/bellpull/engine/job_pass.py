@@ -129,9 +129,10 @@ def _take_step(
 
 
 def _must_queue_for_a_slot(context: JobContext, request: Request, run: Run) -> bool:
-    if run.phase != "waiting" or run.cancel or not run.plan.max_concurrent:
+    if run.phase != "waiting" or run.cancel or not run.plan.is_capped:
         return False
-    return not context.slot_queue(request, run).has(run)
+    queue = context.slot_queue(request, run)
+    return not queue.has(run) and not queue.is_full
 
 
 def _act(context: JobContext, request: Request, run: Run, action: step.Action) -> Request:

@@ -14,6 +14,7 @@ from bellpull.jenkins.kinds.base import CheckedJob
 from bellpull.jenkins.kinds.multibranch import BranchJobMissing
 from bellpull.records.request import Request
 from bellpull.records.run import Run
+from bellpull.records.slot_queue import cap_for
 from bellpull.rules import step
 from bellpull.rules.parameters import parameters, parameters_carrying_reuse
 from bellpull.rules.reuse import abridged
@@ -25,8 +26,8 @@ _REUSED_NAME_BYTES = 16_000
 
 def start_build(context: JobContext, request: Request, run: Run) -> Request:
     """Starts the build if its turn has come. Otherwise the run goes on waiting, for a later tick."""
-    cap = run.plan.max_concurrent
-    if cap and not context.slot_queue(request, run).has_free_slot_for(run, cap):
+    cap = cap_for(run.plan, context.services.config)
+    if run.plan.is_capped and not context.slot_queue(request, run).may_start(run, cap):
         return context.save_if_changed(request, run, run.replace(wait_reason=step.WAITING_FOR_SLOT))
     is_ready, reuse = reuse_for(context.services, request, run)
     if not is_ready or not context.deadline.leaves(SECONDS_TO_START):
@@ -48,7 +49,8 @@ def start_build(context: JobContext, request: Request, run: Run) -> Request:
         context.health.note_success()
         return wait_for_job(context, request, run)
     except ServiceError as error:
-        after, _ = step.step(run, context.health.note_error(error), context.clock())
+        # The run's turn has come, so what it waits for is no longer a slot.
+        after, _ = step.step(run.replace(wait_reason=None), context.health.note_error(error), context.clock())
         return context.save_if_changed(request, run, after)
     context.health.note_success()
     if reason := reason_to_hold_fork(context, request, run):

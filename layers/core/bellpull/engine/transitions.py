@@ -1,12 +1,13 @@
 """Saves a run's change in the table, in one transaction with all that must change with it."""
 
 import threading
+from contextlib import AbstractContextManager, nullcontext
 
 from bellpull.aws.store import MAX_TRIES, Conflict
 from bellpull.records.base import Record
 from bellpull.records.request import Request
 from bellpull.records.run import Run
-from bellpull.records.slot_queue import SlotQueue
+from bellpull.records.slot_queue import SlotQueue, cap_for
 from bellpull.records.stage_results import StageResults
 from bellpull.rules import step
 from bellpull.services import Services
@@ -14,10 +15,12 @@ from bellpull.telemetry import emit_metric, logger
 
 #: A request's runs move in many threads. They take turns to write it, or most of their writes would conflict.
 _WRITE_LOCKS = [threading.RLock() for _ in range(64)]
+#: So do the threads that write to one pool's queue. This lock is always taken after the request's.
+_POOL_LOCKS = [threading.RLock() for _ in range(16)]
 
 
 class StaleDecision(Exception):
-    """The run, or its pipeline's queue for slots, has changed since the decision was made."""
+    """The run, or its queue for slots, has changed since the decision was made."""
 
 
 def save_run(services: Services, request: Request, before: Run, after: Run, *others: Record) -> Request:
@@ -26,7 +29,7 @@ def save_run(services: Services, request: Request, before: Run, after: Run, *oth
     The reporter and the other pipelines write to the same request, so after a conflict this tries again.
     It raises `StaleDecision` if this very run has changed, and `Conflict` if `others` must be read again.
     """
-    with _WRITE_LOCKS[hash(request.key) % len(_WRITE_LOCKS)]:
+    with _WRITE_LOCKS[hash(request.key) % len(_WRITE_LOCKS)], _pool_lock(before):
         for _ in range(MAX_TRIES):
             changed = request.with_run(after, services.clock())
             try:
@@ -50,6 +53,10 @@ def end_without_details(services: Services, request: Request, run: Run) -> Reque
     return save_run(services, request, run, step.after_collection(run, services.clock()), stage_results)
 
 
+def _pool_lock(run: Run) -> AbstractContextManager[object]:
+    return _POOL_LOCKS[hash(run.plan.pool) % len(_POOL_LOCKS)] if run.plan.pool else nullcontext()
+
+
 def _rebased(before: Run, after: Run, current: Run) -> tuple[Run, Run]:
     """Returns the same change, made to the run as it is now stored."""
     if current == before:
@@ -61,9 +68,8 @@ def _rebased(before: Run, after: Run, current: Run) -> tuple[Run, Run]:
 
 
 def _slot_changes(services: Services, request: Request, before: Run, after: Run) -> list[SlotQueue]:
-    """Returns the pipeline's queue for slots if the run joins it, takes a slot or gives one up."""
-    cap = before.plan.max_concurrent
-    if not cap:
+    """Returns the run's queue for slots if the run's ticket changes, as when it takes or gives up a slot."""
+    if not before.plan.is_capped:
         return []
     takes_slot = before.phase == "waiting" and after.phase == "triggering"
     gives_up_slot = _gives_up_slot(before, after)
@@ -75,8 +81,9 @@ def _slot_changes(services: Services, request: Request, before: Run, after: Run)
         return [queue.without(before)] if queue.has(before) else []
     joined = queue.with_waiting(request, before)
     if not takes_slot:
+        joined = joined.with_stalled(after, after.wait_reason not in (None, step.WAITING_FOR_SLOT))
         return [joined] if joined != queue else []
-    if not joined.has_free_slot_for(before, cap):
+    if not joined.may_start(before, cap_for(before.plan, services.config)):
         raise StaleDecision
     return [joined.with_holder(before)]
 

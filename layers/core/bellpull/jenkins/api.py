@@ -78,7 +78,10 @@ class Jenkins:
 
     def link(self, job: str, number: int) -> str:
         """Returns the address at which people open the build."""
-        return f"{self.server.public_url or self.server.url}{job_path(job)}/{number}/"
+        return f"{self.job_url(job)}{number}/"
+
+    def job_url(self, job: str) -> str:
+        return f"{self.server.public_url or self.server.url}{job_path(job)}/"
 
     def job(self, job: str) -> models.Job:
         return self.get(f"{job_path(job)}/api/json", models.Job, tree=models.JOB_TREE)

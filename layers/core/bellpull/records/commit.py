@@ -70,6 +70,8 @@ class Commit(Record):
     last_subject: str | None = None
     #: The keys are status contexts in lower case.
     published: dict[str, PublishedStatus] = {}
+    #: The compact check runs that show a failure: the `external_id` of each, by its lower-case context.
+    failed_checks: dict[str, str] = {}
     #: Whether the statuses must be worked out again.
     stale: bool = False
     retry: Retry | None = None
@@ -105,6 +107,15 @@ class Commit(Record):
             if published and published.state == "refused":
                 return published.refusal or "other"
         return None
+
+    def failed_checks_of(self, request: Request) -> tuple[str, ...]:
+        """Returns those of the request's pipelines that have a compact check run which shows a failure."""
+        return tuple(run.pipeline for run in request.runs if run.plan.context.lower() in self.failed_checks)
+
+    def without_failed_check(self, context: str) -> Self:
+        return self.replace(
+            failed_checks={key: one for key, one in self.failed_checks.items() if key != context}
+        )
 
     def abandoned(self) -> Self:
         """Returns the commit with its retries given up.

@@ -34,6 +34,7 @@ class Plan(Value):
     rerun_stage: str = "Rerun Report"
     rerun_artifact: str = "rerun_report.html"
     max_concurrent: int | None = None
+    pool: str | None = None
     infrastructure_retries: int = 0
     flaky_retries: int = 0
     stage_poll_seconds: float | None = None
@@ -41,6 +42,13 @@ class Plan(Value):
     timeout_hours: float = 48
     #: The multibranch project, if there is one. `job` is then its job for the pull request or branch.
     project: str | None = None
+    #: The job's page. A compact status links to it until there is a build, and is not rewritten for one.
+    job_url: str | None = None
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether a run needs a slot, of its pipeline or of its pool."""
+        return bool(self.max_concurrent or self.pool)
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> Self:

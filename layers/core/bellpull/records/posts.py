@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from bellpull.messages import Commented
 from bellpull.records import writes
 from bellpull.records.base import is_due
 from bellpull.records.run import Run
@@ -34,6 +35,8 @@ class ReplyKind(StrEnum):
     #: The only reply to a request that starts nothing, such as `help` or a refused command.
     ANSWER = "answer"
     ACKNOWLEDGEMENT = "ack"
+    #: In the compact style, a reaction to the command takes the acknowledgement's place.
+    REACTION = "reaction"
     #: The comment that reports the request's first failure while the rest runs on.
     NOTICE = "notice"
     #: The comment that says how the request ended.
@@ -99,6 +102,17 @@ def _is_accepted_command(request: Request) -> bool:
     return request.state == "accepted" and not request.automatic
 
 
+def _needs_acknowledgement(request: Request) -> bool:
+    return _is_accepted_command(request) and not request.compact
+
+
+def _needs_reaction(request: Request) -> bool:
+    """A button has no comment to react to, and once the verdict is posted a reaction adds nothing."""
+    if not request.compact or not isinstance(request.trigger, Commented):
+        return False
+    return _is_accepted_command(request) and not request.post(ReplyKind.CLOSING).settled
+
+
 def _has_failure_to_tell_early(request: Request) -> bool:
     if not request.with_notice or not request.is_under_way:
         return False
@@ -135,7 +149,15 @@ def _went_wrong(run: Run) -> bool:
 
 def _has_check_run(request: Request, run: Run) -> bool:
     """A run with no ids was never meant for Jenkins, as with a skip, and so has nothing to report."""
-    return request.state == "accepted" and request.with_checks and bool(run.ids)
+    if request.state != "accepted" or not request.with_checks or not run.ids:
+        return False
+    if not request.compact:
+        return True
+    # A compact check run reports a failure. A pass writes only to take back the failure of an earlier run.
+    takes_back_failure = (
+        run.phase == "ended" and run.progress == "passed" and run.pipeline in request.replaces_checks
+    )
+    return not request.partial and (run.has_ended_badly or takes_back_failure)
 
 
 def _has_check_run_to_update(request: Request, run: Run) -> bool:
@@ -162,10 +184,14 @@ POST_RULES: dict[PostKind, _OncePerRequest | _OncePerRun] = {
         need=writes.ESSENTIAL_COMMENT,
     ),
     ReplyKind.ACKNOWLEDGEMENT: _OncePerRequest(
-        is_due=_is_accepted_command,
+        is_due=_needs_acknowledgement,
         need=writes.ACKNOWLEDGEMENT,
         merges_into=ReplyKind.CLOSING,
         foldable=True,
+    ),
+    ReplyKind.REACTION: _OncePerRequest(
+        is_due=_needs_reaction,
+        need=writes.REACTION,
     ),
     ReplyKind.NOTICE: _OncePerRequest(
         is_due=_has_failure_to_tell_early,
@@ -231,7 +257,8 @@ def awaits_early_failure(request: Request, run: Run) -> bool:
         return True
     opening = request.post(PostId(CheckKind.OPENING, run.pipeline).name)
     update = request.post(PostId(CheckKind.UPDATE, run.pipeline).name)
-    return request.with_checks and opening.state != "dropped" and not update.settled
+    has_open_check_run = request.with_checks and not request.compact and opening.state != "dropped"
+    return has_open_check_run and not update.settled
 
 
 def need_of(request: Request, post: PostId) -> WriteNeed:

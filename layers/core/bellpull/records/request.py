@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from bellpull.commands.grammar import Command
+from bellpull.config.model import SOLE_PIPELINE
 from bellpull.messages import Commented, Key, MergeGroupChanged, PullChanged, RepoRef, Trigger
 from bellpull.records.base import Rank, Record, Retry
 from bellpull.records.observations import Fault, Job
@@ -85,8 +86,12 @@ class Request(Record):
     #: Why a kill is unconfirmed, or left a build running: the first few jobs concerned, each with its fault.
     kill_faults: tuple[tuple[Job, Fault], ...] = ()
 
+    #: Whether its replies, statuses and check runs are in the compact style.
+    compact: bool = False
     #: Whether its runs get check runs.
     with_checks: bool = False
+    #: In the compact style, the pipelines whose check run on this commit shows an earlier failure.
+    replaces_checks: tuple[str, ...] = ()
     #: Whether a comment is to report its first failure while the rest runs on.
     with_notice: bool = False
     #: The value that `progress` had when the reporter last worked out the commit's statuses.
@@ -122,6 +127,13 @@ class Request(Record):
     def partial(self) -> bool:
         """Whether it is a partial run, which tests only some things and so sets no required status."""
         return self.command is not None and self.command.partial
+
+    @property
+    def names_pipelines(self) -> bool:
+        """Whether its verdicts say which pipeline each is for. A classic one has the job's name above it."""
+        return len(self.runs) > 1 or (
+            self.compact and any(run.pipeline != SOLE_PIPELINE for run in self.runs)
+        )
 
     @property
     def automatic(self) -> bool:

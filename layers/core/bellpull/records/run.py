@@ -169,7 +169,7 @@ class Run(Value):
     since: float
     #: The run is not triggered before this time: an automatic run's delay, or the back-off after a trigger.
     not_before: float = 0
-    #: Why there is no build yet, in words for people.
+    #: Why there is no build yet, in words for people. For a held run, what would start one.
     wait_reason: str | None = None
     #: Since when a multibranch project has lacked the run's job, and when a scan for it was asked for.
     job_missing_since: float | None = None

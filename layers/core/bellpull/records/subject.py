@@ -1,6 +1,6 @@
 """What is known of one pull request or merge group. Its size does not grow with its history."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, Self
 
 from bellpull.messages import Key, PullChanged
@@ -111,6 +111,10 @@ class Subject(Record):
     auto: Literal["unknown", "due", "held", "done"] = "unknown"
     #: The pipelines that a command has named for this head, which its automatic run must leave alone.
     commanded: tuple[str, ...] = ()
+    #: The labels in lower case, or None if they have not been read.
+    labels: tuple[str, ...] | None = None
+    #: Those of them that are new, and whose automatic run has yet to be decided.
+    added_labels: tuple[str, ...] = ()
 
     #: The ids of the live requests, which are those with a run that may not have ended.
     live: tuple[str, ...] = ()
@@ -132,6 +136,10 @@ class Subject(Record):
     def awaits_auto_run(self) -> bool:
         return self.auto == "due" and self.open and not self.draft
 
+    def awaits_label_run(self, starting_labels: Collection[str]) -> bool:
+        """Returns whether one of these labels, which can start a run, has just been added."""
+        return self.open and not self.draft and any(label in starting_labels for label in self.added_labels)
+
     def agrees_with(self, pull: Pull) -> bool:
         """Returns whether a read shows the head, the base and the state that are on record."""
         known = (self.head.sha, self.base, self.open, self.draft)
@@ -150,7 +158,7 @@ class Subject(Record):
         # A held head is judged again, since its webhook may name the pusher who was unknown before.
         is_undecided = self.auto in ("unknown", "held")
         is_due = (needs_new_run and not is_first_read) or (is_undecided and _calls_for_run(event, pull))
-        return self.replace(
+        return self._with_labels(pull, event).replace(
             open=pull.open,
             draft=pull.draft,
             head=self.head.after(pull, event),
@@ -160,6 +168,18 @@ class Subject(Record):
             auto="due" if is_due else self.auto,
             commanded=() if needs_new_run else self.commanded,
         )
+
+    def _with_labels(self, pull: Pull, event: PullChanged | None) -> Self:
+        if pull.updated_at < self.updated_at:
+            return self  # A label that a stale read lacks would seem to be added again by the next one.
+        labels = {label.lower() for label in pull.labels}
+        if self.labels is not None:
+            added = labels.difference(self.labels).union(self.added_labels)
+        elif event and event.action == "labeled" and event.label:
+            added = {event.label.lower()}
+        else:
+            added = set()
+        return self.replace(labels=tuple(sorted(labels)), added_labels=tuple(sorted(added & labels)))
 
     def _needs_new_run(self, pull: Pull) -> bool:
         was_pushed = pull.head != self.head.sha
@@ -234,7 +254,7 @@ def _calls_for_run(event: PullChanged | None, pull: Pull) -> bool:
     """Returns whether a webhook says that the present head was opened, pushed, reopened or made ready."""
     if not event or event.head != pull.head:
         return False
-    return event.action not in ("closed", "edited", "noticed")
+    return event.action in ("opened", "synchronize", "reopened", "ready_for_review")
 
 
 def _result_of(request: Request, run: Run) -> FullRunResult | None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 from bellpull.records.base import HOUR
 
 #: `fold` is the minimising of outdated comments.
-WriteKind = Literal["comment", "status", "check", "fold"]
+WriteKind = Literal["comment", "status", "check", "fold", "reaction"]
 
 #: The most important comes first.
 #:
@@ -13,7 +13,7 @@ WriteKind = Literal["comment", "status", "check", "fold"]
 #: - `final-status`: a final status.
 #: - `result`: a closing comment, a single reply, or the completion of a check run that was opened.
 #: - `correction`: a `pending` that replaces the failure of an earlier run.
-#: - `acknowledgement`: the first comment of a command.
+#: - `acknowledgement`: the first comment of a command, or the reaction to it.
 #: - `progress`: a run's first `pending`, word of a failure before the run's end, or the report of a run whose
 #:   check run was never opened.
 #: - `cosmetic`: a second `pending`, opening a check run, or folding.
@@ -49,6 +49,7 @@ class WriteNeed(NamedTuple):
 FINAL_STATUS = WriteNeed("status", "final-status")
 ESSENTIAL_COMMENT = WriteNeed("comment", "result")
 ACKNOWLEDGEMENT = WriteNeed("comment", "acknowledgement")
+REACTION = WriteNeed("reaction", "acknowledgement")
 EARLY_NOTICE = WriteNeed("comment", "progress")
 OPENING_A_CHECK = WriteNeed("check", "cosmetic")
 UPDATING_A_CHECK = WriteNeed("check", "progress")

@@ -3,10 +3,12 @@
 A `paste` argument is a command that the reply offers, ready to be pasted into a new comment.
 """
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bellpull.commands.errors import CommandError
 from bellpull.commands.flags import Flag, Rule
+from bellpull.config import Pipeline
 from bellpull.config.model import SOLE_PIPELINE
 from bellpull.records.request import Request
 from bellpull.records.run import Evidence, FullRunResult
@@ -33,8 +35,27 @@ def not_permitted(login: str, what: str, rule: Rule, contact: str | None) -> str
     )
 
 
-def needs_label(what: str, label: str) -> str:
-    return _refused(f"{code(what)} needs the label {code(label)} on this pull request.")
+def needs_label(what: str, label: str, values: Sequence[str] = ()) -> str:
+    which = f" with a value that may match {' or '.join(map(code, values))}" if values else ""
+    return _refused(f"{code(what)}{which} needs the label {code(label)} on this pull request.")
+
+
+def pipeline_needs_label(pipeline: str, labels: Sequence[str]) -> str:
+    name = "The pipeline" if pipeline == SOLE_PIPELINE else code(pipeline)
+    return _refused(f"{name} runs only for a pull request with the label {' or '.join(map(code, labels))}.")
+
+
+def names_needed(pipelines: Sequence[str]) -> str:
+    return _refused(f"Name the pipelines that you mean: {', '.join(map(code, pipelines))}.")
+
+
+def nothing_failed(sha: str, is_among_named: bool) -> str:
+    which = "None of those pipelines" if is_among_named else "No pipeline"
+    return _refused(f"{which} has failed on `{sha[:7]}`, so `--failed` has nothing to run.")
+
+
+def too_many_side_by_side(most: int, prefix: str) -> str:
+    return _refused(f"{most} runs are under way here already. Wait for one to end, or use `{prefix} kill`.")
 
 
 def closed() -> str:
@@ -99,7 +120,7 @@ def flag_not_carried(flag: Flag) -> str:
 
 
 def flags_cannot_reach(
-    flags: list[Flag], job: str, undeclared: list[str], was_built: bool, prefix: str
+    flags: list[Flag], job: str, undeclared: list[str], was_built: bool, paste: str
 ) -> str:
     names = ", ".join(f"`--{flag.name}`" for flag in flags)
     reason = (
@@ -108,7 +129,7 @@ def flags_cannot_reach(
     )
     if was_built:
         return _refused(f"{reason}. Declare them there, and then run once without flags.")
-    return _refused(f"{reason}, during its first build. Run without flags first:", f"{prefix} run")
+    return _refused(f"{reason}, during its first build. Run without flags first:", paste)
 
 
 def fork_not_trusted(reason: str) -> str:
@@ -163,27 +184,29 @@ def _of_pipeline(pipeline: str | None) -> str:
     return f" of {code(pipeline)}" if pipeline else ""
 
 
-def nothing_to_reuse(pipeline: str | None, base: str, prefix: str) -> str:
+def nothing_to_reuse(pipeline: str | None, base: str, prefix: str, paste: str | None = None) -> str:
     no_run = f"No full run{_of_pipeline(pipeline)}"
     reason = f"{no_run} has reached a result on this pull request against {code(base)}."
-    return _refused(f"{reason} Partial runs, skips and aborted runs do not count. Comment:", f"{prefix} run")
+    reason += " Partial runs, skips and aborted runs do not count."
+    return _refused(f"{reason} Comment:", paste or f"{prefix} run")
 
 
-def last_run_failed(pipeline: str | None, result: FullRunResult, request: Request) -> str:
+def last_run_failed(
+    pipeline: str | None, result: FullRunResult, request: Request, paste: str | None = None
+) -> str:
     earlier = link(f"{request.label} #{result.number}", result.url)
-    return _refused(
-        f"The newest full run{_of_pipeline(pipeline)}, {earlier}, failed. Comment:", f"{request.prefix} run"
-    )
+    reason = f"The newest full run{_of_pipeline(pipeline)}, {earlier}, failed."
+    return _refused(f"{reason} Comment:", paste or f"{request.prefix} run")
 
 
-def pass_too_old(age: float, limit: float, prefix: str) -> str:
+def pass_too_old(age: float, limit: float, prefix: str, paste: str | None = None) -> str:
     reason = f"The last pass is {duration(age)} old; the limit is {duration(limit)}."
-    return _refused(f"{reason} Comment:", f"{prefix} run")
+    return _refused(f"{reason} Comment:", paste or f"{prefix} run")
 
 
-def change_differs(result: FullRunResult, evidence: Evidence, prefix: str) -> str:
+def change_differs(result: FullRunResult, evidence: Evidence, prefix: str, paste: str | None = None) -> str:
     reason = "This repository reuses a pass only for the same tree or the same patch."
-    return paragraphs(_refused(reason), evidence_text(result, evidence), block(f"{prefix} run"))
+    return paragraphs(_refused(reason), evidence_text(result, evidence), block(paste or f"{prefix} run"))
 
 
 def github_kept_failing() -> str:
@@ -200,6 +223,8 @@ def bellpull_kept_failing() -> str:
 
 
 def paused(request: Request, message: str) -> str:
+    if request.compact:
+        return _refused(f"CI is paused: {code(message)}")
     return f"{closing_line(request, 'DISABLED')}\nCI is paused: {code(message)}"
 
 
@@ -248,6 +273,12 @@ def note_build_not_reusable(number: int) -> str:
 
 def note_flag_not_carried(flag: Flag, pipelines: list[str]) -> str:
     return f"No Jenkins parameter carries `--{flag.name}` to {', '.join(map(code, pipelines))}."
+
+
+def note_required_left_out(name: str, pipeline: Pipeline, has_its_label: bool, prefix: str) -> str:
+    if not has_its_label:
+        return f"{code(name)} is required, but needs the label {' or '.join(map(code, pipeline.labels))}."
+    return f"{code(name)} is required, but runs only by name: `{prefix} run {name}`."
 
 
 def note_grant(runs_left: int) -> str:

@@ -6,10 +6,10 @@ from bellpull.config import Repo
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
-from bellpull.replies.comments import run_report
 from bellpull.replies.early_notice import failures_so_far
 from bellpull.replies.lines import pipeline_line
 from bellpull.replies.markup import MAX_BODY_BYTES, paragraphs
+from bellpull.replies.run_reports import run_report
 from bellpull.replies.verdicts import cause
 
 
@@ -65,6 +65,7 @@ def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> 
 
 
 def _summary(request: Request, run: Run, report: Report | None, repo: Repo) -> str:
-    opening = paragraphs(pipeline_line(request, run, run.build) if run.build else None, cause(request, run))
+    line = pipeline_line(request, run, run.build) if run.build and not request.compact else None
+    opening = paragraphs(line, cause(request, run))
     room = MAX_BODY_BYTES - len(opening.encode())
     return paragraphs(opening, run_report(request, run, report, repo, room))

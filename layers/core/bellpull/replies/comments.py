@@ -7,12 +7,12 @@ from bellpull.records.commit import RejectionReason
 from bellpull.records.posts import PostId, ReplyKind
 from bellpull.records.report import Report
 from bellpull.records.request import Request
-from bellpull.records.run import Run
 from bellpull.replies import lines
-from bellpull.replies.failures import details, retried_tests
+from bellpull.replies.compact import compact_closing
 from bellpull.replies.faults import explanation
-from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, link, paragraphs
-from bellpull.replies.verdicts import cause, evidence_text, headline, next_step
+from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, paragraphs
+from bellpull.replies.run_reports import run_reports
+from bellpull.replies.verdicts import cause, evidence_text, headline
 
 _STATUS_REJECTIONS: dict[RejectionReason, str] = {
     "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
@@ -20,8 +20,6 @@ _STATUS_REJECTIONS: dict[RejectionReason, str] = {
     "archived": "The repository is archived, so it takes no status.",
     "other": "GitHub refused this commit's status. An operator can find its reason in Bellpull's log.",
 }
-#: Ample for the blank lines between the parts of a run's report.
-_BYTES_BETWEEN_PARTS = 10
 
 
 def acknowledgement(request: Request) -> str:
@@ -42,7 +40,9 @@ def closing(
     decides the status of a pipeline which ended badly here.
     """
     rejection = "too-many-statuses" if status_refused is True else status_refused
-    if request.verb == "kill":
+    if request.compact:
+        body = compact_closing(request, reports, repo, overtakers or {})
+    elif request.verb == "kill":
         body = _kill_closing(request)
     elif request.verb == "skip":
         body = _skip_closing(request)
@@ -75,7 +75,15 @@ def _skip_closing(request: Request) -> str:
     return paragraphs(
         f"{lines.closing_line(request, 'SUCCESS')}\n{lines.skipping_line(request)}",
         f"Skipped by {actor}: {reason}",
+        _only_these(request),
     )
+
+
+def _only_these(request: Request) -> str | None:
+    """The lines above speak of the whole commit, so a command that names pipelines says which it covers."""
+    if not request.command or not request.command.pipelines:
+        return None
+    return f"This covers only {', '.join(code(run.pipeline) for run in request.runs)}."
 
 
 def _reuse_closing(request: Request) -> str:
@@ -89,7 +97,8 @@ def _reuse_closing(request: Request) -> str:
             explanations.append(text)
     return paragraphs(
         join_within(list(dict.fromkeys(exact_lines)), MAX_BODY_BYTES // 2, separator="\n"),
-        join_within(list(dict.fromkeys(explanations)), MAX_BODY_BYTES // 2),
+        join_within(list(dict.fromkeys(explanations)), MAX_BODY_BYTES // 3),
+        _only_these(request),
     )
 
 
@@ -106,7 +115,8 @@ def _run_closing(
     causes = [text for run in request.runs if (text := cause(request, run))]
     opening = join_within([*exact_lines, *causes], MAX_BODY_BYTES // 2, separator="\n")
     room = MAX_BODY_BYTES - len(opening.encode())
-    return paragraphs(opening, join_within(_run_reports(request, reports, repo, overtakers, room), room))
+    texts = run_reports(request, request.runs, reports, repo, overtakers, room)
+    return paragraphs(opening, join_within(texts, room))
 
 
 def _command_state(request: Request) -> lines.CommandState:
@@ -117,45 +127,3 @@ def _command_state(request: Request) -> lines.CommandState:
     if "aborted" in endings:
         return "ABORTED"
     return "SUCCESS"
-
-
-def _run_reports(
-    request: Request, reports: dict[str, Report], repo: Repo, overtakers: Mapping[str, Request], room: int
-) -> list[str]:
-    """Returns a text for each run that has one. The failed runs share whatever room the others leave."""
-
-    def report_on(run: Run, share: int) -> str:
-        return run_report(request, run, reports.get(run.pipeline), repo, share, overtakers.get(run.pipeline))
-
-    failed = [run for run in request.runs if run.progress == "failed"]
-    others = [run for run in request.runs if run.progress != "failed"]
-    texts = {run.pipeline: report_on(run, room // len(request.runs)) for run in others}
-    room -= sum(len(text.encode()) + len("\n\n") for text in texts.values())
-    texts |= {run.pipeline: report_on(run, room // len(failed)) for run in failed}
-    return [texts[run.pipeline] for run in request.runs if texts[run.pipeline]]
-
-
-def run_report(
-    request: Request, run: Run, report: Report | None, repo: Repo, room: int, overtaker: Request | None = None
-) -> str:
-    """Returns the verdict, what failed, and the next step, in at most `room` bytes.
-
-    A run that a newer request has overtaken leaves people nothing to do, so it gets no next step.
-    """
-    opening = overtaken_headline(request, run, overtaker) if overtaker else headline(request, run, report)
-    retried = retried_tests(report) if report and run.progress in ("passed", "failed") else None
-    advice = None if overtaker else next_step(request, run, report)
-    if len(paragraphs(retried, advice).encode()) > room // 2:
-        retried, advice = None, None  # They would crowd out what failed.
-    room -= len(paragraphs(opening, retried, advice).encode()) + _BYTES_BETWEEN_PARTS
-    # A build that was cut short has a report with failures only if nobody asked Bellpull to stop it.
-    has_failures = run.progress == "failed" or (report is not None and report.has_failures)
-    failures = details(report, room) if has_failures and repo.details != "none" else None
-    return paragraphs(opening, failures, retried, advice)
-
-
-def overtaken_headline(request: Request, run: Run, newer: Request) -> str:
-    name = f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
-    ending = "failed" if run.progress == "failed" else "had no result"
-    by = f"{link(f'{newer.label} #{newer.number}', newer.link)}, a newer `{newer.verb}` on this commit"
-    return f"➖ {name}**Overtaken** by {by}, which decides the status. It {ending} here."

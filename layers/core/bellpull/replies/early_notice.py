@@ -9,10 +9,10 @@ from bellpull.messages import MergeGroupChanged
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
-from bellpull.replies.comments import overtaken_headline
 from bellpull.replies.failures import details
-from bellpull.replies.markup import MAX_BODY_BYTES, block, code, counted, join_within, link, paragraphs
-from bellpull.replies.verdicts import cause, headline
+from bellpull.replies.markup import MAX_BODY_BYTES, block, counted, join_within, link, paragraphs
+from bellpull.replies.run_reports import overtaken_headline
+from bellpull.replies.verdicts import cause, headline, pipeline_prefix
 
 #: Ample for the blank lines between the parts of a text.
 _BYTES_BETWEEN_PARTS = 10
@@ -45,7 +45,7 @@ def early_notice(
 def failures_so_far(request: Request, run: Run, report: Report | None, repo: Repo, room: int) -> str:
     """Returns what has failed in the run's running build, in at most `room` bytes."""
     assert run.build
-    name = f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+    name = pipeline_prefix(request, run)
     build = link(f"build #{run.build.number}", run.build.url)
     opening = f"❌ {name}**Failed so far** in {build}{_counts(report)}."
     if run.has_retries_left and not (report and report.rules_out_retry):
@@ -71,4 +71,6 @@ def _how_to_stop(request: Request) -> str:
     if isinstance(request.trigger, MergeGroupChanged):
         return "To stop it, remove the pull request from the merge queue."
     kill = Command(verb="kill", pipelines=request.command.pipelines if request.command else ())
+    if request.command and request.command.only_failed and request.names_pipelines:
+        kill = kill.for_pipelines(run.pipeline for run in request.runs if run.is_under_way)
     return paragraphs("To stop it:", block(format_command(kill, request.prefix)))

@@ -3,7 +3,7 @@
 from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.grammar import Grammar, Verb
 from bellpull.commands.printing import usage
-from bellpull.replies.markup import code, paragraphs
+from bellpull.replies.markup import MAX_BODY_BYTES, code, paragraphs, table
 
 
 def help_text(grammar: Grammar) -> str:
@@ -11,11 +11,26 @@ def help_text(grammar: Grammar) -> str:
         "### Commands",
         commands_table(grammar),
         "⚠️ `skip` and `reuse-pipeline` pass a commit that was not tested, and can break the base branch.",
-        f"Pipelines: {', '.join(map(code, grammar.pipelines))}." if grammar.pipelines else None,
+        _pipelines(grammar),
         "### Flags of `run`",
         "A *partial* run sets no required status.",
         flags_table(grammar),
+        _aliases(grammar),
     )
+
+
+def _pipelines(grammar: Grammar) -> str | None:
+    if not grammar.pipelines:
+        return None
+    names = ", ".join(map(code, grammar.pipelines))
+    return f"Pipelines: {names}. A command with names covers only those, and `*` in a name is a wildcard."
+
+
+def _aliases(grammar: Grammar) -> str | None:
+    if not grammar.aliases:
+        return None
+    rows = [(code(alias.phrase), code(f"{grammar.prefix} {alias.command}")) for alias in grammar.aliases]
+    return paragraphs("### Aliases", table(("Phrase", "Command"), rows, MAX_BODY_BYTES // 2))
 
 
 def commands_table(grammar: Grammar) -> str:
@@ -65,6 +80,8 @@ def _effect_cell(flag: Flag) -> str:
     sentences = [flag.help]
     if flag.choices:
         sentences.append(f"From: {', '.join(map(code, flag.choices))}.")
+    if flag.access and flag.access.values:
+        sentences.append(f"For {' or '.join(map(code, flag.access.values))}:")
     if flag.access and flag.access.names_people:
         sentences.append(f"Needs {access_requirement(flag.access)}.")
     if flag.access and flag.access.label:

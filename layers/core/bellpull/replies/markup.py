@@ -92,6 +92,16 @@ def join_within(parts: Sequence[str], most_bytes: int, separator: str = "\n\n") 
     return separator.join(shown)
 
 
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]], most_bytes: int) -> str:
+    """Returns a table of as many rows as fit. Each cell is one line of Markdown."""
+
+    def line(cells: Sequence[str]) -> str:
+        # A bar would end its cell, even inside a code span.
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    return join_within([line(headings), "|" + "---|" * len(headings), *map(line, rows)], most_bytes, "\n")
+
+
 def description(text: str) -> str:
     """Fits text to a status description, which GitHub refuses if it is long or has a four-byte character."""
     text = " ".join(re.sub("[\U00010000-\U0010ffff]", "", _one_line(text)).split())

@@ -1,7 +1,5 @@
-"""Says in plain words how one run ended, and what to do next."""
+"""Says in plain words how one run ended."""
 
-from bellpull.commands.grammar import Command
-from bellpull.commands.printing import format_command
 from bellpull.messages import MergeGroupChanged
 from bellpull.records.observations import Fault
 from bellpull.records.report import Report
@@ -9,7 +7,7 @@ from bellpull.records.request import Request
 from bellpull.records.run import Evidence, FullRunResult, Run
 from bellpull.replies.failures import retried_failures
 from bellpull.replies.faults import explanation_for_run
-from bellpull.replies.markup import block, clipped, code, counted, duration, link, paragraphs
+from bellpull.replies.markup import clipped, code, counted, duration, link
 
 #: The causes of a cancellation that are events, and not numbered commands.
 _CANCELLING_EVENTS = {
@@ -39,11 +37,8 @@ def headline(request: Request, run: Run, report: Report | None) -> str | None:
     """Returns the headline of a run that has ended, or None if the comment's other lines say it all."""
     outcome = run.outcome
     assert outcome
-    name = _pipeline_prefix(request, run)
-    took = ""
-    if run.build:
-        # Jenkins fills in the duration only just after the build shows as finished.
-        took = f" in {duration(run.build.seconds or outcome.at - run.build.started_at)}"
+    name = pipeline_prefix(request, run)
+    took = f" in {duration(build_seconds(run))}" if run.build else ""
     match outcome.kind:
         case "passed":
             headline = f"✅ {name}**Passed**{took}{_reused_stages(run)}."
@@ -63,9 +58,16 @@ def headline(request: Request, run: Run, report: Report | None) -> str | None:
     return None
 
 
+def build_seconds(run: Run) -> float:
+    """Returns how long an ended run's build took. Jenkins fills that in only just after it has finished."""
+    assert run.build
+    assert run.outcome
+    return run.build.seconds or run.outcome.at - run.build.started_at
+
+
 def cause(request: Request, run: Run) -> str | None:
     """Returns why the run has no result, or None if it has one. It follows the lines that scripts parse."""
-    name = _pipeline_prefix(request, run)
+    name = pipeline_prefix(request, run) if len(request.runs) > 1 else ""
     if run.outcome and run.outcome.fault:
         reason = explanation_for_run(run, run.outcome.fault)
     elif run.outcome and run.outcome.kind == "aborted":
@@ -77,9 +79,8 @@ def cause(request: Request, run: Run) -> str | None:
     return name + reason
 
 
-def _pipeline_prefix(request: Request, run: Run) -> str:
-    """A pipeline is named only if the request has several."""
-    return f"{code(run.pipeline)}: " if len(request.runs) > 1 else ""
+def pipeline_prefix(request: Request, run: Run) -> str:
+    return f"{code(run.pipeline)}: " if request.names_pipelines else ""
 
 
 def _reused_stages(run: Run) -> str:
@@ -103,61 +104,6 @@ def _failure_counts(report: Report | None) -> str:
     if report and report.failed_test_count:
         parts.append(counted(report.failed_test_count, "test"))
     return f": {', '.join(parts)}" if parts else ""
-
-
-def next_step(request: Request, run: Run, report: Report | None) -> str | None:
-    """Returns advice on what to do after the run, usually with a command to paste. None if there is none."""
-    was_stopped_on_purpose = run.cancel is not None and run.cancel.cause not in ("deadline", "mismatch")
-    if not run.outcome or was_stopped_on_purpose:
-        return None
-    if isinstance(request.trigger, MergeGroupChanged):
-        return (
-            "**Next:** unless it has been merged, add the pull request to the merge queue again, with a fix"
-            " if the failure is its own."
-        )
-    if run.outcome.kind == "passed" and request.partial:
-        return _offer("For the required status:", request, Command(verb="run"))
-    if run.outcome.kind not in ("failed", "unbuilt", "lost"):
-        return None
-    rerun = _rerun_command(request, run)
-    if not report or run.outcome.kind != "failed":
-        return _offer("**Next:** once that is put right, or to try again:", request, rerun)
-    advice = f"**Next:** {_advice(report)}"
-    if report.rerun_reuses:
-        return _offer(
-            f"{advice} run again, which reuses what has passed:", request, rerun.with_options(stage_list=None)
-        )
-    is_passing_trouble = bool(report.label_kinds) and set(report.label_kinds) <= {"flaky", "infrastructure"}
-    if not report.rerun_stages or is_passing_trouble:
-        return _offer(f"{advice} run again:", request, rerun)
-    rerun_failed = rerun.with_options(stage_list=report.rerun_stages, extra_stage=None)
-    return paragraphs(
-        _offer(f"{advice} rerun only what failed:", request, rerun_failed),
-        "The required status then needs a full run.",
-    )
-
-
-def _advice(report: Report) -> str:
-    """Returns the beginning of a sentence that goes on with what to run."""
-    kinds = set(report.label_kinds)
-    if not kinds or "new" in kinds:
-        return "push a fix, or"
-    if "elsewhere" in kinds:
-        return "this also fails elsewhere, so it may not be your change. Wait for a fix there, or"
-    if "flaky" in kinds:
-        return "this is a known flake, so"
-    return "the infrastructure failed, so"
-
-
-def _rerun_command(request: Request, run: Run) -> Command:
-    """Returns the request's command for this pipeline alone, less the flags that pick a commit or reuse."""
-    command = request.command or Command(verb="run")
-    command = command.with_options(commit=None, reuse_test=None, disable_reuse_test=None)
-    return command.replace(pipelines=(run.pipeline,)) if len(request.runs) > 1 else command
-
-
-def _offer(lead: str, request: Request, command: Command) -> str:
-    return paragraphs(lead, block(format_command(command, request.prefix)))
 
 
 def evidence_text(result: FullRunResult, evidence: Evidence) -> str:

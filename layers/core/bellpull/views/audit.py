@@ -32,6 +32,8 @@ class AuditEntry(RequestView):
     #: The pull request's author, whom `allow` or `revoke` was about.
     grantee: str | None = Field(alias="for")
     reused: tuple[ReusedRun, ...]
+    #: The pipelines that a `skip` or a `reuse-pipeline` passed untested.
+    pipelines: tuple[str, ...]
 
 
 def list_audit_entries(
@@ -57,6 +59,7 @@ def _entry(request: Request) -> AuditEntry:
         reason=None if reason is None else str(reason),
         grantee=request.variables.get("author") if request.verb in _ACCESS_VERBS else None,
         reused=_reused_runs(request),
+        pipelines=tuple(run.pipeline for run in request.runs if run.progress in ("skipped", "reused")),
     )
 
 
