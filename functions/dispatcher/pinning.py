@@ -1,13 +1,18 @@
 """Whether the pull request's head is the commit that a command's author meant.
 
 A comment names no commit, and the author of a fork can push just after it is written.
+
+A review does name one, which can rule the head out but cannot vouch for it. GitHub files a review that was
+sent without a commit under the head of the moment, and has been seen to move a review to a later commit. So a
+review of the head must still pass every check that a comment must.
 """
 
 from bellpull.commands.grammar import Command
 from bellpull.commands.printing import format_command
+from bellpull.messages import Commented
 from bellpull.records.observations import Pull
 from bellpull.records.subject import Subject
-from bellpull.replies import answers
+from bellpull.replies import answers, reviews
 
 from .access import meets, rule_for
 from .context import DecisionContext
@@ -22,9 +27,12 @@ def check_head(ctx: DecisionContext, command: Command, pull: Pull, subject: Subj
     passes_untested = command.verb != "run"
     if not pull.open:
         raise CommandRefused(answers.closed())
+    trigger = ctx.request.trigger
+    if isinstance(trigger, Commented) and trigger.is_review and trigger.reviewed_commit != pull.head:
+        raise CommandRefused(reviews.head_not_reviewed(trigger.reviewed_commit, pull.head, pinned_command))
     if named_commit and named_commit != pull.head:
         raise CommandRefused(answers.not_the_head(str(named_commit), pull.head, pinned_command))
-    if passes_untested and subject.base_changed_at > ctx.request.trigger.at:
+    if passes_untested and subject.base_changed_at > trigger.at:
         raise CommandRefused(answers.changed_since("base branch", pinned_command))
     if named_commit:
         return

@@ -183,6 +183,44 @@ class PullRequest(Webhook):
         )
 
 
+class _Review(Value):
+    id: int
+    node_id: str
+    body: str | None
+    user: _User | None = None
+    html_url: str = ""
+    commit_id: Sha | None = None
+    submitted_at: datetime | None
+
+
+class _ReviewedPull(Value):
+    number: int
+
+
+class PullRequestReview(Webhook):
+    actions = ("submitted",)
+    pull_request: _ReviewedPull
+    review: _Review
+
+    def message(self, delivery: Delivery) -> Event | None:
+        review = self.review
+        # A lone comment on a line arrives as a review without a body.
+        if not review.user or not review.body or is_marked(review.body):
+            return None
+        return Commented(
+            repo=self.repo,
+            at=review.submitted_at.timestamp() if review.submitted_at else delivery.received_at,
+            actor=review.user.login,
+            pull=self.pull_request.number,
+            comment_id=review.id,
+            by_bot=review.user.type == "Bot",
+            body=review.body,
+            url=review.html_url,
+            reviewed_commit=review.commit_id,
+            node_id=review.node_id,
+        )
+
+
 class _Check(Value):
     head_sha: Sha
     external_id: str | None = None
@@ -250,6 +288,7 @@ class MergeGroup(Webhook):
 WEBHOOKS: dict[str, type[Webhook]] = {
     "issue_comment": IssueComment,
     "pull_request": PullRequest,
+    "pull_request_review": PullRequestReview,
     "check_run": CheckRun,
     "check_suite": CheckSuite,
     "merge_group": MergeGroup,

@@ -8,9 +8,8 @@ from bellpull.http import ServiceError
 from bellpull.messages import Commented, RepoRef
 from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import ListingProgress
-from bellpull.records.request import Request, request_key
 from bellpull.rules.comments import command_in
-from bellpull.telemetry import log_and_continue, logger
+from bellpull.telemetry import logger
 
 from .search import OVERLAP_SECONDS, PageAddress, Search
 
@@ -25,7 +24,7 @@ class _LostCommand(NamedTuple):
 def read_page(search: Search) -> bool:
     """Enqueues the lost commands on the next page of comments, and returns whether there is another page."""
     repo, progress = search.repo, search.record.progress("comments")
-    oldest_wanted = max(search.record.since, search.now - search.services.config.recovery_hours * HOUR)
+    oldest_wanted = search.oldest_command
     page = _page_to_read(search, progress, oldest_wanted)
     listing = search.github.comments(page.since, etag=search.etag(progress), page=page.number)
     if listing.unchanged:
@@ -37,7 +36,7 @@ def read_page(search: Search) -> bool:
         if not event or event.at < oldest_wanted or not command_in(event, search.settings):
             continue
         search.check_time()
-        is_recorded = _is_recorded(search, event)
+        is_recorded = search.is_recorded(event)
         if is_recorded is None:
             unrecorded_times.append(comment.updated_at.timestamp())
         elif not is_recorded:
@@ -64,14 +63,6 @@ def _page_after(page: PageAddress, last_comment: models.Comment) -> PageAddress:
     if since > page.since:
         return PageAddress(since, number=1)
     return PageAddress(page.since, page.number + 1)
-
-
-def _is_recorded(search: Search, event: Commented) -> bool | None:
-    """Returns None if the record cannot be read, which must not keep the search from the other comments."""
-    key = request_key(event.repo.id, event.subject, event.trigger_id)
-    with log_and_continue("Reading a command's record"):
-        return search.services.store.get(Request, key) is not None
-    return None
 
 
 def _enqueue_unedited(search: Search, lost: list[_LostCommand]) -> list[float]:

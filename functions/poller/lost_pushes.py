@@ -18,7 +18,7 @@ def read_page(search: Search) -> bool:
     repo, progress = search.repo, search.record.progress("pulls")
     since = max(progress.cursor - OVERLAP_SECONDS, search.record.since)
     page = progress.bookmark.page if progress.bookmark else 1
-    listing = search.github.pulls_newest_first(search.etag(progress), page)
+    listing = search.pulls_newest_first(search.etag(progress), page)
     if listing.unchanged:
         return False
 

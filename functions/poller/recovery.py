@@ -1,7 +1,8 @@
-"""Finds the comments and pushes whose webhooks were lost. GitHub never sends one again by itself.
+"""Finds the comments, reviews and pushes whose webhooks were lost. GitHub never sends one again by itself.
 
 The search goes in rounds. In each, every repository reads one page of its pull requests and one of its
-comments, so a long listing holds up neither the other listing nor another repository.
+comments, so a long listing holds up neither the other listing nor another repository. Commands in reviews are
+rarer and cost more to find, so a repository turns to its reviews in the rounds after those two have ended.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from bellpull.http import ServiceError
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
-from . import lost_comments, lost_pushes
+from . import lost_comments, lost_pushes, lost_reviews
 from .search import SECONDS_TO_SEARCH, OutOfTime, Search
 
 #: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
@@ -29,12 +30,13 @@ def recover(services: Services, deadline: Deadline) -> None:
     names = _rotated(services.registry.names(), minute=int(now // 60))
     searches = [Search(services, name, deadline) for name in names]
     # Pushes come first, so that a command finds the head on record.
-    unread: dict[Search, list[PageReader]] = {
-        search: [lost_pushes.read_page, lost_comments.read_page] for search in searches
+    unread: dict[Search, list[list[PageReader]]] = {
+        search: [[lost_pushes.read_page, lost_comments.read_page], [lost_reviews.read_page]]
+        for search in searches
     }
     while unread and deadline.leaves(SECONDS_TO_SEARCH):
-        services.side_by_side(partial(_take_turn, search, listings) for search, listings in unread.items())
-        unread = {search: listings for search, listings in unread.items() if listings}
+        services.side_by_side(partial(_take_turn, search, groups[0]) for search, groups in unread.items())
+        unread = {search: list(filter(None, groups)) for search, groups in unread.items() if any(groups)}
     if unread:
         logger.warning("Search for lost webhooks ran out of time", extra={"repos_left": len(unread)})
 

@@ -1,7 +1,7 @@
-"""What the searches for one repository's lost pushes and lost comments share: progress and a deadline."""
+"""What the searches for one repository's lost pushes, comments and reviews share: progress and a deadline."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from bellpull.aws.queues import TooLarge
@@ -9,7 +9,9 @@ from bellpull.deadline import Deadline
 from bellpull.github import Repository
 from bellpull.github.repository import Listing
 from bellpull.messages import Event, RepoRef
+from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import Bookmark, ListingName, ListingProgress, RecoveryCursor
+from bellpull.records.request import Request, request_key
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
@@ -43,18 +45,28 @@ class Search:
         self.configured_name = configured_name
         self.settings = services.registry.named(configured_name)
         self.github = Repository(services.github, configured_name)
+        #: The searches for pushes and for reviews usually want the same page, and share one request for it.
+        self.pulls_newest_first = cache(self.github.pulls_newest_first)
         self.now = services.clock()
         self._deadline = deadline
 
     @cached_property
     def record(self) -> RecoveryCursor:
         """How far earlier searches have come. The first search, or a new prefix, starts from the present."""
-        store, prefix = self.services.store, self.settings.prefix
-        record = store.load(RecoveryCursor(configured_name=self.configured_name))
-        if record.prefix == prefix:
-            return record
-        # Any earlier comment with this prefix was meant for another bot.
-        return store.update(record, lambda latest: latest.replace(since=int(self.now), prefix=prefix))
+        store = self.services.store
+        return store.update(store.load(RecoveryCursor(configured_name=self.configured_name)), self._started)
+
+    def _started(self, record: RecoveryCursor) -> RecoveryCursor:
+        if record.prefix != self.settings.prefix:
+            # Any earlier comment with this prefix was meant for another bot.
+            record = record.replace(since=int(self.now), prefix=self.settings.prefix)
+        # Whoever wrote a command in a review before reviews were read has long since found another way.
+        return record.replace(reviews_since=record.reviews_since or int(self.now))
+
+    @property
+    def oldest_command(self) -> float:
+        """The time before which no command is taken up."""
+        return max(self.record.since, self.now - self.services.config.recovery_hours * HOUR)
 
     @property
     def repo(self) -> RepoRef:
@@ -79,6 +91,13 @@ class Search:
     def etag(self, progress: ListingProgress) -> str | None:
         """Returns the ETag to send with the next read, if there is one. Only a first page has one."""
         return None if progress.bookmark else progress.etags.get(self._token_digest())
+
+    def is_recorded(self, event: Event) -> bool | None:
+        """Returns None if the record cannot be read, which must not keep the search from other commands."""
+        key = request_key(event.repo.id, event.subject, event.trigger_id)
+        with log_and_continue("Reading a command's record"):
+            return self.services.store.get(Request, key) is not None
+        return None
 
     def enqueue(self, event: Event) -> bool:
         """Sends the event to the dispatcher, and returns whether later searches should check that it arrived.

@@ -140,7 +140,9 @@ def lost_answers_and_webhooks(world: World) -> None:
     world.clock.now += 1
     pr.touch_comment(doubtful)
     pr.say("/bot status")
+    pr.review("dana", "/bot kill")
     world.wait(60)
+    pr.expect_both("kill")
     pr.expect("### Commands")
     pr.expect("is **success**")
     world.webhooks = "deliver"
@@ -175,6 +177,14 @@ def reactions(world: World) -> None:
     pr.dismiss_review(review)
 
 
+def ancestry(world: World) -> None:
+    """The client's calls that check the merge commit of a multibranch build."""
+    pr, repository = world.open_pull(), Repository(world.new_services().github, "acme/engine")
+    base = world.repo.advance()
+    assert repository.parents(pr.merge_ref()) == [base, pr.head]
+    assert repository.branch_contains("main", base)
+
+
 def buttons(world: World) -> None:
     pr = world.open_pull()
     pr.run(result="FAILURE", **FAILURE)
@@ -204,6 +214,7 @@ def played(network: Loopback, identity: str) -> Recording:
         for play in (runs_and_reuse, forks_and_teams, lost_answers_and_webhooks, the_life_of_a_pull_request):
             play(world)
         reactions(world)
+        ancestry(world)
     assert world.crashes.errors == []
     recording.deliveries += world.github.deliveries
     return recording

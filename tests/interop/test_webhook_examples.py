@@ -112,6 +112,31 @@ def test_a_new_comment_on_a_pull_request(parse: Parse, examples: Examples) -> No
         assert parse("issue_comment", on_a_pull(payload)) is None
 
 
+def test_a_review_that_has_a_body(parse: Parse, examples: Examples) -> None:
+    def with_a_command(payload: Json) -> Json:
+        return payload | {"review": payload["review"] | {"body": "/bot run"}}
+
+    for payload in having(examples, "pull_request_review", "submitted"):
+        review = payload["review"]
+        assert_says(
+            parse("pull_request_review", with_a_command(payload)),
+            payload,
+            kind="comment",
+            pull=payload["pull_request"]["number"],
+            comment_id=review["id"],
+            node_id=review["node_id"],
+            reviewed_commit=review["commit_id"],
+            actor=review["user"]["login"],
+            body="/bot run",
+            url=review["html_url"],
+            at=seconds(review["submitted_at"]),
+        )
+        # The search for lost reviews relies on this.
+        assert seconds(payload["pull_request"]["updated_at"]) >= seconds(review["submitted_at"])
+    for payload in having(examples, "pull_request_review", "edited", "dismissed"):
+        assert parse("pull_request_review", with_a_command(payload)) is None
+
+
 def test_a_changed_pull_request(parse: Parse, examples: Examples) -> None:
     actions = (action for event, action in MATTER if event == "pull_request")
     for payload in having(examples, "pull_request", *actions):

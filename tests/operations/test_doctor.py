@@ -187,6 +187,11 @@ def test_an_apps_permissions_and_events(operator, world, installation):
     assert "install the App on it" in found(operator, "failed")
 
 
+def test_an_app_that_is_not_sent_reviews_gets_only_a_warning(operator, installation):
+    installation.events.remove("pull_request_review")
+    assert "`pull_request_review` is not sent" in found(operator, "warning", status=0)
+
+
 def test_a_tokens_role_and_webhook(operator, world):
     assert "Only an admin's token" in found(operator, "unchecked")
     world.repo.grant(BOT, "admin")
@@ -196,6 +201,7 @@ def test_a_tokens_role_and_webhook(operator, world):
     failures = found(operator, "failed")
     assert "`issue_comment` is not sent" in failures
     assert "refused for its signature" in failures
+    assert "`pull_request_review` is not sent" in found(operator, "warning", status=1)
     world.repo.grant(BOT, "read")
     assert "Give it the Write role" in found(operator, "failed")
 

@@ -2,7 +2,6 @@
 
 import heapq
 import json
-from contextlib import contextmanager
 
 import pytest
 from botocore.exceptions import ClientError
@@ -11,18 +10,11 @@ from bellpull.deadline import Deadline
 from bellpull.records.subject import Subject
 from poller import handler as poller
 from poller.recovery import recover
+from tests.support.searching import quota_spent, unannounced
 from tests.support.world import JOB
 
 #: The manual's assumptions about a call's time.
 USUAL_SECONDS = {"aws": 0.015, "http": 0.3}
-
-
-@contextmanager
-def unannounced(repo):
-    """The webhooks are lost, and the stand-in is spared building them."""
-    repo.announce = lambda *arguments, **fields: None
-    yield
-    del repo.announce
 
 
 def timed_search(world, seconds=USUAL_SECONDS, threads=16):
@@ -54,25 +46,18 @@ def enqueued(world, kind):
     return [message for message in messages if message["kind"] == kind]
 
 
-def quota_spent(world, action):
-    """In calls that GitHub would count: all but those answered with 304."""
-    statuses, usual = [], world.network.around
+@pytest.fixture
+def edit_queries(world):
+    """The GraphQL calls that ask whether comments were edited, as they are made."""
+    queries, usual = [], world.network.around
 
     def noted(call):
-        answer = call.perform()
-        if call.kind == "http":
-            statuses.append(answer[0])
-        return answer
+        if call.kind == "http" and b"on IssueComment" in (call.body or b""):
+            queries.append(call)
+        return usual(call)
 
     world.network.around = noted
-    action()
-    world.network.around = usual
-    assert statuses
-    return sum(status != 304 for status in statuses)
-
-
-def graphql_calls(world):
-    return world.github.faults.seen.count("POST /graphql")
+    return queries
 
 
 def touched_command(world, pr, text):
@@ -148,16 +133,16 @@ def test_comments_are_searched_while_pull_requests_cannot_be_listed(world, pr):
 # Edits
 
 
-def test_a_command_whose_update_time_moved_without_an_edit_is_found(world, pr):
+def test_a_command_whose_update_time_moved_without_an_edit_is_found(world, pr, edit_queries):
     world.webhooks = "lose"
     touched_command(world, pr, "/bot kill")
     pr.edit_comment(pr.say("Looks good"), "/bot run")
     world.wait(60)
     pr.expect_both("kill")
-    assert (world.jenkins.builds, graphql_calls(world)) == ([], 1)
+    assert (world.jenkins.builds, len(edit_queries)) == ([], 1)
 
 
-def test_graphql_is_not_asked_about_remarks_or_commands_that_leave_no_doubt(world, pr):
+def test_graphql_is_not_asked_about_remarks_or_commands_that_leave_no_doubt(world, pr, edit_queries):
     touched_command(world, pr, "/bot help")
     world.settle()
     world.webhooks = "lose"
@@ -166,7 +151,7 @@ def test_graphql_is_not_asked_about_remarks_or_commands_that_leave_no_doubt(worl
     world.wait(120)
     pr.expect("### Commands")
     pr.expect("### Commands")
-    assert graphql_calls(world) == 0
+    assert len(edit_queries) == 0
 
 
 @pytest.mark.parametrize("status", [404, 502])
@@ -193,12 +178,12 @@ def test_a_doubtful_command_that_is_deleted_meanwhile_is_dropped(world, pr):
     pr.expect("### Commands")
 
 
-def test_without_node_ids_a_doubtful_command_counts_as_edited(world, pr, monkeypatch):
+def test_without_node_ids_a_doubtful_command_counts_as_edited(world, pr, edit_queries, monkeypatch):
     world.webhooks = "lose"
     monkeypatch.setattr(type(touched_command(world, pr, "/bot run")), "node_id", None)
     world.wait(180)
     assert quota_spent(world, lambda: world.wait(60)) == 0
-    assert (world.jenkins.builds, graphql_calls(world)) == ([], 0)
+    assert (world.jenkins.builds, len(edit_queries)) == ([], 0)
 
 
 # Cost

@@ -47,4 +47,6 @@ def setting() -> Iterator[Setting]:
         pull = repo.open_pull("dana")
         pull.push()
         pull.comment("dana", "/bot run --disable-fail-fast")
-        yield Setting(github, jenkins, pull, pull.enqueue().head)
+        group = pull.enqueue()
+        pull.review("dana", "/bot status")
+        yield Setting(github, jenkins, pull, group.head)

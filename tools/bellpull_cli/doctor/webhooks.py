@@ -12,7 +12,7 @@ from . import models
 from .findings import FindingCollector
 
 #: A check's buttons reach only the App that made it.
-_TOKEN_EVENTS = ("issue_comment", "pull_request", "merge_group")
+_TOKEN_EVENTS = ("issue_comment", "pull_request", "pull_request_review", "merge_group")
 _GIVE_SECRET = (
     "Give GitHub the stack's secret with `bellpull rotate-webhook-secret`."
     " For `serve`, enter BELLPULL_WEBHOOK_SECRET's value in the webhook's settings."

@@ -26,6 +26,7 @@ _PERMISSIONS = {
 EVENTS = {
     "issue_comment": "commands",
     "pull_request": "pushes",
+    "pull_request_review": "prompt answers to commands in reviews",
     "check_run": "a check's buttons",
     "check_suite": "re-running all checks",
     "merge_group": "the merge queue",

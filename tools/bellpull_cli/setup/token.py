@@ -27,4 +27,4 @@ def store_token(stack: Stack, clients: Clients) -> None:
     say(f"  Payload URL   {stack.webhook_url}")
     say("  Content type  application/json")
     say(f"  Secret        {stack.secret('webhook')['current']}")
-    say("  Events        Issue comments, Pull requests, Merge groups")
+    say("  Events        Issue comments, Pull requests, Pull request reviews, Merge groups")

@@ -65,6 +65,7 @@ class _Stack(Value):
 
 class PullRequest(Value):
     number: int
+    node_id: str | None = None
     state: str
     draft: bool = False
     title: str = ""
@@ -153,6 +154,77 @@ class CommentNodes(Value):
     """The comments that a GraphQL query asked for by id. A deleted comment is None."""
 
     nodes: tuple[_CommentNode | None, ...]
+
+
+class _Actor(Value):
+    login: str
+    type: str = Field(alias="__typename")
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot"
+
+    @property
+    def rest_login(self) -> str:
+        """Returns the login as REST and webhooks give it. GraphQL leaves out a bot's suffix."""
+        return f"{self.login.removesuffix('[bot]')}[bot]" if self.is_bot else self.login
+
+
+class _CommitNode(Value):
+    oid: str
+
+
+class Review(Value):
+    """A submitted review, as GraphQL gives it."""
+
+    id: int = Field(alias="fullDatabaseId")
+    node_id: str = Field(alias="id")
+    body: str
+    url: str
+    author: _Actor | None
+    commit: _CommitNode | None
+    submitted_at: datetime = Field(alias="submittedAt")
+    editor: _Actor | None
+    last_edited_at: datetime | None = Field(alias="lastEditedAt")
+
+    @property
+    def at(self) -> float:
+        return self.submitted_at.timestamp()
+
+    @property
+    def was_edited(self) -> bool:
+        """Returns whether it was edited once submitted. Its author's work on a draft does not count."""
+        if not self.last_edited_at:
+            return False
+        return self.last_edited_at > self.submitted_at or self.editor != self.author
+
+
+class _PageInfo(Value):
+    has_previous_page: bool = Field(alias="hasPreviousPage")
+    start_cursor: str | None = Field(alias="startCursor")
+
+
+class Reviews(Value):
+    """One page of a pull request's reviews."""
+
+    nodes: tuple[Review, ...] = ()
+    page_info: _PageInfo | None = Field(default=None, alias="pageInfo")
+
+    @property
+    def earlier(self) -> str | None:
+        """Returns the cursor that leads to the page before this one, if there is such a page."""
+        return self.page_info.start_cursor if self.page_info and self.page_info.has_previous_page else None
+
+
+class _PullNode(Value):
+    id: str
+    reviews: Reviews
+
+
+class PullNodes(Value):
+    """The pull requests that a GraphQL query asked for by id. A deleted one is None."""
+
+    nodes: tuple[_PullNode | None, ...]
 
 
 class Status(Value):

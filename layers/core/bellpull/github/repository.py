@@ -21,6 +21,16 @@ _PAGE_SIZE = 100
 #: A comparison that failed sooner than this did not run out of time, so a second try may work.
 _QUICK_FAILURE_SECONDS = 5
 _LAST_EDITS_QUERY = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on IssueComment { id lastEditedAt } } }"
+_REVIEWS_QUERY = """query($ids: [ID!]!, $before: String) { nodes(ids: $ids) { ... on PullRequest {
+  id
+  reviews(last: 50, before: $before, states: [COMMENTED, APPROVED, CHANGES_REQUESTED]) {
+    pageInfo { hasPreviousPage startCursor }
+    nodes {
+      id fullDatabaseId body url submittedAt lastEditedAt
+      commit { oid } author { __typename login } editor { __typename login }
+    }
+  }
+} } }"""
 _REACTION_MUTATION = (
     "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
 )
@@ -149,6 +159,17 @@ class Repository:
         data = self._github.graphql(self.name, _LAST_EDITS_QUERY, {"ids": node_ids}, tolerate=["NOT_FOUND"])
         nodes = models.CommentNodes.model_validate(data).nodes
         return {node.id for node in nodes if node and not node.last_edited_at}
+
+    def reviews(self, node_ids: list[str], before: str | None = None) -> dict[str, models.Reviews]:
+        """Returns the newest page of reviews for each of at most 100 pull requests, by its node id.
+
+        Pending and dismissed reviews are left out. `before` leads to an earlier page of one pull request.
+        """
+        if not node_ids:
+            return {}
+        variables = {"ids": node_ids, "before": before}
+        data = self._github.graphql(self.name, _REVIEWS_QUERY, variables, tolerate=["NOT_FOUND"])
+        return {pull.id: pull.reviews for pull in models.PullNodes.model_validate(data).nodes if pull}
 
     def comment(self, pull: int, body: str) -> models.Comment:
         """Posts a comment on a pull request."""

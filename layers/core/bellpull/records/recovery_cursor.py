@@ -9,7 +9,7 @@ from bellpull.value import Value
 #: The partition key that all the cursors share.
 RECOVERY_CURSORS = "repos"
 
-ListingName = Literal["pulls", "comments"]
+ListingName = Literal["pulls", "comments", "reviews"]
 
 
 class Bookmark(Value):
@@ -23,7 +23,7 @@ class Bookmark(Value):
 
 
 class ListingProgress(Value):
-    """How far the search has come in one listing: that of pull requests, or that of comments."""
+    """How far the search has come in one listing: that of pull requests, comments or reviews."""
 
     #: Everything that was updated before this time is on record.
     cursor: float
@@ -45,13 +45,18 @@ class RecoveryCursor(Record):
     since: float = 0
     #: The command prefix since that time. Comments from before a change of prefix were for another bot.
     prefix: str = ""
-    #: These six are the fields of each listing's `ListingProgress`.
+    #: No review from before this time is taken up. It is that of the first search that read reviews.
+    reviews_since: float = 0
+    #: These nine are the fields of each listing's `ListingProgress`.
     comments_cursor: float = 0
     comments_etags: dict[str, str] = {}
     comments_bookmark: Bookmark | None = None
     pulls_cursor: float = 0
     pulls_etags: dict[str, str] = {}
     pulls_bookmark: Bookmark | None = None
+    reviews_cursor: float = 0
+    reviews_etags: dict[str, str] = {}
+    reviews_bookmark: Bookmark | None = None
     #: Stored items may hold these two. They name no token, so the search does not use them.
     comments_etag: str | None = None
     pulls_etag: str | None = None
@@ -65,6 +70,10 @@ class RecoveryCursor(Record):
             return ListingProgress(
                 cursor=self.pulls_cursor, etags=self.pulls_etags, bookmark=self.pulls_bookmark
             )
+        if listing == "reviews":
+            return ListingProgress(
+                cursor=self.reviews_cursor, etags=self.reviews_etags, bookmark=self.reviews_bookmark
+            )
         return ListingProgress(
             cursor=self.comments_cursor, etags=self.comments_etags, bookmark=self.comments_bookmark
         )
@@ -73,4 +82,6 @@ class RecoveryCursor(Record):
         cursor, etags, bookmark = progress.cursor, progress.etags, progress.bookmark
         if listing == "pulls":
             return self.replace(pulls_cursor=cursor, pulls_etags=etags, pulls_bookmark=bookmark)
+        if listing == "reviews":
+            return self.replace(reviews_cursor=cursor, reviews_etags=etags, reviews_bookmark=bookmark)
         return self.replace(comments_cursor=cursor, comments_etags=etags, comments_bookmark=bookmark)

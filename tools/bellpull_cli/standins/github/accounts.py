@@ -24,7 +24,7 @@ PERMISSIONS = {
     "pull_requests": "write",
     "statuses": "write",
 }
-EVENTS = ("check_run", "check_suite", "issue_comment", "merge_group", "pull_request")
+EVENTS = ("check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "pull_request_review")
 
 
 @dataclass

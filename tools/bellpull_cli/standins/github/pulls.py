@@ -54,6 +54,10 @@ class Pull(Issue):
         self._stale_reads = 0
 
     @property
+    def node_id(self) -> str:
+        return f"PR_{self.id}"
+
+    @property
     def commits(self) -> list[Commit]:
         return commits_between(self.repo.history[self.base_sha], self.repo.history[self.head])
 
@@ -173,8 +177,10 @@ class Pull(Issue):
             self._announce_review("submitted", review)
             return review
 
-    def edit_review(self, review: Review, body: str) -> None:
+    def edit_review(self, review: Review, body: str, by: str | None = None) -> None:
+        """Changes the body. `by` defaults to the reviewer, but anyone with write access may do it."""
         with self.world.locked():
+            review.editor = by or review.author
             before, review.body = review.body, body
             self.updated_at = review.edited_at = self.world.now()
             self._announce_review("edited", review, changes={"body": {"from": before}})

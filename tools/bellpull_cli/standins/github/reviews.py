@@ -25,6 +25,7 @@ class Review:
     submitted_at: int
     #: GraphQL's `lastEditedAt`. REST does not tell whether a review was edited.
     edited_at: int | None = None
+    editor: str | None = None
     reactions: list[Reaction] = field(default_factory=list)
 
     @property

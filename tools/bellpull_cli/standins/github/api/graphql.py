@@ -6,7 +6,7 @@ A failure is a 200 response that lists `errors`.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ..errors import Json, Refusal
@@ -36,10 +36,27 @@ type Mutation {
   addReaction(input: AddReactionInput!): AddReactionPayload
   minimizeComment(input: MinimizeCommentInput!): MinimizeCommentPayload
 }
-type User { login: String! }
+interface Actor { login: String! }
+type User implements Actor { login: String! }
+type Bot implements Actor { login: String! }
+scalar BigInt
 scalar DateTime
+scalar GitObjectID
+scalar URI
 interface Node { id: ID! }
 type IssueComment implements Node { id: ID!, lastEditedAt: DateTime }
+type Commit { oid: GitObjectID! }
+enum PullRequestReviewState { APPROVED CHANGES_REQUESTED COMMENTED DISMISSED PENDING }
+type PullRequestReview implements Node {
+  id: ID!, fullDatabaseId: BigInt, body: String!, url: URI!, commit: Commit
+  author: Actor, submittedAt: DateTime, editor: Actor, lastEditedAt: DateTime
+}
+type PageInfo { hasPreviousPage: Boolean!, startCursor: String }
+type PullRequestReviewConnection { nodes: [PullRequestReview], pageInfo: PageInfo! }
+type PullRequest implements Node {
+  id: ID!
+  reviews(last: Int, before: String, states: [PullRequestReviewState!]): PullRequestReviewConnection
+}
 type Query { viewer: User!, nodes(ids: [ID!]!): [Node]! }
 """
 NODES = 100
@@ -80,17 +97,64 @@ def execute(call: Call) -> Json:
 
 
 def _nodes(call: Call, ids: list[str]) -> list[Json | _Failure]:
-    """Returns the comments with these ids. One that is not found becomes null, with an error of its own."""
+    """Returns the nodes with these ids. One that is not found becomes null, with an error of its own."""
     if len(ids) > NODES:
         raise _Failure("ARGUMENT_LIMIT", f"You may not provide more than {NODES} node ids.")
     nodes: list[Json | _Failure] = []
     for node_id in ids:
         try:
-            edited_at = stamp(_comment(call, node_id).edited_at)
-            nodes.append({"__typename": "IssueComment", "id": node_id, "lastEditedAt": edited_at})
+            nodes.append(_node(call, node_id))
         except _Failure as failure:
             nodes.append(failure)
     return nodes
+
+
+def _node(call: Call, node_id: str) -> Json:
+    if node_id.startswith("PR_"):
+        return {
+            "__typename": "PullRequest",
+            "id": node_id,
+            "reviews": partial(_reviews, _pull(call, node_id)),
+        }
+    edited_at = stamp(_comment(call, node_id).edited_at)
+    return {"__typename": "IssueComment", "id": node_id, "lastEditedAt": edited_at}
+
+
+def _reviews(
+    pull: Pull, _: object, last: int = 0, before: str | None = None, states: list[str] | None = None
+) -> Json:
+    """Returns the page of reviews that ends before the cursor."""
+    if not last:
+        raise _Failure("MISSING_PAGINATION_BOUNDARIES", "You must provide a `first` or `last` value.")
+    if last > NODES:
+        raise _Failure("EXCESSIVE_PAGINATION", f"Requesting {last} records exceeds the limit of {NODES}.")
+    matching = [
+        review
+        for review in pull.reviews
+        if (not states or review.state.upper() in states) and (not before or review.id < int(before))
+    ]
+    page = matching[-last:]
+    page_info = {"hasPreviousPage": len(matching) > last, "startCursor": str(page[0].id) if page else None}
+    return {"nodes": [_review_node(review) for review in page], "pageInfo": page_info}
+
+
+def _review_node(review: Review) -> Json:
+    return {
+        "id": review.node_id,
+        "fullDatabaseId": str(review.id),
+        "body": review.body,
+        "url": review.html_url,
+        "commit": {"oid": review.commit} if review.commit else None,
+        "author": _actor(review.author),
+        "submittedAt": stamp(review.submitted_at),
+        "editor": _actor(review.editor) if review.editor else None,
+        "lastEditedAt": stamp(review.edited_at),
+    }
+
+
+def _actor(login: str) -> Json:
+    """Unlike REST, GraphQL gives a bot's login without its suffix."""
+    return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
 
 
 def _comment(call: Call, node_id: str) -> Comment:
@@ -106,6 +170,13 @@ def _pulls(call: Call) -> Iterator[Pull]:
     """Yields every pull request that the caller can see."""
     for repo in filter(call.reaches, call.github.repos.values()):
         yield from repo.pulls.values()
+
+
+def _pull(call: Call, node_id: str) -> Pull:
+    for pull in _pulls(call):
+        if pull.node_id == node_id:
+            return pull
+    raise _not_found(node_id)
 
 
 def _review(call: Call, node_id: str) -> Review:

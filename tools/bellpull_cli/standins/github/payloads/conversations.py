@@ -148,7 +148,7 @@ def listed_pull(pull: Pull) -> Json:
     head = _head_or_base(source, pull.head_ref, pull.head)
     return {
         "id": pull_id(pull),
-        "node_id": f"PR_{pull.id}",
+        "node_id": pull.node_id,
         "draft": pull.draft,
         "head": head | {"repo": None} if pull.fork_deleted else head,
         "base": _head_or_base(home, pull.base, pull.base_sha),
