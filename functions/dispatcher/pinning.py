@@ -12,7 +12,7 @@ from bellpull.commands.printing import format_command
 from bellpull.messages import Commented
 from bellpull.records.observations import Pull
 from bellpull.records.subject import Subject
-from bellpull.replies import answers, reviews
+from bellpull.replies import answers
 
 from .access import meets, rule_for
 from .context import DecisionContext
@@ -29,7 +29,7 @@ def check_head(ctx: DecisionContext, command: Command, pull: Pull, subject: Subj
         raise CommandRefused(answers.closed())
     trigger = ctx.request.trigger
     if isinstance(trigger, Commented) and trigger.is_review and trigger.reviewed_commit != pull.head:
-        raise CommandRefused(reviews.head_not_reviewed(trigger.reviewed_commit, pull.head, pinned_command))
+        raise CommandRefused(answers.head_not_reviewed(trigger.reviewed_commit, pull.head, pinned_command))
     if named_commit and named_commit != pull.head:
         raise CommandRefused(answers.not_the_head(str(named_commit), pull.head, pinned_command))
     if passes_untested and subject.base_changed_at > trigger.at:

@@ -8,7 +8,6 @@ from bellpull.http import ServiceError
 from bellpull.messages import Commented, RepoRef
 from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import ListingProgress
-from bellpull.rules.comments import command_in
 from bellpull.telemetry import logger
 
 from .search import OVERLAP_SECONDS, PageAddress, Search
@@ -33,7 +32,7 @@ def read_page(search: Search) -> bool:
     lost, unrecorded_times = [], []
     for comment in listing.page:
         event = _as_event(comment, repo)
-        if not event or event.at < oldest_wanted or not command_in(event, search.settings):
+        if not event or event.at < oldest_wanted or not search.is_for_bellpull(event):
             continue
         search.check_time()
         is_recorded = search.is_recorded(event)

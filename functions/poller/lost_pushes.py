@@ -1,4 +1,4 @@
-"""Finds the pull requests that were opened, pushed to, retargeted or closed without a webhook arriving."""
+"""Finds the pull requests that were opened, pushed to, labelled, retargeted or closed without a webhook."""
 
 from bellpull.github import models
 from bellpull.messages import PullChanged, RepoRef
@@ -66,9 +66,13 @@ def _needs_dispatching(search: Search, pull: Pull, subject: Subject) -> bool:
     """Returns whether an automatic run is due, or the pull request has changed since it was recorded."""
     if search.settings.auto_run and subject.awaits_auto_run:
         return True
+    labels = search.settings.starting_labels
+    if subject.awaits_label_run(labels):
+        return True
     if not pull.open and not subject.version:
         return False  # It was closed before Bellpull had anything to do with it.
-    return pull.updated_at >= subject.updated_at and not subject.agrees_with(pull)
+    has_changed = not subject.agrees_with(pull) or not labels.isdisjoint(subject.changed_labels(pull))
+    return pull.updated_at >= subject.updated_at and has_changed
 
 
 def _as_event(search: Search, repo: RepoRef, pull: Pull, subject: Subject) -> PullChanged:

@@ -7,7 +7,6 @@ that listing, so that the search for pushes goes on while GraphQL fails.
 
 from bellpull.github import models
 from bellpull.messages import Commented, RepoRef
-from bellpull.rules.comments import command_in
 from bellpull.telemetry import logger
 
 from .search import OVERLAP_SECONDS, PageAddress, Search
@@ -66,7 +65,7 @@ def _enqueue_lost(search: Search, pull: int, reviews: list[models.Review]) -> bo
     for review in reviews:
         event = _as_event(review, search.repo, pull)
         # An edited review's text may not be what was submitted, nor even its author's.
-        if not event or review.was_edited or not command_in(event, search.settings):
+        if not event or review.was_edited or not search.is_for_bellpull(event):
             continue
         search.check_time()
         is_recorded = search.is_recorded(event)

@@ -1,6 +1,7 @@
 """What the searches for one repository's lost pushes, comments and reviews share: progress and a deadline."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ from bellpull.aws.queues import TooLarge
 from bellpull.deadline import Deadline
 from bellpull.github import Repository
 from bellpull.github.repository import Listing
-from bellpull.messages import Event, RepoRef
+from bellpull.messages import Commented, Event, RepoRef
 from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import Bookmark, ListingName, ListingProgress, RecoveryCursor
 from bellpull.records.request import Request, request_key
+from bellpull.rules.comments import command_in
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
@@ -60,6 +62,10 @@ class Search:
         if record.prefix != self.settings.prefix:
             # Any earlier comment with this prefix was meant for another bot.
             record = record.replace(since=int(self.now), prefix=self.settings.prefix)
+        aliases_since = {
+            phrase: record.aliases_since.get(phrase, int(self.now)) for phrase in self.settings.aliases
+        }
+        record = record.replace(aliases_since=aliases_since)
         # Whoever wrote a command in a review before reviews were read has long since found another way.
         return record.replace(reviews_since=record.reviews_since or int(self.now))
 
@@ -91,6 +97,14 @@ class Search:
     def etag(self, progress: ListingProgress) -> str | None:
         """Returns the ETag to send with the next read, if there is one. Only a first page has one."""
         return None if progress.bookmark else progress.etags.get(self._token_digest())
+
+    def is_for_bellpull(self, comment: Commented) -> bool:
+        """Returns whether the comment holds a command, by the aliases that there were when it was written."""
+        grammar, since = self.settings.grammar, self.record.aliases_since
+        aliases = tuple(alias for alias in grammar.aliases if since[alias.phrase] <= comment.at)
+        if aliases != grammar.aliases:
+            grammar = replace(grammar, aliases=aliases)
+        return command_in(comment, self.settings, grammar) is not None
 
     def is_recorded(self, event: Event) -> bool | None:
         """Returns None if the record cannot be read, which must not keep the search from other commands."""

@@ -18,6 +18,7 @@ NAMES = (
     "latency",
     "burst",
     "write_budget",
+    "many_pipelines",
 )
 
 missed = False

@@ -64,7 +64,7 @@ def _reply_delay(pull, comment, post, since):
 class Traffic:
     """People and builds, in a busy repository and a quiet one that share a token or an installation."""
 
-    def __init__(self, world, counts, as_app, pipelines=1):
+    def __init__(self, world, counts, as_app, pipelines=1, settings=""):
         self.world = world
         self.random = random.Random(1)
         self.runs, self.helps, self._newest_runs = [], [], {}
@@ -76,7 +76,7 @@ class Traffic:
             f'pipelines.{job} = {{ job = "{job}", context = "{context}" }}'
             for job, context in self.contexts.items()
         ]
-        world.configure("\n".join([*tables, '[repos."acme/docs"]', 'job = "docs"']), job=None)
+        world.configure("\n".join([settings, *tables, '[repos."acme/docs"]', 'job = "docs"']), job=None)
         self.quiet = world.github.add_repo("acme/docs")
         self.quiet.grant("dana", "write")
         if as_app:

@@ -1,19 +1,11 @@
 """The example configurations drive jobs that were written without Bellpull."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from bellpull_cli.standins.jenkins import Stage
-
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-
-
-def use_example(world, name):
-    text = (EXAMPLES / name).read_text(encoding="utf-8")
-    text = text.replace("https://jenkins.example.com", world.jenkins_url)
-    world.use_config(f'{text}\n[github]\napi_url = "{world.github.url}"')
+from tests.support.examples import use_example
 
 
 @pytest.fixture
@@ -34,6 +26,7 @@ def phrase(build):
 
 
 def test_tensorrt_llm_gets_its_own_names_and_types(world, trt):
+    trt.label("ci: post-merge")
     closing = trt.run('--disable-fail-fast --extra-stage "A10-1, H100-[Post-Merge]" --disable-reuse-test')
     assert "PR_Github #72000 " in closing
     assert trt.repo.status(trt.head, "blossom-ci").state == "success"
@@ -77,6 +70,13 @@ def test_tensorrt_llm_needs_a_label_for_scarce_gpus(trt, flag, label):
     trt.expect(f"`--{flag}` needs the label `ci: {label}`")
     trt.label(f"ci: {label}")
     assert phrase(trt.start(f"--{flag}"))[flag.replace("-", "_")] is True
+
+
+@pytest.mark.parametrize("flags", ['--extra-stage "*Post-Merge*"', "--stage-list A10-1, H100-[post-merge]"])
+def test_tensorrt_llm_needs_the_label_for_post_merge_stages_too(trt, flags):
+    trt.start("--disable-cbts --extra-stage A10-1")
+    trt.say(f"/bot run {flags}")
+    trt.expect("with a value that may match `*Post-Merge*` needs the label `ci: post-merge`")
 
 
 def test_a_ghprb_job_gets_the_plugin_s_parameters(world):

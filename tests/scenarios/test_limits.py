@@ -49,7 +49,7 @@ def test_the_most_pipelines_with_caps_and_many_stages_run_again_and_are_killed(w
     assert world.options["reuse_stage_list"].split(",") == [stage.name for stage in stages]
     assert max(len(item["body"]["S"].encode()) for item in items(world)) < ITEM_BYTES / 2
     pr.say("/bot status")
-    pr.expect("has been running", "`ci/jenkins/p99`")
+    pr.expect("has been running", "| `p99` |")
 
     pr.say("/bot kill")
     world.tick()

@@ -145,6 +145,12 @@ class Subject(Record):
         known = (self.head.sha, self.base, self.open, self.draft)
         return known == (pull.head, pull.base, pull.open, pull.draft)
 
+    def changed_labels(self, pull: Pull) -> set[str]:
+        """Returns the labels that a read shows to have been added or removed, if any read came before it."""
+        if self.labels is None:
+            return set()
+        return {label.lower() for label in pull.labels}.symmetric_difference(self.labels)
+
     def refreshed(self, pull: Pull, event: PullChanged | None) -> Self:
         """Returns the subject after a fresh read of its pull request, which `event` may have prompted.
 

@@ -68,6 +68,13 @@ def not_the_head(given: str, head: str, paste: str) -> str:
     )
 
 
+def head_not_reviewed(reviewed: str | None, head: str, paste: str) -> str:
+    """`reviewed` is None if GitHub no longer has that commit."""
+    commit = f"`{reviewed[:7]}`" if reviewed else "a commit that is gone"
+    reason = f"Your review is of {commit}, but the head is `{head[:7]}`."
+    return _refused(f"{reason} If you have looked at the head, comment:", paste)
+
+
 def head_unproven(head: str, paste: str) -> str:
     """A fork's author may have pushed after the commenter looked."""
     reason = f"Bellpull cannot prove that `{head[:7]}` was the head of this fork when you wrote."
