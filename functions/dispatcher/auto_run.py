@@ -18,7 +18,7 @@ from .decision import Decision
 from .multibranch import closed_to_fork
 from .planning import is_touched, plan_runs, run_without_build
 from .refusals import CommandRefused, Misconfigured, NoPipelineApplies, RequestTooLarge, UnsafeParameter
-from .selection import Pipelines, applicable_pipelines
+from .selection import Pipelines, applicable_pipelines, own_claims
 from .variables import pull_variables, with_variables
 from .view import SubjectView
 
@@ -29,7 +29,7 @@ _LOWEST_RUN_RANK: Rank = (1, 0)
 def decide_head_run(ctx: DecisionContext, view: SubjectView, pull: Pull) -> Decision:
     view = _as_run(view)
     try:
-        pipelines = _not_commanded(ctx, view)
+        pipelines = _still_to_run(ctx, view)
     except NoPipelineApplies:
         return Decision(view.request, auto_run="done")
     except Misconfigured as refusal:
@@ -43,15 +43,19 @@ def decide_label_run(ctx: DecisionContext, view: SubjectView, pull: Pull) -> Dec
     view = _as_run(view)
     earlier_labels = set(view.subject.labels or ()) - set(view.subject.added_labels)
     try:
-        pipelines = {
-            name: pipeline
-            for name, pipeline in _not_commanded(ctx, view).items()
-            if _starts_unasked(pipeline, pull) and not pipeline.is_for_labels(earlier_labels)
-        }
+        applicable = applicable_pipelines(ctx.repo, view.request)
     except NoPipelineApplies:
         return Decision(view.request)
     except Misconfigured as refusal:
         return Decision(reporting(view.request, refusal))
+    claims = own_claims(ctx, view)
+    pipelines = {
+        name: pipeline
+        for name, pipeline in applicable.items()
+        if _starts_unasked(pipeline, pull)
+        and not pipeline.is_for_labels(earlier_labels)
+        and not (name in claims and _was_tested(claims[name].run))
+    }
     if not pipelines:
         return Decision(view.request)
     decision = _start_or_hold(ctx, view, pull, pipelines, names_them=bool(ctx.repo.grammar.pipelines))
@@ -74,9 +78,24 @@ def _as_run(view: SubjectView) -> SubjectView:
     return view.with_request(view.request.replace(command=Command(verb="run"), rank=rank))
 
 
-def _not_commanded(ctx: DecisionContext, view: SubjectView) -> Pipelines:
-    applicable = applicable_pipelines(ctx.repo, view.request)
-    return {name: applicable[name] for name in applicable if name not in view.subject.commanded}
+def _still_to_run(ctx: DecisionContext, view: SubjectView) -> Pipelines:
+    """Returns the pipelines that neither a command nor a newer label has seen to already."""
+    request, subject = view.request, view.subject
+
+    def was_started_by_label(name: str, pipeline: Pipeline) -> bool:
+        marker = subject.marks.get(name)
+        return bool(pipeline.labels and marker and marker.sha == request.sha and marker.rank > request.rank)
+
+    return {
+        name: pipeline
+        for name, pipeline in applicable_pipelines(ctx.repo, request).items()
+        if name not in subject.commanded and not was_started_by_label(name, pipeline)
+    }
+
+
+def _was_tested(run: Run) -> bool:
+    """Returns whether the run has a build's result, or is on its way to one."""
+    return bool(run.ids) and (run.is_under_way or run.progress in ("passed", "failed"))
 
 
 def _starts_unasked(pipeline: Pipeline, pull: Pull) -> bool:

@@ -39,7 +39,9 @@ def decide_reuse_pipeline(ctx: DecisionContext, view: SubjectView, command: Comm
     is_only_pipeline = len(pipelines) == 1 and not command.pipelines
     for name, pipeline in pipelines.items():
         result = view.subject.results.get(f"{name} {request.base}")
-        needs_name = command.pipelines or pipeline.when == "named"
+        needs_name = (
+            command.pipelines or pipeline.when == "named" or (pipeline.labels and ctx.repo.grammar.pipelines)
+        )
         run_it = format_command(Command(verb="run", pipelines=(name,) if needs_name else ()), request.prefix)
         if not command.pipelines and not is_touched(ctx, request, pipeline):
             if pipeline.required:

@@ -16,9 +16,9 @@ from bellpull.services import Services
 from .context import DecisionContext
 from .decision import Decision, with_notes
 from .multibranch import check_flags_can_reach, closed_to_fork, why_closed_to_fork
-from .planning import is_touched, plan_runs
+from .planning import is_touched, plan_runs, run_without_build
 from .refusals import CommandRefused
-from .selection import applicable_pipelines, pipelines_to_run, runs_without_name
+from .selection import applicable_pipelines, own_claims, pipelines_to_run, runs_without_name
 from .variables import pull_variables, with_variables
 from .view import SubjectView
 
@@ -54,10 +54,11 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     request = with_variables(ctx, request, runs, pull_variables(ctx.pull(view.subject)))
     if reuse_note := _note_on_reuse(ctx.services, view, request, command, runs):
         request = with_notes(request, [reuse_note])
-    if is_plain and not command.partial:
-        request = with_notes(request, _notes_on_required_left_out(ctx, view))
 
     names = [run.pipeline for run in runs]
+    if is_plain and not command.partial:
+        notes, untouched = _required_but_left_out(ctx, view)
+        request, runs = with_notes(request, notes), runs + untouched
     # Jenkins merges the requests for one multibranch job, so two builds of it could not be told apart.
     if command.partial and ctx.repo.parallel_partial_runs and not any(run.plan.project for run in runs):
         return _side_by_side(view, Decision.superseding(request, "run", runs, names, side_by_side=True))
@@ -94,16 +95,28 @@ def _side_by_side(view: SubjectView, decision: Decision) -> Decision:
     return decision
 
 
-def _notes_on_required_left_out(ctx: DecisionContext, view: SubjectView) -> list[str]:
-    """Returns a note for each required pipeline that a plain run does not start."""
+def _required_but_left_out(ctx: DecisionContext, view: SubjectView) -> tuple[list[str], list[Run]]:
+    """Sees to the required pipelines that a plain run does not start, and that have no result to show.
+
+    It returns a note for each that still needs a build, and a run without one for each that is untouched.
+    """
     labels = ctx.pull(view.subject).labels
-    return [
-        answers.note_required_left_out(name, pipeline, pipeline.is_for_labels(labels), ctx.repo.prefix)
+    left_out = {
+        name: pipeline
         for name, pipeline in applicable_pipelines(ctx.repo, view.request).items()
-        if pipeline.required
-        and not runs_without_name(pipeline, labels)
-        and is_touched(ctx, view.request, pipeline)
-    ]
+        if pipeline.required and not runs_without_name(pipeline, labels)
+    }
+    claims = own_claims(ctx, view) if left_out else {}
+    notes, untouched = [], []
+    for name, pipeline in left_out.items():
+        if name in claims and claims[name].run.progress != "held":
+            continue
+        if is_touched(ctx, view.request, pipeline):
+            has_label = pipeline.is_for_labels(labels)
+            notes.append(answers.note_required_left_out(name, pipeline, has_label, ctx.repo.prefix))
+        else:
+            untouched.append(run_without_build(view, name, pipeline, "untouched"))
+    return notes, untouched
 
 
 def _notes_on_flags(repo: Repo, command: Command, pipelines: Mapping[str, Pipeline]) -> list[str]:

@@ -8,6 +8,7 @@ from bellpull.engine.queries import status_candidates_by_context
 from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.replies import answers
+from bellpull.rules.status import StatusCandidate
 
 from .context import DecisionContext
 from .refusals import CommandRefused, Misconfigured, NoPipelineApplies
@@ -85,19 +86,23 @@ def runs_without_name(pipeline: Pipeline, labels: tuple[str, ...]) -> bool:
     return pipeline.when != "named" and pipeline.is_for_labels(labels)
 
 
-def _failed_pipelines(ctx: DecisionContext, view: SubjectView) -> set[str]:
-    """Returns the pipelines to which this pull request has given the status `failure` or `error`.
-
-    A run that is being stopped counts too, since `error` is what it will come to.
-    """
+def own_claims(ctx: DecisionContext, view: SubjectView) -> dict[str, StatusCandidate]:
+    """Returns what stands behind each status that this pull request has given its head, by pipeline."""
     commit = ctx.store.load(Commit(repo=view.request.repo, sha=view.request.sha))
     return {
-        candidate.run.pipeline
+        candidate.run.pipeline: candidate
         for candidates in status_candidates_by_context(ctx.services, commit).values()
         for candidate in candidates
-        if candidate.subject.name == view.subject.name
-        and candidate.request.base == view.request.base
-        and (candidate.state in ("failure", "error") or (candidate.run.cancel and not candidate.run.verdict))
+        if candidate.subject.name == view.subject.name and candidate.request.base == view.request.base
+    }
+
+
+def _failed_pipelines(ctx: DecisionContext, view: SubjectView) -> set[str]:
+    """A run that is being stopped counts too, since `error` is what it will come to."""
+    return {
+        name
+        for name, claim in own_claims(ctx, view).items()
+        if claim.state in ("failure", "error") or (claim.run.cancel and not claim.run.verdict)
     }
 
 

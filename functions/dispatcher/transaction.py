@@ -7,7 +7,7 @@ from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.records.run import Cancel, Run
 from bellpull.records.slot_queue import SlotQueue
-from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Grant, Subject
+from bellpull.records.subject import ALL_PIPELINES, CancelMarker, Grant
 from bellpull.replies import answers
 
 from .context import DecisionContext
@@ -39,14 +39,15 @@ def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -
     if decision.grant:
         view = _with_grant(view, decision.grant)
     if decision.auto_run:
-        view = view.with_subject(view.subject.replace(auto=decision.auto_run, added_labels=()))
+        view = view.with_subject(view.subject.replace(auto=decision.auto_run))
     if decision.takes_number:
         view = view.with_request(view.request.replace(number=ctx.take_number()))
     if decision.supersession:
         view = _with_earlier_runs_superseded(view, decision.supersession)
         view = _with_auto_run_superseded(view, decision.supersession)
     if decision.accepted:
-        view = _with_request_accepted(ctx, view, decision.runs)
+        runs = tuple(_cancelled_if_outranked(view, decision.supersession, run) for run in decision.runs)
+        view = _with_request_accepted(ctx, view, runs)
         _check_room_to_wait(ctx.store, view.request)
     return _save(ctx.store, view)
 
@@ -94,7 +95,10 @@ def _with_auto_run_superseded(view: SubjectView, supersession: Supersession) -> 
     if request.automatic or kills_earlier_head or supersession.side_by_side:
         return view
     if ALL_PIPELINES in supersession.pipelines:
-        return view.with_subject(subject.replace(auto="done", added_labels=()))
+        # A label that may be newer than the command keeps its run, and the two are then ranked.
+        labels_came_first = subject.updated_at <= request.trigger.at
+        added_labels = () if labels_came_first else subject.added_labels
+        return view.with_subject(subject.replace(auto="done", added_labels=added_labels))
     commanded = sorted({*subject.commanded, *supersession.pipelines})
     return view.with_subject(subject.replace(commanded=tuple(commanded)))
 
@@ -103,7 +107,7 @@ def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[
     """Gives the request its runs, and enters them in the subject and as claims on the commit's statuses."""
     request = view.request.replace(
         state="accepted",
-        runs=tuple(_cancelled_if_outranked(view.subject, view.request, run) for run in runs),
+        runs=runs,
         with_checks=ctx.services.github.is_app,
         with_notice=ctx.repo.notify_first_failure and view.request.pull is not None,
     )
@@ -115,12 +119,23 @@ def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[
     return view.with_request(request).with_subject(view.subject.with_live_request(request))
 
 
-def _cancelled_if_outranked(subject: Subject, request: Request, run: Run) -> Run:
+def _cancelled_if_outranked(view: SubjectView, supersession: Supersession | None, run: Run) -> Run:
     """A newer request may have been decided first, and its marker then cancels this run from the start."""
     if run.outcome:
         return run
-    cancel = subject.cancel_for(run.pipeline, request.rank)
+    cancel = view.subject.cancel_for(run.pipeline, view.request.rank)
+    if not cancel and supersession and supersession.side_by_side:
+        cancel = _cancel_by_newer_twin(view, supersession, run)
     return run.replace(cancel=cancel) if cancel else run
+
+
+def _cancel_by_newer_twin(view: SubjectView, supersession: Supersession, run: Run) -> Cancel | None:
+    """A run beside others leaves no marker, so a newer one with the same flags is found among the live."""
+    for newer in view.live.values():
+        has_pipeline = any(other.pipeline == run.pipeline for other in newer.runs)
+        if has_pipeline and newer.sha == run.sha and supersession.covers(newer, view.request, run.pipeline):
+            return Cancel(cause="run", at=view.now, by=newer.trigger.actor, number=newer.number)
+    return None
 
 
 def _check_room_to_wait(store: Store, request: Request) -> None:

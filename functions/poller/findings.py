@@ -1,6 +1,6 @@
 """Saves what was found in a finished build, in the same transaction that ends or retries its run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bellpull.engine.branch_jobs import cancellation_before_trigger
 from bellpull.engine.reuse import oldest_reusable
@@ -53,6 +53,8 @@ def save_findings(services: Services, request: Request, run: Run, findings: Find
     elif request.keeps_stages:
         if results.run_id == findings.lost_run_id or results.since < oldest_reusable(services, request):
             results = results.cleared(results.rank)
+        if (settings := services.settings(request.repo)) and settings.parallel_partial_runs:
+            proven = _without_withdrawn_passes(proven, run, results)
         since = _passes_date_from(run, findings.build)
         pattern = run.plan.reusable_stages
         results = results.with_build(
@@ -72,6 +74,24 @@ def save_findings(services: Services, request: Request, run: Run, findings: Find
     else:
         after = step.after_collection(current, services.clock())
     return save_run(services, request, current, after, results, report)
+
+
+def _without_withdrawn_passes(proven: ProvenStages, run: Run, results: StageResults) -> ProvenStages:
+    """Leaves out the stages that the build may only have reused, and that no longer count as passed.
+
+    A run beside this one may have failed such a stage meanwhile, and this build must not bring it back.
+    """
+    if not run.reuse:
+        return proven
+    # The run's record may name only some of the stages that it was offered.
+    offered = set(proven.passed if run.reuse.more_stages else run.reuse.stages)
+    withdrawn = offered.difference(results.passed)
+    passed = {
+        name: has_passed
+        for name, has_passed in proven.passed.items()
+        if not (has_passed and name in withdrawn)
+    }
+    return replace(proven, passed=passed)
 
 
 def _passes_date_from(run: Run, build: Build) -> float:

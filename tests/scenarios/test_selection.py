@@ -26,7 +26,7 @@ def test_each_kind_of_pipeline_starts_only_when_it_should(world):
     use_pipelines(world, AUTO, unit="", slow=ASKED, soak=NAMED)
     pr = world.open_pull()
     assert (running(world), states(pr)) == (["unit"], {"unit": "pending", "slow": "pending"})
-    assert description(pr, "slow") == "Waiting to be asked for: comment /bot run to test this commit"
+    assert description(pr, "slow") == "Waiting for the comment /bot run slow"
     finish_all(world, failing=["unit"])
     pr.expect("Failed", "/bot run unit --stage-list")
 
@@ -38,7 +38,7 @@ def test_each_kind_of_pipeline_starts_only_when_it_should(world):
 def test_a_required_named_pipeline_is_never_passed_by_a_run_without_it(world):
     use_pipelines(world, AUTO, unit="", soak=f"{NAMED}\nrequired = true", fuzz=NAMED)
     pr = world.open_pull()
-    assert description(pr, "soak") == "Waiting to be asked for: comment /bot run soak"
+    assert description(pr, "soak") == "Waiting for the comment /bot run soak"
     finish_all(world)
     pr.say("/bot run")
     pr.expect("triggered", "`soak` is required, but runs only by name: `/bot run soak`.")
@@ -58,10 +58,20 @@ def test_a_plain_command_is_refused_if_every_pipeline_needs_its_name(world, pr):
 
 def test_the_advice_in_a_status_keeps_the_name(world, pr):
     use_pipelines(world, unit="", soak=NAMED)
-    pr.start("soak").abort("sam")
-    world.tick()
-    pr.expect("ABORTED")
-    assert description(pr, "soak").endswith("Comment /bot run soak")
+    for arguments in ("soak", "--failed"):
+        pr.start(arguments).abort("sam")
+        world.tick()
+        pr.expect("ABORTED")
+        assert description(pr, "soak").endswith("Comment /bot run soak")
+
+
+def test_a_plain_run_passes_a_required_named_pipeline_only_if_it_is_untouched_and_untested(world, pr):
+    use_pipelines(world, unit="", soak=f'{NAMED}\nrequired = true\npaths = ["lab/"]')
+    pr.run()
+    assert states(pr) == {"unit": "success", "soak": "success"}
+    pr.run("soak", result="FAILURE")
+    pr.run()
+    assert states(pr) == {"unit": "success", "soak": "failure"}
 
 
 # `labels`
@@ -114,6 +124,48 @@ def test_a_label_starts_nothing_where_runs_are_not_automatic(world, options):
     world.open_pull(**options).label("ui", by="dana")
     world.wait(70)
     assert world.jenkins.builds == []
+
+
+@pytest.mark.parametrize("command", ["kill", "kill *", "skip --comment x"])
+def test_a_command_does_not_stop_a_later_label_even_if_it_arrives_after_it(world, command):
+    use_pipelines(world, AUTO, unit="", ui=LABELLED)
+    pr = world.open_pull()
+    finish_all(world)
+    world.webhooks = "hold"
+    pr.say(f"/bot {command}")
+    pr.label("ui")
+    world.release_webhooks()
+    pr.expect_both(command.split()[0])
+    assert (running(world), states(pr)["ui"]) == (["ui"], "pending")
+
+
+def test_a_kill_stops_an_earlier_label_whose_webhook_was_lost(world):
+    use_pipelines(world, AUTO, unit="", ui=LABELLED)
+    pr = world.open_pull()
+    world.webhooks = "lose"
+    pr.label("ui")
+    world.webhooks = "deliver"
+    pr.say("/bot kill")
+    pr.expect_both("kill")
+    world.wait(70)
+    assert running(world) == []
+
+
+def test_a_label_that_overtakes_the_opening_is_built_once(world):
+    use_pipelines(world, AUTO, unit="", ui=LABELLED)
+    world.webhooks = "hold"
+    pr = world.open_pull()
+    pr.label("ui")
+    world.release_webhooks(order=lambda held: held[::-1])
+    finish_all(world, failing=["unit"])
+    assert "`ui`" not in pr.expect("Failed")
+    assert (len(world.jenkins.builds), states(pr)) == (2, {"unit": "failure", "ui": "success"})
+
+
+def test_the_only_pipeline_runs_in_the_merge_queue_whatever_its_labels(world, pr):
+    world.configure(LABELLED)
+    group = pr.enqueue()
+    assert world.build.parameters["BOT_SHA"] == group.head
 
 
 def test_a_required_pipeline_without_its_label_waits_for_it(world):

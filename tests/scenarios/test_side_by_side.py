@@ -2,6 +2,7 @@
 
 import pytest
 
+from bellpull_cli.standins.jenkins import Stage
 from dispatcher.run import MAX_RUNS_SIDE_BY_SIDE
 from tests.support.multibranch import discovered
 
@@ -46,6 +47,32 @@ def test_an_older_full_run_that_arrives_late_is_not_cancelled(world, pr):
     assert (len(world.jenkins.running), pr.state) == (2, "pending")
     pr.expect("#1 [ run ] triggered")
     pr.expect("#2 [ run ] triggered")
+
+
+def test_of_two_like_runs_that_arrive_in_the_wrong_order_only_the_newer_is_built(world, pr):
+    world.webhooks = "hold"
+    for _ in range(2):
+        pr.say("/bot run --stage-list A")
+    world.release_webhooks(order=lambda held: held[::-1])
+    pr.expect("#1 [ run ] triggered")
+    pr.expect("#2 [ run ] triggered")
+    pr.expect("#2 [ run ] completed with state `ABORTED`", "Superseded by `PR_Github #1`")
+    assert len(world.jenkins.builds) == 1
+
+
+def test_a_run_that_reused_a_stage_does_not_bring_it_back_once_it_has_failed(world, pr):
+    full = pr.start()
+    pr.run("--stage-list A", stages=[Stage("A")])
+    reusing = pr.start("--stage-list A, B")
+    assert world.options["reuse_stage_list"] == "A"
+    world.finish("FAILURE", full, stages=[Stage("A", "failure", log="error: x"), Stage("B")])
+    pr.expect("Failed")
+    world.finish("SUCCESS", reusing, stages=[Stage("A"), Stage("B")])
+    pr.expect("Passed")
+    for flags in ("", f"--reuse-test {reusing.number}"):
+        pr.start(flags)
+        assert world.options["reuse_stage_list"] == "B"
+    pr.expect("ABORTED")
 
 
 def test_their_number_is_limited(world, pr):

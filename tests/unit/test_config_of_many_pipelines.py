@@ -40,6 +40,8 @@ def test_pipelines_for_disjoint_branches_share_a_context(case):
     "named, with no name": (f'{SERVER}{REPO}job = "a"\nwhen = "named"', "the pipeline has no name"),
     "values for a command": (TWO + 'access.run.values = ["a"]', "access rule of a flag"),
     "values for a switch": (TWO + 'flags.debug.access.values = ["a"]', "a switch has no values"),
+    "values and no rule": (TWO + 'flags.gpu-type.access.values = ["a"]', "guards nothing"),
+    "no such choice": (TWO + 'flags.test-backend.access = { values = ["a"], role = "admin" }', "none of"),
 })  # fmt: skip
 def test_mistakes(case):
     text, advice = case

@@ -31,6 +31,7 @@ GRAMMAR = Grammar(
     "the prefix with another word": ("/bot retest", full().replace(only_failed=True)),
     "a flag on the next line": (f"ship it\n--commit {SHA}", skip("trivial", commit=SHA)),
     "inside a reason": ('/bot skip --comment "not\nship it\nyet"', skip("not\nship it\nyet")),
+    "two phrases with names": ("jenkins test unit\n\njenkins test api", full("unit", "api")),
     "part of a sentence": ("please jenkins test unit", None),
     "more words": ("jenkins test unit is broken", None),
     "a flag for a word": ("jenkins test --quick", None),
@@ -47,7 +48,7 @@ def test_a_line_that_is_the_phrase_is_the_command(case):
 
 @cases({
     "a wrong word": ("jenkins test untit", "no pipeline `untit`", "/bot run unit"),
-    "two phrases": ("jenkins test unit\njenkins test api", "more than one command", None),
+    "two unlike phrases": ("jenkins test unit\njenkins test api on win", "more than one command", None),
     "a phrase and a command": ("jenkins test unit on win\n/bot kill", "more than one command", None),
     "a command and a phrase": ("/bot kill\n\nship it", "more than one command", None),
 })  # fmt: skip

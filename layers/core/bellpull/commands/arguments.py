@@ -40,8 +40,9 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
             flag = verb.flag(typed.name)
             if not flag:
                 raise suggestions.unknown_flag(typed.name, typed.has_equals, reader, verb, grammar)
-            suggestions.reject_name_after_text(reader, verb, flag, grammar)
-            value = _read_value(reader, verb, flag, typed.has_equals)
+            value = _read_value(
+                reader, verb, flag, typed.has_equals, may_lack_names=bool(grammar.pipelines) and not pipelines
+            )
             if flag is FAILED:
                 only_failed = True
             else:
@@ -57,7 +58,9 @@ def read_command(reader: Reader, grammar: Grammar) -> Command:
             raise CommandError(f"A command's names may hold at most {_MAX_PIPELINE_CHARACTERS:,} characters.")
         meant = {name: grammar.pipelines_matching([name]) for name in word.lower().strip(",").split(",")}
         if not verb.takes_pipelines or not all(meant.values()):
-            raise suggestions.stray_word(word, reader, verb, previous_flag, grammar)
+            raise suggestions.stray_word(
+                word, reader, verb, previous_flag, grammar, has_names=bool(pipelines)
+            )
         pipelines += (name if "*" in name else matched[0] for name, matched in meant.items())
         previous_flag = None
     raise CommandError(f"A command may have at most {MAX_ARGUMENTS} arguments.")
@@ -96,7 +99,9 @@ def _merge_values(flag: Flag, earlier: OptionValue | None, value: OptionValue) -
     return value
 
 
-def _read_value(reader: Reader, verb: Verb, flag: Flag, has_equals: bool) -> OptionValue:
+def _read_value(
+    reader: Reader, verb: Verb, flag: Flag, has_equals: bool, may_lack_names: bool
+) -> OptionValue:
     """Returns the value that follows a flag, or True if the flag stands alone."""
     if flag.value == "switch":
         if has_equals:
@@ -108,7 +113,7 @@ def _read_value(reader: Reader, verb: Verb, flag: Flag, has_equals: bool) -> Opt
         raise _missing_value(flag)
 
     if flag.value == "text":
-        text = reader.read_text({other.name for other in verb.flags})
+        text = _read_text(reader, verb, flag, may_lack_names)
         if not text:
             raise _missing_value(flag)
         return text
@@ -120,6 +125,17 @@ def _read_value(reader: Reader, verb: Verb, flag: Flag, has_equals: bool) -> Opt
     if flag.value == "commit":
         return _read_sha(reader, flag)
     return _read_number(reader, flag)
+
+
+def _read_text(reader: Reader, verb: Verb, flag: Flag, may_lack_names: bool) -> str:
+    try:
+        return reader.read_text({other.name for other in verb.flags})
+    except CommandError as error:
+        if not (may_lack_names and flag.required and error.fix):
+            raise
+        # The correction could take a name that follows the quotes into the reason, and so widen a skip.
+        problem = f"{error.problem} Name any pipelines before {{}}."
+        raise CommandError(problem, *error.quoted, f"--{flag.name}") from None
 
 
 def _read_sha(reader: Reader, flag: Flag) -> str:

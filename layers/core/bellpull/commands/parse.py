@@ -16,6 +16,7 @@ _ZERO_WIDTH_SPACE = "\u200b"
 _INVISIBLE_CHARACTERS = re.compile("[\u00ad\u200b\u2060\ufeff]++")
 _ZERO_WIDTH_SPACE_BEFORE_FLAG = re.compile(rf"\u200b(?={DASHES}[A-Za-z])")
 _MAX_CORRECTIONS = 4
+_MAX_PHRASES = 20
 _MAX_FIX_CHARACTERS = 10_000
 
 #: This is `prose_lines` for one comment: it takes the number of the last line that matters.
@@ -69,6 +70,8 @@ def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Comm
     if not lines:
         return None
 
+    if len(lines) > 1 and lines <= aliases.keys():
+        return _merged([aliases[number] for number in sorted(lines)], text, grammar)
     first, last = min(lines), max(lines)
     expanded = _with_alias_expanded(text, aliases[first], grammar) if first in aliases else text
     reader = Reader(expanded, offsets[first])
@@ -82,6 +85,23 @@ def _find_command(text: str, grammar: Grammar, prose_up_to: _ProseLines) -> Comm
     if last > first and offsets[last] + len(expanded) - len(text) >= reader.position:
         raise two_commands()
     return command
+
+
+def _merged(lines: list[AliasLine], text: str, grammar: Grammar) -> Command:
+    """Returns one run for several phrases that each name pipelines, as people write them for other bots."""
+    if len(lines) > _MAX_PHRASES:
+        raise two_commands()
+    commands = [
+        read_command(Reader(_with_alias_expanded(text, line, grammar), line.start), grammar) for line in lines
+    ]
+    nameless = commands[0].replace(pipelines=())
+    if nameless.verb != "run" or any(
+        not one.pipelines or one.replace(pipelines=()) != nameless for one in commands
+    ):
+        raise two_commands()
+    return nameless.replace(
+        pipelines=tuple(dict.fromkeys(name for one in commands for name in one.pipelines))
+    )
 
 
 def _with_alias_expanded(text: str, line: AliasLine, grammar: Grammar) -> str:

@@ -60,8 +60,13 @@ def unknown_flag(name: str, equals: bool, reader: Reader, verb: Verb, grammar: G
     return unknown_name("flag", f"--{name}", similar, fix=fix)
 
 
-def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, grammar: Grammar) -> CommandError:
-    """Returns the error for a word that is no flag, value or pipeline. It came after the flag `after`."""
+def stray_word(
+    word: str, reader: Reader, verb: Verb, after: Flag | None, grammar: Grammar, has_names: bool = False
+) -> CommandError:
+    """Returns the error for a word that is no flag, value or pipeline.
+
+    It came after the flag `after`. `has_names` says that the command has named a pipeline already.
+    """
     rest = reader.rest_of_line()
     if word.lower() == grammar.prefix.lower():
         return two_commands()
@@ -72,12 +77,8 @@ def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, gramma
     if normalize_name(word) in grammar.verbs and verb.name != "skip":
         return _other_command(normalize_name(word), reader, verb, grammar)
     text_flag = next((flag for flag in verb.flags if flag.required and flag.value == "text"), None)
-    if text_flag and _may_be_a_name(word, rest, grammar):
-        # Were it offered as the reason, a skip of one thing would become a skip of everything.
-        if grammar.pipelines:
-            return _unknown_pipeline(word, reader, grammar)
-        problem = "{} covers the whole pipeline, and cannot leave out only {}. A reason must follow {}."
-        return CommandError(problem, verb.name, word, f"--{text_flag.name}")
+    if text_flag and not has_names and (error := _for_possible_name(word, reader, verb, text_flag, grammar)):
+        return error
     if text_flag:
         fix = reader.corrected(f"--{text_flag.name} {word}")
         return CommandError("{} must follow {}.", rest, f"--{text_flag.name}", fix=fix)
@@ -97,39 +98,35 @@ def stray_word(word: str, reader: Reader, verb: Verb, after: Flag | None, gramma
     return CommandError("{} is not a flag or its value. Put remarks on a line of their own.", word)
 
 
-def reject_name_after_text(reader: Reader, verb: Verb, flag: Flag, grammar: Grammar) -> None:
-    """Raises if a pipeline's name follows the quoted text of the flag that was just read.
-
-    Any correction of the quotes would take the name into the text, and so widen the command.
-    """
-    if flag.value != "text" or not verb.takes_pipelines or not grammar.pipelines:
-        return
-    line = reader.rest_of_line()
-    value = re.split(rf"\s{DASHES}\w", line)[0]
-    _opening, *quoted = re.split(f"[{QUOTES}]", value)
-    is_quoted = re.match(rf"[^\s=]++[\s=]++[{QUOTES}]", value)
-    words_after = quoted[-1].replace(",", " ").split()[:1] if is_quoted and len(quoted) > 1 else []
-    if quoted and quoted[-1][:1].isspace() and grammar.pipelines_matching(words_after):
-        raise CommandError("Put the pipeline {} before {}.", words_after[0], f"--{flag.name}")
-
-
 def _other_command(name: str, reader: Reader, verb: Verb, grammar: Grammar) -> CommandError:
     """Returns the error for a command's name where a flag of `verb` should stand."""
     if name == verb.name:
         return CommandError("{} is given twice.", name, fix=reader.corrected(""))
+    _prefix, _verb, *before = reader.text[reader.start : reader.token_start].split()
     _prefix, _verb, *arguments = reader.corrected("").split(maxsplit=2)
-    fix = " ".join([grammar.prefix, name, *arguments])
+    # In `run api skip windows`, each command has names of its own, so no one command will do.
+    is_two_commands = bool(before) and Reader(reader.text, reader.position).at_value()
+    fix = None if is_two_commands else " ".join([grammar.prefix, name, *arguments])
     return CommandError("{} is a command of its own, and no part of {}.", name, verb.name, fix=fix)
 
 
-def _may_be_a_name(word: str, rest_of_line: str, grammar: Grammar) -> bool:
-    """Returns whether a word may be meant as a pipeline or a stage, and not as the start of a remark."""
-    if word[0] in QUOTES:
-        return False
-    stands_alone = not Reader(rest_of_line, len(word)).at_value()
-    names = word.strip(",").split(",")
-    is_like_a_name = any(likeliest(name, grammar.pipelines) or name in grammar.stages for name in names[:5])
-    return stands_alone or is_like_a_name or "*" in word
+def _for_possible_name(
+    word: str, reader: Reader, verb: Verb, reason: Flag, grammar: Grammar
+) -> CommandError | None:
+    """Returns the error for a word that may name what is to be skipped, or None if it can only be a remark.
+
+    Were such a word offered as the reason, a skip of one thing would become a skip of everything.
+    """
+    stands_alone = not Reader(reader.rest_of_line(), len(word)).at_value()
+    if grammar.pipelines:
+        if stands_alone or "*" in word or likeliest(word, grammar.pipelines):
+            return _unknown_pipeline(word, reader, grammar)
+        problem = "{} is no pipeline. Name any pipelines first, and then give the reason after {}."
+        return CommandError(problem, word, f"--{reason.name}")
+    if (stands_alone and word[0] not in QUOTES) or word.strip(",") in grammar.stages:
+        problem = "{} covers the whole pipeline, and cannot leave out only {}. A reason must follow {}."
+        return CommandError(problem, verb.name, word, f"--{reason.name}")
+    return None
 
 
 def _unknown_pipeline(word: str, reader: Reader, grammar: Grammar) -> CommandError:
@@ -140,7 +137,7 @@ def _unknown_pipeline(word: str, reader: Reader, grammar: Grammar) -> CommandErr
         return CommandError("No pipeline matches {}.", wrong)
     similar = likeliest(normalize_name(wrong), grammar.pipelines)
     fix = None
-    if len(similar) == 1:
+    if len(similar) == 1 and not wrong.startswith("!"):
         fix = reader.corrected(",".join(similar[0] if name == wrong else name for name in names))
     return unknown_name("pipeline", wrong, similar or grammar.pipelines[:8], fix=fix)
 

@@ -51,6 +51,9 @@ def _wrong_in_command(alias: Alias, grammar: Grammar) -> str | None:
     if unused := [name for name in names if name not in used]:
         return f"does not use {{{unused[0]}}}, so that word would be dropped. Pass it on"
 
+    if PLACEHOLDER.search(alias.command.partition("--")[0]) and not grammar.pipelines:
+        return "passes a word on as a pipeline's name, but there are no named pipelines. Put a flag before it"
+
     grammar = replace(_taking_any_value(grammar) if names else grammar, aliases=())
     errors = []
     for words in product(_SAMPLE_WORDS, repeat=len(names)):

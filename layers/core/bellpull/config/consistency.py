@@ -143,9 +143,20 @@ def _check_flag(flag: Flag, repo: Repo, path: KeyPath) -> Iterator[Mistake]:
             yield Mistake((*path, "partial"), "must be true or false, because a switch has no values")
         elif flag.choices and not set(flag.partial) <= set(flag.choices):
             yield Mistake((*path, "partial"), f"must hold only its choices: {', '.join(flag.choices)}")
-    if flag.value == "switch" and flag.access and flag.access.values:
-        yield Mistake((*path, "access", "values"), "can match nothing, because a switch has no values")
+    if flag.access and flag.access.values and (advice := _why_values_guard_nothing(flag, flag.access, repo)):
+        yield Mistake((*path, "access", "values"), advice)
     yield from _check_rule(flag.access, (*path, "access"))
+
+
+def _why_values_guard_nothing(flag: Flag, rule: Rule, repo: Repo) -> str | None:
+    if flag.value == "switch":
+        return "can match nothing, because a switch has no values"
+    if not rule.names_people and not rule.label:
+        return "guards nothing. Add a role, teams, users or a label"
+    known = repo.stages if flag.names_stages else flag.choices
+    if known and not rule.applies_to(known):
+        return "matches none of the values that the flag takes. Correct it"
+    return None
 
 
 def _check_needed_flag(flag: Flag, repo: Repo, path: KeyPath) -> Iterator[Mistake]:

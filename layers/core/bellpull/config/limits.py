@@ -13,7 +13,7 @@ MAX_REQUEST_BYTES = 345_000
 #: The runs of all pipelines may take this much of a request, which leaves room for a command with long lists.
 MAX_PLAN_BYTES = 310_000
 #: These settings have done their work once a run is accepted, so it does not store them.
-NOT_IN_A_PLAN = {"when", "labels", "branches", "paths", "kind", "checkout_strategy", "untrusted_forks"}
+NOT_IN_A_PLAN = {"labels", "branches", "paths", "kind", "checkout_strategy", "untrusted_forks"}
 #: A run stores this much besides its plan and its job's path.
 _RUN_BYTES = 900
 #: Each build that a run retried adds this much, besides the job's path.

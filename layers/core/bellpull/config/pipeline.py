@@ -89,8 +89,8 @@ class Pipeline(Setting):
         default=True,
         description=(
             "If true, the pipeline runs in the merge queue, and its status passes without a build when a"
-            " pull request touches none of its `paths`. The default is false for a pipeline that has"
-            " `labels`, or runs only when it is named."
+            " pull request touches none of its `paths`. The default is false for a named pipeline that has"
+            ' `labels` or `when = "named"`.'
         ),
     )
     unstable_passes: bool = Field(

@@ -57,7 +57,8 @@ def _expand_repo(repo: Table, servers: Table, path: KeyPath) -> Table:
     """Moves the repository's pipeline settings into each of its pipelines, and expands its flags."""
     shared = {key: repo.pop(key) for key in list(repo) if key in Pipeline.model_fields}
     named = _table(repo, "pipelines", path)
-    pipelines = {} if named else {SOLE_PIPELINE: shared}
+    # The only pipeline is required even with `labels`, or the merge queue would wait for it in vain.
+    pipelines = {} if named else {SOLE_PIPELINE: {"required": True} | shared}
     for name in named:
         own = _table(named, name, (*path, "pipelines"))
         pipelines[name] = {"context": f"ci/jenkins/{name}"} | shared | own

@@ -23,6 +23,7 @@ class Plan(Value):
     server: str = ""
     context: str = "ci/jenkins"
     parameters: dict[str, str] = DEFAULT_PARAMETERS
+    when: str = "auto"
     branches: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     required: bool = True

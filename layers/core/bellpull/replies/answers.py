@@ -1,6 +1,7 @@
 """The single replies to refused commands, mistakes and grants, and the notes under an acknowledgement.
 
-A `paste` argument is a command that the reply offers, ready to be pasted into a new comment.
+A `paste` argument is a command that the reply offers, ready to be pasted into a new comment. Where it is
+optional, the first release's callers leave it out, and a plain `run` is offered.
 """
 
 from collections.abc import Sequence
@@ -30,14 +31,16 @@ def invalid_command(error: CommandError) -> str:
 
 def not_permitted(login: str, what: str, rule: Rule, contact: str | None) -> str:
     ask = f"Ask {contact}." if contact else "Ask a maintainer."
-    return _refused(
-        f"{code(login)} may not use {code(what)} here: it needs {access_requirement(rule)}. {ask}"
-    )
+    what = code(what) + _with_values(rule.values)
+    return _refused(f"{code(login)} may not use {what} here: it needs {access_requirement(rule)}. {ask}")
 
 
 def needs_label(what: str, label: str, values: Sequence[str] = ()) -> str:
-    which = f" with a value that may match {' or '.join(map(code, values))}" if values else ""
-    return _refused(f"{code(what)}{which} needs the label {code(label)} on this pull request.")
+    return _refused(f"{code(what)}{_with_values(values)} needs the label {code(label)} on this pull request.")
+
+
+def _with_values(guarded: Sequence[str]) -> str:
+    return f" with a value that may match {' or '.join(map(code, guarded))}" if guarded else ""
 
 
 def pipeline_needs_label(pipeline: str, labels: Sequence[str]) -> str:
@@ -51,7 +54,9 @@ def names_needed(pipelines: Sequence[str]) -> str:
 
 def nothing_failed(sha: str, is_among_named: bool) -> str:
     which = "None of those pipelines" if is_among_named else "No pipeline"
-    return _refused(f"{which} has failed on `{sha[:7]}`, so `--failed` has nothing to run.")
+    return _refused(
+        f"{which} has failed on `{sha[:7]}`, so `--failed` has nothing to run. Partial runs do not count."
+    )
 
 
 def too_many_side_by_side(most: int, prefix: str) -> str:

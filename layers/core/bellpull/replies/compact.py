@@ -55,7 +55,7 @@ def compact_closing(
     room = MAX_BODY_BYTES - len(ending.encode())
     if request.verb == "kill":
         causes = dict.fromkeys(explanation(fault, job.path, job.server) for job, fault in request.kill_faults)
-        body = paragraphs(_KILL_RESULTS[request.killed or "nothing"], *causes)
+        body = paragraphs(_KILL_RESULTS[request.killed or "nothing"] + _only_for(request), *causes)
     elif request.verb == "skip":
         body = _skip(request)
     elif request.verb == "reuse-pipeline":
@@ -72,6 +72,11 @@ def _footer(request: Request) -> str:
     if request.verb == "run" and len(request.runs) == 1 and (build := request.runs[0].build):
         parts.append(link(f"{code(request.runs[0].plan.job)} build #{build.number}", build.url))
     return " · ".join(parts)
+
+
+def _only_for(request: Request) -> str:
+    names = request.command.pipelines if request.command else ()
+    return f" This was only for {', '.join(map(code, names))}." if names else ""
 
 
 def _names(runs: list[Run]) -> str:

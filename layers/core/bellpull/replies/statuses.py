@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bellpull.config import Pipeline
+from bellpull.config.model import SOLE_PIPELINE
 from bellpull.records.commit import Status
 from bellpull.records.request import Request
 from bellpull.records.run import Outcome, Run
@@ -13,6 +14,7 @@ from bellpull.rules.status import StatusCandidate
 
 #: A reason is cut to this length, so that any advice after it fits in the description.
 _MAX_REASON_LENGTH = 100
+_MAX_LABELS_LENGTH = 60
 
 
 def status_for(standing: StatusCandidate) -> Status:
@@ -26,14 +28,13 @@ def status_for(standing: StatusCandidate) -> Status:
 
 
 def how_to_start(name: str, pipeline: Pipeline, labels: Sequence[str], prefix: str) -> str | None:
-    """Returns what would start a held pipeline, or None if a plain `run` would."""
+    """Returns what would start a held pipeline, or None if only a lack of trust or a pause holds it."""
+    awaited = []
     if not pipeline.is_for_labels(labels):
-        return clipped(f"Waiting for the label {' or '.join(pipeline.labels)}", _MAX_REASON_LENGTH)
-    if pipeline.when == "named":
-        return f"Waiting to be asked for: comment {prefix} run {name}"
-    if pipeline.when == "asked":
-        return f"Waiting to be asked for: comment {prefix} run to test this commit"
-    return None
+        awaited.append(clipped(f"the label {' or '.join(pipeline.labels)}", _MAX_LABELS_LENGTH))
+    if pipeline.when != "auto":
+        awaited.append(f"the comment {prefix} run" + (f" {name}" if name != SOLE_PIPELINE else ""))
+    return f"Waiting for {', and then '.join(awaited)}" if awaited else None
 
 
 def _target_url(request: Request, run: Run) -> str:
@@ -100,5 +101,8 @@ def _name(request: Request) -> str:
 
 
 def _advice(request: Request, run: Run) -> str:
-    was_named = request.command is not None and bool(request.command.pipelines)
-    return f"Comment {request.prefix} run {run.pipeline}" if was_named else f"Comment {request.prefix} run"
+    """A plain `run` would restart the other pipelines too, or might not start this one at all."""
+    command = request.command
+    was_picked = command is not None and bool(command.pipelines or command.only_failed)
+    needs_name = (was_picked or request.compact or run.plan.when != "auto") and run.pipeline != SOLE_PIPELINE
+    return f"Comment {request.prefix} run {run.pipeline}" if needs_name else f"Comment {request.prefix} run"
