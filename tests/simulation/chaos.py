@@ -17,7 +17,7 @@ from .witness import Witness
 #: GitHub gives up on a request after ten seconds. Jenkins, behind a proxy, may take far longer.
 LATEST_COMMENT, LATEST_OTHER_WRITE = 60, 400
 #: Only these can be found again by polling. A lost button press or merge group is a stated exception.
-RECOVERABLE = ("issue_comment", "pull_request")
+RECOVERABLE = ("issue_comment", "pull_request", "pull_request_review")
 #: A multibranch build is hardest to follow when its trigger goes wrong. This is the least chance of that.
 _BRANCH_TRIGGER, _BRANCH_TRIGGER_FAULTS = re.compile(r"POST /job/[^/]+/job/[^/]+/build"), 0.4
 
@@ -32,6 +32,8 @@ class Mortal(World):
     def __init__(self, network):
         super().__init__(network)
         self.witness = Witness(self.jenkins, self.clock)
+        #: The other repository in the pool, if there is a pool.
+        self.neighbour = None
 
     def invoke(self, handler, event):
         try:
@@ -164,8 +166,12 @@ class Chaos(Mortal):
             return self._fail(call, sent=fault != "failure")
         return call.perform()
 
+    def _witness_of(self, call):
+        is_the_neighbours = self.neighbour and f"{self.neighbour.jenkins_url}/" in call.name
+        return self.neighbour.witness if is_the_neighbours else self.witness
+
     def _show_to_witness(self, call, answered):
-        if deed := self.witness.see(call, answered):
+        if deed := self._witness_of(call).see(call, answered):
             self.tell(f"    (the bot {deed})")
 
     def _fail(self, call, sent):
@@ -183,7 +189,7 @@ class Chaos(Mortal):
 
     def _land_later(self, call):
         latest = LATEST_COMMENT if re.search("/comments|/check-runs", call.name) else LATEST_OTHER_WRITE
-        self.later(self.random.uniform(1, latest), self.witness.delayed(call))
+        self.later(self.random.uniform(1, latest), self._witness_of(call).delayed(call))
 
     def _lagging(self, call):
         if not (self._old_index and self._pick("Query", ["index lags"], odds=8)):

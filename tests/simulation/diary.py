@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import takewhile
 
-from .settings import Deployment, Setup
+from .settings import Setup
 from .workload import flags_in
 
 MAINTAINERS = ("dana", "sam")
@@ -20,10 +22,21 @@ class Ask:
     at: int
     order: int
     partial: bool = False
-    named: str | None = None
+    #: The pipelines that it names, perhaps with globs.
+    names: tuple[str, ...] = ()
     commit: str | None = None
     #: Those that a build must be told of.
     flags: dict = field(default_factory=dict)
+    only_failed: bool = False
+    #: The comment or review. A button has none.
+    post: object = field(default=None, repr=False)
+
+    def matches(self, pipeline):
+        return any(fnmatchcase(pipeline, name) for name in self.names)
+
+    @property
+    def picks_pipelines(self):
+        return bool(self.names) or self.only_failed
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,8 @@ class Diary:
     changes: list = field(default_factory=list)
     #: (time, pull, base)
     bases: list = field(default_factory=list)
+    #: (time, pull, whether it has the label from then on)
+    labels: list = field(default_factory=list)
     #: (time, group)
     groups: list = field(default_factory=list)
     #: When each merge group was destroyed, by its head.
@@ -75,16 +90,25 @@ class Diary:
     def __post_init__(self):
         if self.setup.multibranch:
             self.jenkinsfiles.append((0, self.setup.multibranch.jenkinsfile))
-        self.deployments.append((0, Deployment(cap=self.setup.cap)))
+        self.deployments.append((0, self.setup.first_deployment))
 
     def opened(self, pull, now):
         self.pulls.append(pull)
         self.bases.append((int(now), pull, pull.base))
         self.changes.append((int(now), pull, "open"))
+        self.labels.append((int(now), pull, False))
 
-    def comment(self, pull, by, text, **facts):
-        comment = pull.comment(by, text)
-        id, verb = f"comment-{comment.id}", text.split()[1]
-        self.asks.append(
-            Ask(id, pull, by, verb, comment.created_at, comment.id, flags=flags_in(text), **facts)
-        )
+    def comment(self, pull, by, text, phrase=None, **facts):
+        """With `phrase`, that alias is typed in place of the command."""
+        post = pull.comment(by, phrase or text)
+        self._note(f"comment-{post.id}", pull, by, post.created_at, post, text, facts)
+
+    def review(self, pull, by, text, commit, phrase=None, **facts):
+        post = pull.review(by, phrase or text, commit)
+        self._note(f"review-{post.id}", pull, by, post.submitted_at, post, text, facts | {"commit": commit})
+
+    def _note(self, id, pull, by, at, post, text, facts):
+        _, verb, *words = text.split()
+        names = tuple(takewhile(lambda word: not word.startswith("--"), words))
+        said = {"names": names, "flags": flags_in(text), "only_failed": "--failed" in words}
+        self.asks.append(Ask(id, pull, by, verb, at, post.id, post=post, **said, **facts))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from . import oracle
 from .chaos import Chaos
 from .diary import Diary
+from .neighbour import Neighbour
 from .operators import Operators
 from .oracle import Violation, require
 from .people import People
@@ -122,16 +123,19 @@ def _play(world, focus):
         weights = _WEIGHTS | _MULTIBRANCH_WEIGHTS | THEMES[theme]
     if not focus:
         setup = setup.with_retries_and_notices(world.dice("retries and notices"))
-        weights = weights | _weights_for_retries_and_notices(setup)
+        setup = setup.with_habits(world.dice("habits"))
+        weights = weights | _weights_for_retries_and_notices(setup) | _weights_for_habits(setup)
     if not setup.app:
         weights = weights | {"button": 0}
+    if setup.pool:
+        world.neighbour = Neighbour(world)
     setup.install(world)
     world.tell(f"{theme}: {setup}")
     diary = world.diary = Diary(setup)
     pipeline = Pipeline(world, diary)
     people = People(world, diary, pipeline)
     projects = Projects(world, diary, people)
-    actors = (people, Operators(world, diary), pipeline, projects)
+    actors = (people, Operators(world, diary), pipeline, projects, world.neighbour)
     world.wait(1)
 
     if setup.flaky_retries and world.dice("known flake").random() < 0.8:
@@ -165,20 +169,49 @@ def _weights_for_retries_and_notices(setup):
     return weights
 
 
+def _weights_for_habits(setup):
+    weights = {"rerun_failed": 0.5}
+    if setup.several:
+        weights = {"pick_pipelines": 9, "rerun_failed": 5, "reuse_some": 3}
+    if any(pipeline.needs_label for pipeline in setup.volumes):
+        weights["relabel"] = 9
+    if setup.parallel_partial_runs:
+        weights["run_partially"] = 9
+    if setup.pool:
+        weights |= {"neighbour_runs": 7, "neighbour_ends": 5, "neighbour_kills": 1, "resize_pool": 0.7}
+    return weights
+
+
 def conclude(world, diary, end_builds):
-    jenkins = world.jenkins
+    neighbour = world.neighbour
+    sides = [world, neighbour] if neighbour else [world]
     # Long enough for a lost webhook, a lease, and a build that ignores two signals.
     for _ in range(5):
         world.jump(65)
     oracle.check_calm(oracle.gather(diary, world))
+    if neighbour:
+        oracle.check_calm(oracle.gather(neighbour.diary, neighbour))
+        oracle.check_no_slot_is_idle(*_both_sides(world))
     for _ in range(60):
-        busy = jenkins.running or jenkins.queue
+        busy = any(side.jenkins.running or side.jenkins.queue for side in sides)
         if not busy and not world.unfinished():
             break
         end_builds()
+        if neighbour:
+            neighbour.neighbour_ends(None)
         world.jump(65 if busy else 300)
     if bugs := world.bugs():
         raise Violation("exception", repr(bugs[0])) from bugs[0]
     require(not world.unfinished(), "unfinished", world.unfinished())
     require(not world.mailroom.dead, "unfinished", f"dead letters: {world.mailroom.dead}")
     oracle.check_all(oracle.gather(diary, world))
+    if neighbour:
+        oracle.check_all(oracle.gather(neighbour.diary, neighbour))
+        oracle.check_pool(*_both_sides(world))
+        # A slot that has leaked shows only when every slot is wanted.
+        neighbour.ask_for_every_slot(diary.deployments[-1][1].pool_size)
+        oracle.check_no_slot_is_idle(*_both_sides(world))
+
+
+def _both_sides(world):
+    return [oracle.gather(side.diary, side) for side in (world, world.neighbour)]

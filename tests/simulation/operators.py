@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from .diary import Blindness
+from .habits import POOL_SIZES
 from .settings import CHILD_JOB
 
 
@@ -132,6 +133,10 @@ class Operators:
 
     def change_cap(self, _):
         self._deploy(cap=self.random.choice([cap for cap in (None, 1, 2) if cap != self._deployment.cap]))
+
+    def resize_pool(self, _):
+        sizes = [size for size in POOL_SIZES if size != self._deployment.pool_size]
+        self._deploy(pool_size=self.random.choice(sizes))
 
     def rename_server(self, _):
         """The old name is put back later, as the bot's reply asks."""

@@ -1,6 +1,7 @@
 """What people do on GitHub in a history."""
 
 from .diary import MAINTAINERS, OUTSIDER, Ask
+from .habits import LABEL, phrase_for
 from .workload import EXTRA, INSIDE, LEAVES, pull_number
 
 #: Fewer than the cap on replies to an outsider, so that each must be answered.
@@ -10,13 +11,25 @@ _OUTSIDER_COMMENTS = 5
 class People:
     def __init__(self, world, diary, pipeline):
         self.world, self.diary, self.pipeline, self.random = world, diary, pipeline, world.dice("people")
+        self.habit_dice = world.dice("people's habits")
         authors = [("dana", None), (OUTSIDER, OUTSIDER), ("sam", None)]
         for author, fork in authors[: self.random.randint(2, 3)]:
             diary.opened(world.repo.open_pull(author, fork_owner=fork), world.clock())
 
     def _say(self, pull, by, text, **facts):
-        self.world.tell(f"#{pull.number} {by}: {text}")
-        self.diary.comment(pull, by, text, **facts)
+        setup, dice = self.diary.setup, self.habit_dice
+        phrase = phrase_for(text) if setup.aliases and dice.random() < 0.6 else None
+        phrase = phrase and dice.choice([phrase, phrase.upper(), phrase.replace(" ", "  ")])
+        if not setup.reviews or dice.random() < 0.6:
+            self.world.tell(f"#{pull.number} {by}: {phrase or text}")
+            self.diary.comment(pull, by, text, phrase, **facts)
+            return
+        commit = pull.head if dice.random() < 0.85 else dice.choice(pull.head_log)[1]
+        # Reviews and comments are numbered apart, so within one second their order cannot be known.
+        self.world.clock.now += 1
+        self.world.tell(f"#{pull.number} {by}, in a review of {commit[:7]}: {phrase or text}")
+        self.diary.review(pull, by, text, **facts | {"commit": commit}, phrase=phrase)
+        self.world.clock.now += 1
 
     def _named(self):
         return self.random.choice([None, None, "code", "docs"]) if self.diary.setup.several else None
@@ -43,10 +56,10 @@ class People:
     def command(self, pull):
         named = self._named()
         choices = [
-            (f"/bot run {named or ''}", {"named": named}, 7),
+            (f"/bot run {named or ''}", {}, 7),
             (f"/bot run --commit {pull.head}", {"commit": pull.head}, 1),
             *((text, facts, weight / 2) for text, facts, weight in self._flagged_runs()),
-            (f"/bot kill {named or ''}", {"named": named}, 3),
+            (f"/bot kill {named or ''}", {}, 3),
             ("/bot skip --comment trivial", {}, 2),
             ("/bot reuse-pipeline", {}, 2),
             ("/bot status", {}, 0.5),
@@ -57,6 +70,58 @@ class People:
         if pull.author == OUTSIDER and self.random.random() < 0.25:
             self.world.clock.now += self.random.choice([0, 1])
             self.push(pull)
+
+    def _some_names(self):
+        names = [*self.diary.setup.pipelines, "co*", "*", "code docs"]
+        return self.habit_dice.choice(
+            names + ["volume-*", "volume-*", "code *-b"] * bool(self.diary.setup.volumes)
+        )
+
+    def pick_pipelines(self, pull):
+        names = self._some_names()
+        choices = [
+            (f"/bot run {names}", {}, 3),
+            (f"/bot run {names} --skip-test", {"partial": True}, 0.5),
+            (f"/bot kill {names}", {}, 1),
+            (f"/bot skip {names} --comment trivial", {}, 4),
+            (f"/bot reuse-pipeline {names}", {}, 1),
+            ("/bot run --failed", {}, 1),
+        ]
+        self._say_one_of(pull, choices)
+
+    def _end_some_builds(self, pull):
+        """Leaves the pull request with a mix of pipelines that passed, failed and still run."""
+        for build in self._builds_on(pull) or self._start_builds(pull):
+            if ending := self.habit_dice.choice(["as it deserves", "as it deserves", "every flake", None]):
+                self.pipeline.end(build, ending)
+        self.world.wait(self.habit_dice.choice([0, *[self.diary.setup.poll_seconds] * 4]))
+
+    def rerun_failed(self, pull):
+        self._end_some_builds(pull)
+        choices = [("/bot run --failed", {}, 6), ("/bot run --failed --skip-test", {"partial": True}, 0.5)]
+        if self.diary.setup.several:
+            choices.append((f"/bot run {self._some_names()} --failed", {}, 1.5))
+        self._say_one_of(pull, choices)
+
+    def reuse_some(self, pull):
+        self._end_some_builds(pull)
+        if self.habit_dice.random() < 0.7:
+            self.push(pull)
+            self.world.wait(1)
+        self._say(pull, "sam", f"/bot reuse-pipeline {self._some_names()}")
+
+    def run_partially(self, _):
+        """There are few flags to choose from, so some runs repeat one that is under way."""
+        flag = self.habit_dice.choice(["--skip-test", "--stage-list Unit", "--stage-list GPU"])
+        self._say(self.diary.pulls[0], "dana", f"/bot run {flag}", partial=True)
+
+    def relabel(self, pull):
+        is_added = LABEL not in pull.labels
+        pull.label(LABEL, "sam") if is_added else pull.unlabel(LABEL, "sam")
+        self.diary.labels.append((int(self.world.clock()), pull, is_added))
+        self.world.tell(f"#{pull.number} {'gains' if is_added else 'loses'} its label")
+        if self.habit_dice.random() < 0.15:
+            pull.serve_stale(1)
 
     def run_again(self, _):
         """Ends the first pull request's builds and runs it again, so that there is something to reuse."""
@@ -136,14 +201,11 @@ class People:
         self.world.tell(f"{subject} sam presses Re-run on {check.name} of {check.head_sha[:7]}")
         self.world.repo.press(check, "sam", "rerun")
         pull = next(one for one in self.diary.pulls if subject == f"pull/{one.number}")
-        id, named = (
-            f"button-{self.world.github.deliveries[-1].guid}",
-            pipeline if self.diary.setup.several else None,
-        )
+        id, names = f"button-{self.world.github.deliveries[-1].guid}", (pipeline,) * self.diary.setup.several
         now = int(self.world.clock())
         flags = next((ask.flags for ask in self.diary.asks if ask.id == request), {})
         self.diary.asks.append(
-            Ask(id, pull, "sam", "run", now, 0, "partial" in check.name, named, check.head_sha, flags)
+            Ask(id, pull, "sam", "run", now, 0, "partial" in check.name, names, check.head_sha, flags)
         )
         # GitHub gives a press no time, so within one second its order cannot be known.
         self.world.wait(1)

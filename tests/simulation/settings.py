@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from bellpull_cli.standins.jenkins import BOT_PARAMETERS
 
+from .habits import ALIASES, PipelineSetup, Pool, volume_pipelines
 from .workload import LEAVES
 
 GRANTED_RUNS = 2
@@ -64,6 +65,7 @@ class Deployment:
     """The part of the configuration that changes in the middle of a history."""
 
     cap: int | None = None
+    pool_size: int | None = None
     #: If set, the parameter templates send it, and every stage does something else.
     toolchain: str | None = None
     #: The names that the one Jenkins goes by. New runs use the first.
@@ -89,6 +91,14 @@ class Setup:
     flaky_retries: int = 0
     notices: bool = False
     polls_stages: bool = False
+    #: The pipelines beside `code` and `docs`.
+    volumes: tuple[PipelineSetup, ...] = ()
+    pool: Pool | None = None
+    parallel_partial_runs: bool = False
+    compact: bool = False
+    aliases: bool = False
+    #: People give some of their commands in reviews.
+    reviews: bool = False
 
     @classmethod
     def drawn(cls, dice):
@@ -116,6 +126,32 @@ class Setup:
             setup = replace(setup, notices=True, polls_stages=dice.random() < 0.5)
         return setup
 
+    def with_habits(self, dice):
+        """Turns on, each in some histories, what a project with many jobs uses."""
+        setup = replace(
+            self,
+            parallel_partial_runs=dice.random() < 0.2,
+            compact=dice.random() < 0.25,
+            aliases=dice.random() < 0.25,
+            reviews=dice.random() < 0.25,
+        )
+        if dice.random() < 0.25:
+            setup = replace(setup, several=True, volumes=volume_pipelines(dice), auto_run=dice.random() < 0.4)
+        if dice.random() < (0.45 if setup.several else 0.1):
+            setup = replace(setup, pool=Pool.drawn(dice, setup.pipelines))
+        return setup
+
+    @property
+    def runs_side_by_side(self):
+        return self.parallel_partial_runs and not self.multibranch
+
+    @property
+    def first_deployment(self):
+        return Deployment(cap=self.cap, pool_size=self.pool and self.pool.size)
+
+    def own_cap(self, pipeline, deployment):
+        return None if self.pool and pipeline in self.pool.uncapped else deployment.cap
+
     @property
     def has_flaky_stages(self):
         """Whether the same few stages fail again and again, and builds publish their tests as they go."""
@@ -123,14 +159,17 @@ class Setup:
 
     @property
     def pipelines(self):
-        """By name: the job, the context, and the folder that it is limited to."""
-        if self.several:
-            return {"code": ("code", "ci/jenkins/code", ""), "docs": ("docs", "ci/jenkins/docs", "docs/")}
-        return {"default": ("code", "ci/jenkins", "")}
+        if not self.several:
+            return {"default": PipelineSetup("code", "ci/jenkins")}
+        code, docs = (
+            PipelineSetup("code", "ci/jenkins/code"),
+            PipelineSetup("docs", "ci/jenkins/docs", "docs/"),
+        )
+        return {pipeline.job: pipeline for pipeline in (code, docs, *self.volumes)}
 
     @property
     def jobs(self):
-        return [job for job, _, _ in self.pipelines.values()]
+        return [pipeline.job for pipeline in self.pipelines.values()]
 
     def install(self, world):
         jenkins = world.jenkins
@@ -138,10 +177,13 @@ class Setup:
         for job in (*self.jobs, CHILD_JOB):
             self.create_job(world, job)
         login = {"user": jenkins.user, "token": jenkins.token}
-        world.store_secret("jenkins", {"main": login, "farm": login})
+        logins = {"main": login, "farm": login}
+        if self.pool:
+            logins["lab"] = {"user": world.neighbour.jenkins.user, "token": world.neighbour.jenkins.token}
+        world.store_secret("jenkins", logins)
         if self.app:
             world.become_app()
-        self.deploy(world, Deployment(cap=self.cap))
+        self.deploy(world, self.first_deployment)
 
     def create_job(self, world, name, jenkinsfile=None):
         if self.multibranch and name != CHILD_JOB:
@@ -153,6 +195,8 @@ class Setup:
     def deploy(self, world, deployment):
         lines = [f"poll_seconds = {self.poll_seconds}", f"github.api_url = '{world.github.url}'"]
         lines += [f"jenkins.{name}.url = '{world.jenkins_url}'" for name in deployment.servers]
+        if self.pool:
+            lines += [f"pools.farm.max_concurrent = {deployment.pool_size}", *world.neighbour.settings]
         lines += [
             "[repos.'acme/engine']",
             f"server = '{deployment.servers[0]}'",
@@ -167,16 +211,23 @@ class Setup:
             lines.append("stage_poll_seconds = 60")
         if self.multibranch:
             lines += self.multibranch.settings
-        if deployment.cap:
-            lines.append(f"max_concurrent = {deployment.cap}")
+        if self.parallel_partial_runs:
+            lines.append("parallel_partial_runs = true")
+        if self.compact:
+            lines.append("style = 'compact'")
+        if self.aliases:
+            usable = [phrase for phrase in ALIASES if self.several or "{name}" not in phrase]
+            lines += [f"aliases.'{phrase}' = '{ALIASES[phrase]}'" for phrase in usable]
         if deployment.toolchain:
             lines.append(f"parameters = {{ {_USUAL_PARAMETERS}, TOOLCHAIN = '{deployment.toolchain}' }}")
         if self.gpu_stages == "declared":
             lines.append(f"child_jobs = ['{CHILD_JOB}']")
         if self.names_leaves:
             lines.append(f"reusable_stages = '{'|'.join(LEAVES)}'")
-        if self.several:
-            lines += ["pipelines.code.job = 'code'", "pipelines.docs = { job = 'docs', paths = ['docs/'] }"]
-        else:
-            lines.append("job = 'code'")
+        for name, pipeline in self.pipelines.items():
+            lines += [f"[repos.'acme/engine'.pipelines.{name}]"] * self.several + pipeline.settings
+            if cap := self.own_cap(name, deployment):
+                lines.append(f"max_concurrent = {cap}")
+            if self.pool and name in self.pool.members:
+                lines.append("pool = 'farm'")
         world.use_config("\n".join(lines))

@@ -46,8 +46,21 @@ def _tally(world):
             "statuses": len(world.repo.status_log),
             **_retry_and_notice_tally(world, comments),
             **_multibranch_tally(world),
+            **_many_jobs_tally(world),
         }
     )
+
+
+def _many_jobs_tally(world):
+    seen = gather(world.diary, world)
+    accepted = [ask for ask in seen.asks if seen.commit_of(ask)]
+    return {
+        "named skips": sum(ask.verb == "skip" and bool(ask.names) for ask in accepted),
+        "named reuses": sum(ask.verb == "reuse-pipeline" and bool(ask.names) for ask in accepted),
+        "runs of only what failed": sum(ask.only_failed for ask in accepted),
+        "commands in reviews": sum(ask.id.startswith("review-") for ask in seen.asks),
+        "histories with a pool": bool(world.diary.setup.pool),
+    }
 
 
 def _retry_and_notice_tally(world, comments):

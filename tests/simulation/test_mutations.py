@@ -17,12 +17,14 @@ from bellpull.records.commit import Commit
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
+from bellpull.records.slot_queue import SlotQueue
 from bellpull.records.subject import Subject
 from bellpull.rules import failures, step, stopping
 from bellpull.rules.proven_stages import BuildStages
-from dispatcher import pinning, planning
+from dispatcher import pinning, planning, selection
 from reporter import checks, statuses, write_once
 
+from .habits import Pool
 from .history import Focus, play
 from .oracle import Violation
 from .settings import STAGE_VIEW, Multibranch
@@ -32,6 +34,7 @@ _PLAIN = {"app": False, "several": False, "auto_run": False, "cap": None, "gpu_s
 _RUNS = {"run_again": 1}
 _PROJECT = _PLAIN | {"multibranch": Multibranch(untrusted_forks=True)}
 _FLAKY = _PLAIN | {"flaky_retries": 1, "infrastructure_retries": 2}
+_SEVERAL = _PLAIN | {"several": True}
 _FLAKES = {"flake": 1}
 _NOTICES = _PLAIN | {"notices": True, "polls_stages": True}
 _EARLY_FAILURES = {"fail_early": 1, "end_any": 1}
@@ -277,6 +280,27 @@ MUTATIONS = {
         "check runs",
         Focus(_EARLY_FAILURES, _NOTICES | {"app": True}, faults_at="PATCH .*/check-runs"),
         first_seed=18,
+    ),
+    "skip every pipeline, whichever are named": Mutation(
+        selection,
+        "applicable_pipelines",
+        lambda intact, repo, request, named=(): intact(repo, request),
+        "false green",
+        Focus({"pick_pipelines": 1}, _SEVERAL),
+    ),
+    "take every pipeline for failed": Mutation(
+        selection,
+        "_failed_pipelines",
+        lambda intact, ctx, view: set(ctx.repo.pipelines),
+        "only failed",
+        Focus({"rerun_failed": 1}, _SEVERAL),
+    ),
+    "give out more slots than a pool has": Mutation(
+        SlotQueue,
+        "has_free_slot_for",
+        lambda intact, queue, run, cap: intact(queue, run, cap + 1),
+        "pool",
+        Focus({"run": 1, "neighbour_runs": 1}, _PLAIN | {"pool": Pool(1, members=("default",))}),
     ),
 }
 

@@ -8,19 +8,20 @@ from .builds import check_builds, check_caps, check_running
 from .evidence import Evidence, Violation, require
 from .greens import check_greens, check_reuse
 from .notices import check_check_runs, check_notices
+from .pools import check_no_slot_is_idle, check_pool
 from .retries import check_retries
+from .selection import check_selection
 from .statuses import check_final_statuses
 from .stops import check_kills, check_stops
 
-__all__ = ["Violation", "check_all", "check_calm", "gather", "require"]
+__all__ = ["Violation", "check_all", "check_calm", "check_no_slot_is_idle", "check_pool", "gather", "require"]
 
-_PARAMETERIZED_CHECKS = (check_stops, check_kills, check_builds, check_caps)
+_PARAMETERIZED_CHECKS = (check_stops, check_kills, check_builds)
 _MULTIBRANCH_CHECKS = (
     branch_builds.check_triggers,
     branch_builds.check_passes,
     branch_builds.check_stops,
     branch_builds.check_kills,
-    branch_builds.check_caps,
 )
 
 
@@ -47,6 +48,8 @@ def check_all(seen):
     check_notices(seen)
     check_check_runs(seen)
     check_access(seen)
+    check_selection(seen)
     for check in _MULTIBRANCH_CHECKS if seen.diary.setup.multibranch else _PARAMETERIZED_CHECKS:
         check(seen)
+    check_caps(seen)
     check_final_statuses(seen)

@@ -1,11 +1,11 @@
 """The promises about the builds of a multibranch project, which the bot may have to share with others."""
 
-import math
 from collections import Counter
 
 from ..diary import MAINTAINERS
-from ..workload import Order, job_name
-from .evidence import during, require, top_of
+from ..workload import Order
+from . import scope
+from .evidence import require, top_of
 
 
 def check_running(seen):
@@ -52,8 +52,7 @@ def _may_build(seen, run, at):
 def check_passes(seen):
     """A partial run sets no status, so its reply is all that can be falsely green."""
     for run in seen.runs:
-        said = seen.reply(run.ask, "closing").body if run.ask else ""
-        if "✅ **Passed**" in said or f"✅ `{run.pipeline}`: **Passed**" in said:
+        if run.ask and seen.is_said_to_have_passed(run):
             builds = [build for build in seen.deciding_builds(run) if build.head == run.sha]
             passed = any(build.result == "SUCCESS" and seen.may_vouch(build) for build in builds)
             require(passed, "false green", f"{run.ask} is said to have passed")
@@ -81,36 +80,11 @@ def _is_unwanted(seen, build, at):
     return False
 
 
-def _own_builds(seen):
-    """A trigger that lands late is a stray until the next tick, which no bot can prevent."""
-    return [build for build in seen.builds if seen.is_only_ours(build.causes) and not seen.is_late(build)]
-
-
 def check_kills(seen):
-    for build in _own_builds(seen):
+    for build in seen.builds_with_slots:
         run, triggered_at = seen.run_of(build), max(trigger.at for trigger in seen.triggers_of(build))
         for kill in seen.asks:
-            if kill.verb != "kill" or kill.pull is not run.pull or kill.named not in (None, run.pipeline):
+            if kill.verb != "kill" or kill.pull is not run.pull or not all(scope.ends(seen, kill, run)):
                 continue
-            said = seen.reply(kill, "closing")
-            if said and triggered_at < kill.at and "`SUCCESS`" in said.body:
-                require(build.ended_at < said.created_at + 1, "kills", f"{build} outlived {said.body}")
-
-
-def check_caps(seen):
-    caps = {build: _loosest_cap(seen, build) for build in _own_builds(seen)}
-    capped = [build for build, cap in caps.items() if cap < math.inf]
-    for build in capped:
-        beside = [
-            one
-            for one in capped
-            if job_name(one) == job_name(build) and one.started_at <= build.started_at < one.ended_at
-            if not any(seen.was_out_of_sight(run, build.started_at) for run in seen.senders_of(one))
-        ]
-        cap = max((caps[one] for one in beside), default=0)
-        require(len(beside) <= cap, "builds", f"over the cap: {beside}")
-
-
-def _loosest_cap(seen, build):
-    since = min(map(seen.asked_at, seen.senders_of(build)))
-    return max(one.cap or math.inf for one in during(seen.diary.deployments, since, build.started_at))
+            if triggered_at < kill.at and (confirmed_at := seen.confirmed_at(kill)):
+                require(build.ended_at < confirmed_at, "kills", f"{build} outlived {kill}")

@@ -9,7 +9,8 @@ from functools import cached_property
 
 from ..diary import MAINTAINERS
 from ..settings import JENKINSFILES
-from ..workload import Order, job_name
+from ..workload import Order
+from . import scope
 from .evidence import Evidence, Run, during
 
 #: How long the manual lets a run wait for its job.
@@ -35,8 +36,11 @@ class BranchEvidence(Evidence):
 
     def run_of(self, build):
         """Names the commit that was really built, and no command."""
-        pipeline = next(name for name, (job, _, _) in self.pipelines.items() if job == job_name(build))
-        return Run(pipeline, build.head, build.job.pull, is_group=not build.job.pull)
+        return Run(self.pipeline_of(build), build.head, build.job.pull, is_group=not build.job.pull)
+
+    @property
+    def builds_with_slots(self):
+        return [build for build in super().builds_with_slots if self.is_only_ours(build.causes)]
 
     # Runs
 
@@ -46,15 +50,15 @@ class BranchEvidence(Evidence):
         runs = []
         for pipeline in self.pipelines:
             for ask in self.asks:
-                if ask.verb == "run" and self.commit_of(ask) and ask.named in (None, pipeline):
-                    sha = next(sha for _, sha in ask.pull.head_log if sha.startswith(self.commit_of(ask)))
-                    runs.append(Run(pipeline, sha, ask.pull, ask))
-            runs += [Run(pipeline, group.head, group.pull, is_group=True) for _, group in self.diary.groups]
-            for pull in self.diary.pulls:
-                if self.diary.setup.auto_run and pull.author in MAINTAINERS:
-                    runs += [Run(pipeline, sha, pull) for _, sha in pull.head_log]
+                if ask.verb == "run" and self.commit_of(ask) and True in scope.is_for(self, ask, pipeline):
+                    runs.append(Run(pipeline, self.full_commit_of(ask), ask.pull, ask))
+            unasked = [Run(pipeline, group.head, group.pull, is_group=True) for _, group in self.diary.groups]
+            unasked += [Run(pipeline, sha, pull) for pull in self.diary.pulls for _, sha in pull.head_log]
+            runs += filter(self.may_start_unasked, unasked)
         return [
-            run for run in runs if (run.ask and run.ask.named) or not self.untouched(run.pipeline, run.sha)
+            run
+            for run in runs
+            if (run.ask and run.ask.picks_pipelines) or not self.untouched(run.pipeline, run.sha)
         ]
 
     @property
@@ -65,8 +69,8 @@ class BranchEvidence(Evidence):
         closing = run.ask and self.reply(run.ask, "closing")
         return closing.created_at + 1 if closing else math.inf
 
-    def was_called_off(self, run, until):
-        return super().was_called_off(run, until) or self._lost_its_grant(run, until)
+    def was_called_off(self, run, until, besides=None):
+        return super().was_called_off(run, until, besides) or self._lost_its_grant(run, until)
 
     def _lost_its_grant(self, run, until):
         """A fork that is trusted only by `allow` gets no new build after `revoke`."""
@@ -79,7 +83,7 @@ class BranchEvidence(Evidence):
         return any(ask.verb == "revoke" and allowed_at <= ask.at <= until for ask in asks)
 
     def is_job_of(self, run, project, branch):
-        if project != self.pipelines[run.pipeline][0]:
+        if project != self.pipelines[run.pipeline].job:
             return False
         if not run.is_group:
             return branch == self.diary.setup.multibranch.job_of(run.pull)
@@ -139,7 +143,8 @@ class BranchEvidence(Evidence):
         if not run.ask:
             return builds
         said = self.reply(run.ask, "closing").body
-        return [build for build in builds if f"/{build.path}) completed with status" in said]
+        after_link = "" if self.diary.setup.compact else " completed with status"
+        return [build for build in builds if f"/{build.path}){after_link}" in said]
 
     def may_lack_result(self, run, builds, until):
         builds = self.builds_of(run)
@@ -185,7 +190,7 @@ class BranchEvidence(Evidence):
 
     def _never_had_a_job(self, run, until):
         """The bot asks for one scan. That may be lost on its way, or with a project that is made anew."""
-        project, since = self.pipelines[run.pipeline][0], self.asked_at(run)
+        project, since = self.pipelines[run.pipeline].job, self.asked_at(run)
         scans = [
             scan for scan in self.witness.scans if scan.project.name == project and since <= scan.at <= until
         ]

@@ -13,12 +13,18 @@ def check_running(seen):
         require(count == 1, "builds", f"{id} has {count} live builds")
     for build in live:
         _check_is_wanted(seen, build)
-    slots = Counter((run.pipeline, run.sha, run.pull.number) for run in map(seen.run_of, live))
+    slots = Counter(_place_of(seen, seen.run_of(build)) for build in live)
     require(max(slots.values(), default=1) == 1, "builds", f"two runs of one pipeline are live: {live}")
     for child in everything if seen.diary.setup.gpu_stages == "declared" else ():
         parent = child.upstream
         if parent and seen.is_ours(parent) and "kill" in parent.signals and not seen.is_late(parent):
             require(parent in seen.diary.lost, "builds", f"{child} outlives the killed {parent}")
+
+
+def _place_of(seen, run):
+    """Only one run may be under way in each place."""
+    is_beside_others = seen.diary.setup.runs_side_by_side and run.ask and run.ask.partial
+    return run.pipeline, run.sha, run.pull.number, str(run.flags) if is_beside_others else None
 
 
 def _check_is_wanted(seen, build):
@@ -49,15 +55,13 @@ def check_builds(seen):
 
 def check_caps(seen):
     """A run keeps the cap that it was accepted under, and one without a cap takes no slot."""
-    caps = {build: _loosest_cap(seen, build) for build in seen.builds}
-    # A trigger that lands late is a stray until the next tick, which no bot can prevent.
-    capped = [build for build, cap in caps.items() if cap < math.inf and not seen.is_late(build)]
+    caps = {build: _loosest_cap(seen, build) for build in seen.builds_with_slots}
+    capped = [build for build, cap in caps.items() if cap < math.inf]
     for build in capped:
         beside = [
             one
             for one in capped
-            if one.job is build.job and one.started_at <= build.started_at < one.ended_at
-            if not seen.was_out_of_sight(seen.run_of(one), build.started_at)
+            if seen.pipeline_of(one) == seen.pipeline_of(build) and seen.holds_slot(one, build.started_at)
         ]
         # They may start in another order than they were admitted in.
         cap = max((caps[one] for one in beside), default=0)
@@ -65,5 +69,5 @@ def check_caps(seen):
 
 
 def _loosest_cap(seen, build):
-    deployments = during(seen.diary.deployments, seen.asked_at(seen.run_of(build)), build.started_at)
-    return max(deployment.cap or math.inf for deployment in deployments)
+    deployments = during(seen.diary.deployments, seen.first_asked_for(build), build.started_at)
+    return max(seen.diary.setup.own_cap(seen.pipeline_of(build), one) or math.inf for one in deployments)

@@ -2,11 +2,12 @@
 
 from ..diary import MAINTAINERS
 from ..workload import Order, job_name
+from . import scope
 from .evidence import require, top_of
 
 
 def check_greens(seen):
-    contexts = {context: name for name, (_, context, _) in seen.pipelines.items()}
+    contexts = {pipeline.context: name for name, pipeline in seen.pipelines.items()}
     for status in seen.repo.status_log:
         if status.state == "success":
             require(_is_earned(seen, contexts[status.context], status), "false green", f"{status}")
@@ -22,6 +23,8 @@ def _is_earned(seen, pipeline, status):
         return True
     for ask in seen.asks:
         if ask.by not in MAINTAINERS or ask.at > status.created_at or not seen.meant(ask, status.sha):
+            continue
+        if ask.verb not in ("skip", "reuse-pipeline") or True not in scope.is_for(seen, ask, pipeline):
             continue
         if ask.verb == "skip" and not linked:
             return True

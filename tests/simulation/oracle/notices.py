@@ -25,9 +25,12 @@ def _is_deserved(seen, id, notice):
         return all(any(_had_failed(seen, build, at) for build in _linked(seen, url)) for url in urls)
     # It tells of a pipeline that had ended, so the closing comment must show that pipeline's bad end too.
     closing = "".join(comment.body for kind, comment in seen.replies[id] if kind == "closing")
-    if "completed with state `FAILURE`" in closing or "status: 'NOT" in closing:
+    if re.search("completed with state `FAILURE`|status: 'NOT|⚠️.*(No result|Not built)", closing):
         return True
-    urls = re.findall(r"\((\S+?)\) completed with status: 'FAILURE'", closing)
+    link = r"\]\((\S+?)\)"
+    urls = re.findall(
+        link + (r" \| ❌" if seen.diary.setup.compact else " completed with status: 'FAILURE'"), closing
+    )
     ended = (build for url in urls for build in _linked(seen, url))
     return any(build.result == "FAILURE" and build.ended_at <= at for build in ended)
 

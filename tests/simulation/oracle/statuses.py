@@ -1,8 +1,10 @@
 """The status ends as the newest request says. A state is a status's, or "void", "held" or None."""
 
+import re
 from itertools import product
 
 from ..diary import MAINTAINERS
+from . import scope
 from .evidence import SUPERSEDING, Run, require
 
 _VERDICTS = {"SUCCESS": "success", "FAILURE": "failure"}
@@ -11,7 +13,8 @@ _WORST_FIRST = ["failure", "error", "void", "success", "held", None]
 
 def check_final_statuses(seen):
     commits = dict.fromkeys(sha for pull in seen.diary.pulls for _, sha in pull.head_log)
-    for pipeline, (_, context, _) in seen.pipelines.items():
+    for pipeline, setup in seen.pipelines.items():
+        context = setup.context
         for sha in commits:
             status, allowed = seen.repo.status(sha, context), _commit_states(seen, pipeline, sha)
             require(
@@ -19,7 +22,8 @@ def check_final_statuses(seen):
             )
         for _, group in seen.diary.groups:
             status = seen.repo.status(group.head, context)
-            allowed = _unasked_states(seen, Run(pipeline, group.head, group.pull, is_group=True))
+            run = Run(pipeline, group.head, group.pull, is_group=True)
+            allowed = _unasked_states(seen, run) if setup.required else {None}
             if group.head in seen.diary.destroyed:
                 allowed |= {None, "error"}
             require(_state(status) in allowed, "final status", f"group: {status}, not {allowed}")
@@ -30,7 +34,7 @@ def _state(status):
         return None
     if status.state == "pending" and "base branch" in status.description:
         return "void"
-    if status.state == "pending" and "maintainer" in status.description:
+    if status.state == "pending" and re.search("maintainer|the comment|the label", status.description):
         return "held"
     return status.state
 
@@ -51,23 +55,30 @@ def _commit_states(seen, pipeline, sha):
 
 def _pull_states(seen, pull, pipeline, sha):
     accepted = [ask for ask in seen.asks if ask.pull is pull and seen.commit_of(ask)]
-    claims = [
-        ask
-        for ask in accepted
-        if ask.verb in ("run", "skip", "reuse-pipeline") and not ask.partial
-        if seen.commit_of(ask) == sha[:7] and ask.named in (None, pipeline)
-    ]
-    states = _asked_states(seen, Run(pipeline, sha, pull, claims[-1])) if claims else {None}
+    states, newest_sure_claim = {None}, None
+    for ask in seen.claims(pull, pipeline, sha):
+        if all(scope.is_for(seen, ask, pipeline)):
+            states, newest_sure_claim = set(), ask
+        states |= _asked_states(seen, Run(pipeline, sha, pull, ask))
     if not seen.diary.setup.auto_run:
         return states
-    if pull.author not in MAINTAINERS:
-        return states if claims else states | {"held", "void"}
+    run, setup = Run(pipeline, sha, pull), seen.pipelines[pipeline]
+    if not seen.may_start_unasked(run):
+        if newest_sure_claim or not setup.required:
+            return states
+        if pull.author not in MAINTAINERS:
+            return states | {"held", "void"}
     changes = [(at, what) for at, one, what in seen.diary.changes if one is pull]
-    if claims and claims[-1].at > max(at for at, what in changes if what in ("push", "open")):
+    starts = [at for at, what in changes if what in ("push", "open")] + seen.label_runs_since(run, 0)
+    if newest_sure_claim and newest_sure_claim.at > max(starts):
         return states
 
     # An automatic run came last, unless a command or a further change got in first.
-    automatic = _unasked_states(seen, Run(pipeline, sha, pull))
+    automatic = _unasked_states(seen, run) if seen.may_start_unasked(run) else set()
+    # A label that is there at the end must have started the pipeline, unless the commit had gone by then.
+    lacks_label = setup.needs_label and False in seen.labelled(pull, seen.now, seen.now)
+    if lacks_label or not seen.may_start_unasked(run) or (setup.needs_label and sha != pull.head):
+        automatic |= {"held"} if setup.required else states
     is_head = (pull.head, pull.state) == (sha, "open")
     left_alone = is_head and not any(seen.commit_of(ask) == sha[:7] for ask in accepted)
     if not left_alone:
@@ -89,7 +100,7 @@ def _unasked_states(seen, run):
 
 def _asked_states(seen, run):
     ask, closed_at = run.ask, seen.reply(run.ask, "closing").created_at + 1
-    if ask.verb != "run" or (seen.untouched(run.pipeline, run.sha) and not ask.named):
+    if ask.verb != "run" or (seen.untouched(run.pipeline, run.sha) and not ask.picks_pipelines):
         states = {"success"}
     else:
         last = seen.deciding_builds(run)

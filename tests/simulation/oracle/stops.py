@@ -25,18 +25,16 @@ def _is_unwanted(seen, build, at):
 
 
 def check_kills(seen):
-    """Both "Successfully killed" and "Nothing was running" come with the state SUCCESS."""
     for build in seen.builds:
         if seen.is_late(build):
             continue
         triggered_at = max(one.at for one in seen.witness.triggers if run_id(one) == run_id(build))
         for kill in seen.later_asks(seen.run_of(build)):
-            said = seen.reply(kill, "closing")
             # The run's own command may have reached the bot only after the kill.
-            if kill.verb != "kill" or triggered_at >= kill.at or "`SUCCESS`" not in said.body:
+            if kill.verb != "kill" or triggered_at >= kill.at or not seen.confirmed_at(kill):
                 continue
             for one in (build, *_known_children(seen, build)):
-                require(one.ended_at < said.created_at + 1, "kills", f"{one} outlived {said.body}")
+                require(one.ended_at < seen.confirmed_at(kill), "kills", f"{one} outlived {kill}")
 
 
 def _known_children(seen, build):
