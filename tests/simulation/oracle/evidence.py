@@ -105,7 +105,8 @@ class Evidence:
         closing = self.reply(ask, "closing")
         if closing and not self.diary.setup.several:
             return set(self.pipelines)
-        said = closing.body if closing else ""
+        # The evidence for a label may link to another pipeline's build.
+        said = re.sub(r" · \*.*", "", closing.body) if closing else ""
         ids = [one.parameters.get("BOT_RUN_ID", "") for one in self.witness.triggers]
         return {
             name

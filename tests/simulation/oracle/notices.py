@@ -29,7 +29,9 @@ def _is_deserved(seen, id, notice):
         return True
     link = r"\]\((\S+?)\)"
     urls = re.findall(
-        link + (r" \| ❌" if seen.diary.setup.compact else " completed with status: 'FAILURE'"), closing
+        link
+        + (r" \| (?:❌|➖ Overtaken)" if seen.diary.setup.compact else " completed with status: 'FAILURE'"),
+        closing,
     )
     ended = (build for url in urls for build in _linked(seen, url))
     return any(build.result == "FAILURE" and build.ended_at <= at for build in ended)

@@ -43,6 +43,9 @@ def _known_children(seen, build):
     The simulation queues a child as its parent starts, which is before any `build` step shows it.
     """
     is_shown = any(step.child for top in build.stages for stage in top.children for step in stage.steps)
-    if build in seen.diary.lost or (seen.diary.setup.gpu_stages == "undeclared" and not is_shown):
+    was_ended_by_a_restart = build.result == "ABORTED" and not build.signals
+    if build in seen.diary.lost or was_ended_by_a_restart:
+        return []
+    if seen.diary.setup.gpu_stages == "undeclared" and not is_shown:
         return []
     return build.children
