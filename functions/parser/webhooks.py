@@ -185,12 +185,12 @@ class PullRequest(Webhook):
 
 class _Review(Value):
     id: int
-    node_id: str
+    node_id: str = ""
     body: str | None
     user: _User | None = None
     html_url: str = ""
     commit_id: Sha | None = None
-    submitted_at: datetime | None
+    submitted_at: datetime | None = None
 
 
 class _ReviewedPull(Value):

@@ -64,7 +64,7 @@ def _write_for(reporting: ReportContext, request: Request, kind: ReplyKind) -> W
 def _react(reporting: ReportContext, request: Request) -> GitHubIds:
     comment = request.trigger
     assert isinstance(comment, Commented)
-    if comment.node_id:
+    if comment.node_id is not None:
         reporting.github.react_to_review(comment.node_id)
     else:
         reporting.github.react(comment.comment_id)
