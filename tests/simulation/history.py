@@ -111,8 +111,8 @@ def play(network, seed, focus=None):
     return world
 
 
-def _play(world, focus):
-    dice = world.dice("history")
+def _draw(world, dice, focus):
+    """Returns the history's theme, its setup, how likely each action is, and its rate of faults."""
     theme = dice.choice(["everyday", *THEMES])
     setup, weights, rate = Setup.drawn(dice), _WEIGHTS | THEMES[theme], dice.choice([0.01, 0.03, 0.06])
     if focus:
@@ -127,6 +127,12 @@ def _play(world, focus):
         weights = weights | _weights_for_retries_and_notices(setup) | _weights_for_habits(setup)
     if not setup.app:
         weights = weights | {"button": 0}
+    return theme, setup, weights, rate
+
+
+def _play(world, focus):
+    dice = world.dice("history")
+    theme, setup, weights, rate = _draw(world, dice, focus)
     if setup.pool:
         world.neighbour = Neighbour(world)
     setup.install(world)

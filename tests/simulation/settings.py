@@ -197,7 +197,17 @@ class Setup:
         lines += [f"jenkins.{name}.url = '{world.jenkins_url}'" for name in deployment.servers]
         if self.pool:
             lines += [f"pools.farm.max_concurrent = {deployment.pool_size}", *world.neighbour.settings]
-        lines += [
+        lines += self._repository_settings(deployment)
+        for name, pipeline in self.pipelines.items():
+            lines += [f"[repos.'acme/engine'.pipelines.{name}]"] * self.several + pipeline.settings
+            if cap := self.own_cap(name, deployment):
+                lines.append(f"max_concurrent = {cap}")
+            if self.pool and name in self.pool.members:
+                lines.append("pool = 'farm'")
+        world.use_config("\n".join(lines))
+
+    def _repository_settings(self, deployment):
+        lines = [
             "[repos.'acme/engine']",
             f"server = '{deployment.servers[0]}'",
             f"auto_run = {str(self.auto_run).lower()}",
@@ -224,10 +234,4 @@ class Setup:
             lines.append(f"child_jobs = ['{CHILD_JOB}']")
         if self.names_leaves:
             lines.append(f"reusable_stages = '{'|'.join(LEAVES)}'")
-        for name, pipeline in self.pipelines.items():
-            lines += [f"[repos.'acme/engine'.pipelines.{name}]"] * self.several + pipeline.settings
-            if cap := self.own_cap(name, deployment):
-                lines.append(f"max_concurrent = {cap}")
-            if self.pool and name in self.pool.members:
-                lines.append("pool = 'farm'")
-        world.use_config("\n".join(lines))
+        return lines

@@ -1,10 +1,10 @@
 """The same emulator and stand-ins with no sockets between, and a hook around every outside call."""
 
-import asyncio
 import importlib
 import io
 import json
 import os
+import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -45,7 +45,6 @@ class InProcess(ExitStack):
         #: Decides whether, when and how often a handler's call is performed.
         self.around = lambda call: call.perform()
         self._apps = {}
-        self._loop = asyncio.new_event_loop()
         self._session = sealed_session()
         self.clients = {name: self._client(name, hooked=True) for name in SERVICES}
         self.backstage = {name: self._client(name, hooked=False) for name in SERVICES}
@@ -78,21 +77,33 @@ class InProcess(ExitStack):
         )
 
         def answer(model, params, **_):
-            call = Call(
-                "aws", model.name, params["body"], partial(self._ask_emulator, service, model, params)
-            )
+            body = params["body"]
+            call = Call("aws", model.name, body, partial(self._ask_emulator, service, model, body))
             return self.around(call) if hooked else call.perform()
 
-        # An answer from this event takes the place of the HTTP request.
-        client.meta.events.register_last(
-            f"before-call.{client.meta.service_model.service_id.hyphenize()}", answer
-        )
+        def call_directly(operation, arguments):
+            model = client.meta.service_model.operation_model(operation)
+            tokens = {name: str(uuid.uuid4()) for name in model.idempotent_members}
+            http, parsed = answer(model, {"body": json.dumps(tokens | arguments).encode()})
+            if http.status_code != 200:
+                raise client.exceptions.from_code(parsed["Error"]["Code"])(parsed, operation)
+            return parsed
+
+        if service == "dynamodb":
+            # Most calls go here, and botocore takes about as long to build one as the emulator to answer.
+            client._make_api_call = call_directly
+        else:
+            # An answer from this event takes the place of the HTTP request.
+            service_id = client.meta.service_model.service_id.hyphenize()
+            client.meta.events.register_last(f"before-call.{service_id}", answer)
         return client
 
-    def _ask_emulator(self, service, model, request):
-        headers = {name.lower(): value for name, value in request["headers"].items()}
-        asking = _emulated(service).handle_request("POST", "/", headers, request["body"], {})
-        status, headers, body = self._loop.run_until_complete(asking)
+    def _ask_emulator(self, service, model, body):
+        headers = {
+            "x-amz-target": f"{model.metadata['targetPrefix']}.{model.name}",
+            "content-type": f"application/x-amz-json-{model.metadata['jsonVersion']}",
+        }
+        status, headers, body = _result(_emulated(service).handle_request("POST", "/", headers, body, {}))
         if status == 200:
             return SimpleNamespace(status_code=200), json.loads(body)
         response = {"status_code": status, "headers": headers, "body": body}
@@ -120,6 +131,15 @@ class InProcess(ExitStack):
         started = []
         content = b"".join(self._apps[url.netloc](environ, lambda *arguments: started.extend(arguments)))
         return int(started[0][:3]), started[1], content
+
+
+def _result(coroutine):
+    """Runs a coroutine that never waits, which takes no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
+    raise AssertionError("The emulator wanted to wait, as it does for a long poll.")
 
 
 def _bytes(body):
