@@ -470,7 +470,8 @@ Resources:
             - { AttributeName: history, KeyType: HASH }
             - { AttributeName: number, KeyType: RANGE }
           Projection:
-            ProjectionType: KEYS_ONLY
+            ProjectionType: INCLUDE
+            NonKeyAttributes: [command, actor, result]
       TimeToLiveSpecification:
         AttributeName: expires
         Enabled: true

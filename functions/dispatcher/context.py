@@ -4,6 +4,7 @@ from functools import cache
 
 from bellpull.config import Repo
 from bellpull.deadline import Deadline
+from bellpull.engine.queries import find_cursor
 from bellpull.github import Repository
 from bellpull.http import Unavailable
 from bellpull.messages import Commented, PullChanged
@@ -50,6 +51,17 @@ class DecisionContext:
 
     def load_subject(self) -> Subject:
         return self.store.load(Subject(repo_id=self.request.repo.id, name=self.request.subject))
+
+    def page_url(self, number: int) -> str | None:
+        """Returns the address of the run's page, unless there is no dashboard or it hides this repository."""
+        dashboard, repo = self.services.config.dashboard, self.request.repo
+        if not dashboard:
+            return None
+        if dashboard.access == "public":
+            cursor = find_cursor(self.services, repo.name)
+            if not cursor or not cursor.is_public(self.services.clock()):
+                return None
+        return f"{dashboard.url}/ui/{repo.name}/runs/{number}"
 
     def may_ask_jenkins(self, run: Run) -> bool:
         """Returns whether there is time to ask, and the run's job is not known to be failing."""

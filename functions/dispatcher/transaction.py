@@ -41,7 +41,8 @@ def save_decision(ctx: DecisionContext, view: SubjectView, decision: Decision) -
     if decision.auto_run:
         view = view.with_subject(view.subject.replace(auto=decision.auto_run))
     if decision.takes_number:
-        view = view.with_request(view.request.replace(number=ctx.take_number()))
+        number = ctx.take_number()
+        view = view.with_request(view.request.replace(number=number, page_url=ctx.page_url(number)))
     if decision.supersession:
         view = _with_earlier_runs_superseded(view, decision.supersession)
         view = _with_auto_run_superseded(view, decision.supersession)
@@ -108,6 +109,7 @@ def _with_request_accepted(ctx: DecisionContext, view: SubjectView, runs: tuple[
     request = view.request.replace(
         state="accepted",
         runs=runs,
+        uncounted=any(run.ids or run.progress == "reused" for run in runs),
         with_checks=ctx.services.github.is_app,
         with_notice=ctx.repo.notify_first_failure and view.request.pull is not None,
     )

@@ -13,6 +13,7 @@ from bellpull.engine.redaction import redactor_for
 from bellpull.jenkins.build_reader import BuildReader
 from bellpull.jenkins.servers import Servers
 from bellpull.records.build_facts import Failure, RunFacts
+from bellpull.records.build_profile import BuildProfile
 from bellpull.records.failure_history import FailureOccurrence
 from bellpull.records.report import Report, RetriedBuild
 from bellpull.records.request import Request
@@ -30,6 +31,7 @@ from bellpull.rules.flakes import (
     resolved_by,
     still_failing,
 )
+from bellpull.rules.profiles import profile_of
 from bellpull.rules.proven_stages import ProvenStages, graph_view_would_help, stages_proven_by
 from bellpull.rules.reuse import can_be_told_to_reuse
 from bellpull.services import Services
@@ -103,12 +105,21 @@ class _Examination:
         proven = stages_proven_by(facts, run, self._request.partial)
         lost_run_id = earlier.run_id if facts.earlier_build_is_gone else None
         findings = replace(findings, proven=proven, lost_run_id=lost_run_id)
-        if not has_report:
-            return findings  # Of a build that was killed, only the stages are of use.
-        if outcome == "passed":
+        # Of a build that was killed, only the stages are of use.
+        if has_report and outcome == "passed":
             report = self._renderer.render(report, facts)
-            return replace(findings, report=report, unresolved=self._record_passes(facts, proven, failed=()))
-        return self._with_failures(findings, facts)
+            unresolved = self._record_passes(facts, proven, failed=())
+            findings = replace(findings, report=report, unresolved=unresolved)
+        elif has_report:
+            findings = self._with_failures(findings, facts)
+        return replace(findings, report=findings.report.replace(profile=self._profile(facts)))
+
+    def _profile(self, facts: RunFacts) -> BuildProfile:
+        run, reused_from = self._run, None
+        if run.reuse:
+            reused_from = self._services.store.load(Report.of(self._request, run, run.reuse.build)).profile
+        profile = profile_of(facts, run, reused_from, self._tracker.flakes, self._renderer.name)
+        return profile if self._repo.details != "none" else BuildProfile(saved_seconds=profile.saved_seconds)
 
     def _with_failures(self, findings: Findings, facts: RunFacts) -> Findings:
         classification = classify(facts, self._repo, self._excerpter)

@@ -25,6 +25,8 @@ class FlakeTracker:
     storable: Callable[[str], str]
     #: False while the build still runs. Its failures are then labelled, but nothing is written.
     is_final: bool
+    #: The names of the flakes that this build has revealed.
+    flakes: list[str] = field(default_factory=list)
     _histories: dict[str, FailureHistory] = field(default_factory=dict)
 
     def unresolved(self, failure: Failure) -> UnresolvedFailure:
@@ -82,6 +84,7 @@ class FlakeTracker:
             at=self.occurrence.at, failed_url=failure.url, passed_url=passed_url, signature=failure.signature
         )
         self._update(failure, lambda history: history.with_flake(flake))
+        self.flakes.append(failure.name)
 
     def _update(
         self, failure: UnresolvedFailure, update: Callable[[FailureHistory], FailureHistory]

@@ -22,6 +22,9 @@ def read_page(search: Search) -> bool:
     if listing.unchanged:
         return False
 
+    if any(pull.base.repo and pull.base.repo.private for pull in listing.page):
+        # This shows sooner than `visibility` would that a repository is no longer public.
+        search.update_record(lambda latest: latest.replace(public_until=0))
     unrecorded_times = []
     stackable = _stackable(listing.page)
     for pull in (listed.to_observation(search.now) for listed in listing.page):

@@ -16,6 +16,7 @@ from bellpull.telemetry import log_and_continue, logger
 
 from . import lost_comments, lost_pushes, lost_reviews
 from .search import SECONDS_TO_SEARCH, OutOfTime, Search
+from .visibility import read_visibility
 
 #: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -31,7 +32,7 @@ def recover(services: Services, deadline: Deadline) -> None:
     searches = [Search(services, name, deadline) for name in names]
     # Pushes come first, so that a command finds the head on record.
     unread: dict[Search, list[list[PageReader]]] = {
-        search: [[lost_pushes.read_page, lost_comments.read_page], [lost_reviews.read_page]]
+        search: [[read_visibility, lost_pushes.read_page, lost_comments.read_page], [lost_reviews.read_page]]
         for search in searches
     }
     while unread and deadline.leaves(SECONDS_TO_SEARCH):

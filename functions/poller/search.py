@@ -87,7 +87,7 @@ class Search:
         name may have passed to another.
         """
         repo = self.github.identity()
-        self._update_record(lambda latest: latest.replace(repo=repo))
+        self.update_record(lambda latest: latest.with_repo(repo))
         return repo
 
     def check_time(self) -> None:
@@ -151,12 +151,12 @@ class Search:
             progress = progress.replace(cursor=max(progress.cursor, newest))
             if listing.etag:
                 progress = _with_etag(progress, self._token_digest(), listing.etag)
-        self._update_record(lambda latest: latest.with_progress(listing_name, progress))
+        self.update_record(lambda latest: latest.with_progress(listing_name, progress))
 
     def _token_digest(self) -> str:
         return self.services.github.token_digest(self.configured_name)
 
-    def _update_record(self, change: Callable[[RecoveryCursor], RecoveryCursor]) -> None:
+    def update_record(self, change: Callable[[RecoveryCursor], RecoveryCursor]) -> None:
         self.record = self.services.store.update(self.record, change)
 
 

@@ -10,6 +10,7 @@ from bellpull.telemetry import correlated, log_and_continue
 
 from .checks import post_checks
 from .context import ReportContext
+from .counting import count
 from .posts import post_replies
 from .statuses import publish
 
@@ -21,7 +22,7 @@ LATE_TURN_SECONDS = 2
 
 
 def report(services: Services, message: SyncGitHub, deadline: Deadline) -> None:
-    """Writes the statuses of the message's records, then their replies, and then their check runs."""
+    """Writes the statuses of the message's records, their replies and their check runs, and counts them."""
     now = services.clock()
     turn_ends = min(message.sent_at or now, now) + TURN_SECONDS
     if message.drop_if_late and now > turn_ends:
@@ -34,6 +35,10 @@ def report(services: Services, message: SyncGitHub, deadline: Deadline) -> None:
         concluded = [request for request in requests if request.concluded]
         under_way = [request for request in requests if not request.concluded]
         _make_posts(reporting, concluded + under_way)
+        for request in concluded:
+            if request.awaits_counting and reporting.has_time():
+                with correlated(request.id), log_and_continue("Counting"):
+                    count(reporting, request)
 
 
 def _read_requests(reporting: ReportContext, message: SyncGitHub) -> list[Request]:

@@ -30,6 +30,7 @@ from .conversation import Conversation
 from .mailroom import Mailroom
 
 JOB = "LLM/main/L0_MergeRequest_PR"
+DASHBOARD_URL = "https://dashboard.invalid"
 WEBHOOK_SECRET = "a-webhook-secret"
 HANDLERS = {"commands": dispatcher, "reports": reporter, "ticks": poller, "details": poller}
 
@@ -161,13 +162,24 @@ class World:
         self.config = self.config.replace(github=github)
         self.cold_start()
 
-    def become_app(self):
+    def become_app(self, callback_urls=()):
         """Makes Bellpull sign in as a GitHub App, and not with a token."""
         private, public = key_pair()
-        app_id = self.github.add_app(public)
+        app_id = self.github.add_app(public, callback_urls=callback_urls)
         self.github.install("acme")
         self.store_secret("github", {"app_id": str(app_id), "private_key": private})
         self.cold_start()
+        return self.github.registered_app
+
+    def turn_on_dashboard(self, access="public", repo="", top="", job=JOB):
+        """With `github` access Bellpull becomes an App, through which people sign in."""
+        secret = {"cookie_key": "a-cookie-key"}
+        if access == "github":
+            app = self.become_app(callback_urls=[f"{DASHBOARD_URL}/ui/callback"])
+            secret |= {"client_id": app.client_id, "client_secret": app.client_secret}
+        self.store_secret("dashboard", secret)
+        self.configure(repo, f"{top}\n[dashboard]\naccess = '{access}'\nurl = '{DASHBOARD_URL}'", job)
+        self.wait(60)
 
     def open_pull(self, author="dana", repo=None, **options):
         self.settle()

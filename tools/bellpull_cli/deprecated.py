@@ -3,9 +3,8 @@
 The read models of that release were dictionaries. Each is the JSON of a model in `bellpull.views`.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from bellpull.aws.store import Store
@@ -14,7 +13,6 @@ from bellpull.records.request import Request
 from bellpull.views.audit import AuditEntry, list_audit_entries
 from bellpull.views.base import request_view
 from bellpull.views.flaky import FlakyEntry, list_flaky
-from bellpull.views.paging import Page
 from bellpull.views.run_detail import RunDetail, run_detail
 from bellpull.views.runs import RunSummary, list_runs, run_summary
 from bellpull_cli.errors import CannotRun
@@ -41,11 +39,11 @@ def run_detail_row(request: Request) -> Row:
 
 
 def run_rows(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
-    return _lazy_rows(partial(list_runs, store, list(repos), pull=pull))
+    return (run.to_json() for run in list_runs(store, repos, pull))
 
 
 def audit_rows(store: Store, repos: Iterable[RepoRef], pull: int | None) -> Iterator[Row]:
-    return _lazy_rows(partial(list_audit_entries, store, list(repos), pull=pull))
+    return (entry.to_json() for entry in list_audit_entries(store, repos, pull))
 
 
 def flaky_rows(store: Store, repos: Iterable[RepoRef], since: float, failures_too: bool) -> list[Row]:
@@ -80,12 +78,3 @@ def print_flaky_rows(rows: list[Row], days: int) -> None:
 
 def timestamp_to_the_minute(stamped: str) -> str:
     return to_the_minute(datetime.fromisoformat(stamped))
-
-
-def _lazy_rows(read_page: Callable[..., Page[Any]]) -> Iterator[Row]:
-    cursor = None
-    while True:
-        page = read_page(limit=20, cursor=cursor)
-        yield from (view.to_json() for view in page.rows)
-        if not (cursor := page.next_cursor):
-            return

@@ -70,6 +70,7 @@ for command in (setup, doctor, rotate_webhook_secret):
 for operation in (
     operating.runs,
     operating.show,
+    operating.stats,
     operating.audit,
     operating.flaky,
     operating.pause,

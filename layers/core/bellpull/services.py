@@ -48,8 +48,9 @@ class Services:
     def from_environment(cls) -> "Services":
         """Returns the services of a deployed function."""
         config, aws = load(config_file.deployed()), AwsClients()
+        config = config.with_public_url(os.environ.get("BELLPULL_JENKINS_PUBLIC_URL"))
         return cls(
-            config=config.with_public_url(os.environ.get("BELLPULL_JENKINS_PUBLIC_URL")),
+            config=config.with_dashboard_endpoint(os.environ.get("BELLPULL_DASHBOARD_URL")),
             clock=time.time,
             store=Store(
                 aws.client("dynamodb"), os.environ["BELLPULL_TABLE"], time.time, config.retention_days

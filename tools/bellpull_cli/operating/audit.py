@@ -31,7 +31,7 @@ def _cells(entry: AuditEntry) -> list[object]:
 
 
 def _named_pipelines(entry: AuditEntry) -> str | None:
-    return ", ".join(entry.pipelines) if entry.pipelines != (SOLE_PIPELINE,) else None
+    return ", ".join(entry.pipelines) if entry.pipelines not in ((), (SOLE_PIPELINE,)) else None
 
 
 def _reused_passes(entry: AuditEntry) -> str:

@@ -1,6 +1,7 @@
 """The operator's commands. Each imports its work when it runs, so that `bellpull` starts fast."""
 
 import time
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -12,20 +13,49 @@ Pull = Annotated[int | None, typer.Option("--pr", help="Only this pull request."
 
 @with_stack_options
 def runs(
-    repo: Repo = None, pull: Pull = None, limit: Limit = 20, as_json: Json = False, *, target: Target
+    repo: Repo = None,
+    pull: Pull = None,
+    limit: Limit = 20,
+    as_json: Json = False,
+    active: Annotated[bool, typer.Option("--active", help="List all that runs or waits now.")] = False,
+    *,
+    target: Target,
 ) -> None:
     """List the numbered commands and where each stands, newest first."""
+    from bellpull.views.active import list_active
     from bellpull.views.runs import list_runs
 
-    from .output import print_json
-    from .runs import print_runs
+    from .output import print_views
+    from .runs import print_active, print_runs
 
     with open_stack(target) as stack:
-        page = list_runs(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
-    if as_json:
-        print_json([run.to_json() for run in page.rows])
-    else:
-        print_runs(page.rows)
+        if active:
+            under_way = list_active(stack.store, stack.repos(repo), time.time())
+            print_views([run for run in under_way if pull in (None, run.pull)], print_active, as_json)
+        else:
+            listed = list(islice(list_runs(stack.store, stack.repos(repo), pull), limit or None))
+            print_views(listed, print_runs, as_json)
+
+
+@with_stack_options
+def stats(
+    repo: Repo = None,
+    days: Annotated[
+        int, typer.Option(min=1, max=400, help="How many days, of which today is the last.")
+    ] = 30,
+    as_json: Json = False,
+    *,
+    target: Target,
+) -> None:
+    """Show the pass rate, the waits, what is slow or flaky, and where the build hours went."""
+    from bellpull.views.insights import insights
+
+    from .output import print_views
+    from .stats import print_stats
+
+    with open_stack(target) as stack:
+        found = [insights(stack.store, one, days, time.time()) for one in stack.repos(repo)]
+    print_views(found, print_stats, as_json)
 
 
 @with_stack_options
@@ -52,18 +82,15 @@ def show(
 def audit(
     repo: Repo = None, pull: Pull = None, limit: Limit = 0, as_json: Json = False, *, target: Target
 ) -> None:
-    """List every skip, reuse-pipeline, allow and revoke: who, why and on which commit."""
+    """List every skip, reuse-pipeline, allow, revoke and pause: who, why and on which commit."""
     from bellpull.views.audit import list_audit_entries
 
     from .audit import print_audit
-    from .output import print_json
+    from .output import print_views
 
     with open_stack(target) as stack:
-        page = list_audit_entries(stack.store, stack.repos(repo), pull=pull, limit=limit or None)
-    if as_json:
-        print_json([entry.to_json() for entry in page.rows])
-    else:
-        print_audit(page.rows)
+        entries = list(islice(list_audit_entries(stack.store, stack.repos(repo), pull), limit or None))
+    print_views(entries, print_audit, as_json)
 
 
 @with_stack_options
@@ -80,16 +107,12 @@ def flaky(
     from bellpull.views.flaky import list_flaky
 
     from .flaky import print_flaky
-    from .output import print_json
+    from .output import print_views
 
     with open_stack(target) as stack:
         since = time.time() - days * 86400
         entries = list_flaky(stack.store, stack.repos(repo), since=since, failures_too=failures_too)
-    worst = entries[: limit or None]
-    if as_json:
-        print_json([entry.to_json() for entry in worst])
-    else:
-        print_flaky(worst, days)
+    print_views(entries[: limit or None], lambda worst: print_flaky(worst, days), as_json)
 
 
 @with_stack_options
@@ -104,7 +127,7 @@ def pause(
     from .output import print_json, say
 
     with open_stack(target) as stack:
-        pausing.pause(stack.store, message)
+        pausing.pause(stack.store, message, stack.operator)
     if as_json:
         print_json({"paused": True, "message": message.strip()})
     else:
@@ -118,7 +141,7 @@ def resume(as_json: Json = False, *, target: Target) -> None:
     from .output import print_json, say
 
     with open_stack(target) as stack:
-        was_paused = pausing.resume(stack.store)
+        was_paused = pausing.resume(stack.store, stack.operator)
     if as_json:
         print_json({"paused": False, "was_paused": was_paused})
     else:

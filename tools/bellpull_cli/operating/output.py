@@ -2,14 +2,19 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from bellpull.views.base import View
+
 from .escaping import escape_controls
+
+V = TypeVar("V", bound=View)
 
 #: The width of a table in a pipe, where each row must stay on one line for `grep`.
 _PIPE_WIDTH = 1_000_000
@@ -42,6 +47,13 @@ def say(line: str = "") -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_views(views: Sequence[V], print_for_people: Callable[[Sequence[V]], None], as_json: bool) -> None:
+    if as_json:
+        print_json([view.to_json() for view in views])
+    else:
+        print_for_people(views)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

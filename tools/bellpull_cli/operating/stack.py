@@ -1,5 +1,6 @@
 """One stack's table, queues and secrets, found by their logical ids."""
 
+import getpass
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -73,11 +74,16 @@ class Stack:
     def store(self) -> Store:
         return Store(self.client("dynamodb"), self.resource("Table"), time.time)
 
+    @cached_property
+    def operator(self) -> str:
+        """Who is giving the command, for the audit."""
+        return getpass.getuser() if self.embedded else str(self.client("sts").get_caller_identity()["Arn"])
+
     def repos(self, name: str | None) -> list[RepoRef]:
         """Returns all repositories, or the one that has this name in the configuration or on GitHub."""
         # The poller keeps one recovery cursor for each configured repository, with its id on GitHub.
         cursors = list(self.store.partition(RecoveryCursor, RECOVERY_CURSORS))
-        wanted = [cursor for cursor in cursors if not name or _is_named(cursor, name)]
+        wanted = [cursor for cursor in cursors if not name or cursor.is_named(name)]
         if cursors and not wanted:
             known = ", ".join(cursor.configured_name for cursor in cursors)
             raise CannotRun(f"The stack knows no repository {name}. It knows {known}.")
@@ -112,9 +118,3 @@ class Stack:
         self.client("secretsmanager").put_secret_value(
             SecretId=self.resource(_SECRET_LOGICAL_IDS[name]), SecretString=json.dumps(value)
         )
-
-
-def _is_named(cursor: RecoveryCursor, name: str) -> bool:
-    if name.lower() == cursor.configured_name:
-        return True
-    return cursor.repo is not None and name.lower() == cursor.repo.name.lower()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 if TYPE_CHECKING:
     from mypy_boto3_secretsmanager import SecretsManagerClient
 
-SecretName = Literal["webhook", "github", "jenkins"]
+SecretName = Literal["webhook", "github", "jenkins", "dashboard"]
 _CACHE_SECONDS = 300
 #: Even a `fresh` secret may be this old. Anyone can send a wrong signature, and each must not cost a call.
 _FRESH_SECONDS = 1

@@ -1,18 +1,19 @@
 """The DynamoDB table. Reads are consistent, and every write is conditional on the version that was read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from botocore.exceptions import ClientError
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
+from bellpull.aws.listing import ListedRequest, listing_attributes, time_sort_key
 from bellpull.messages import Key
 from bellpull.records.base import Record
 from bellpull.records.commit import Commit
 from bellpull.records.request import Request
 from bellpull.telemetry import emit_metric, logger
-from bellpull.value import Value
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
@@ -21,16 +22,14 @@ if TYPE_CHECKING:
 FORMAT = 1
 #: How often a write is tried while other writers keep winning.
 MAX_TRIES = 25
-#: Most readers of the history want one screenful, so its first query reads only this many index entries.
-_FIRST_HISTORY_ENTRIES = 100
+#: Most readers of a listing want one screenful, so its first pages are this short.
+_FIRST_PAGE_SIZES = (100, 1000)
 #: DynamoDB refuses a number with more than 38 digits, even in a query.
 _NUMBER_LIMIT = 10**38
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 Item = dict[str, Any]
-#: DynamoDB refuses a key that is empty or longer than 1,024 bytes, and a character takes up to four.
-_KeyText = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class Conflict(Exception):
@@ -45,17 +44,12 @@ class NewerFormat(UnreadableRecord):
     """An item was written by a later release. Rewriting it here would lose what that release added."""
 
 
-class HistoryPosition(Value):
-    """A request's place in the `history` index. Requests can share `at`, so the table's key is part of it."""
+class _Span(NamedTuple):
+    """A range of a sort key's values, both ends included."""
 
-    at: _KeyText
-    pk: _KeyText
-    sk: _KeyText
-
-    @classmethod
-    def of(cls, request: Request) -> Self:
-        pk, sk = request.key
-        return cls(at=_history_sort_key(request), pk=pk, sk=sk)
+    attribute: str
+    first: dict[str, str]
+    last: dict[str, str]
 
 
 def note_unreadable(error: UnreadableRecord) -> None:
@@ -182,65 +176,86 @@ class Store:
                     else _parse_record(Request, item)
                 )
 
-    def partition(self, kind: type[R], name: str) -> Iterator[R]:
-        """Yields the records with this partition key, and leaves out any that cannot be read."""
-        for item in self._query("pk", name, ConsistentRead=True):
+    def partition(self, kind: type[R], name: str, between: tuple[str, str] | None = None) -> Iterator[R]:
+        """Yields the records with this partition key, and leaves out any that cannot be read.
+
+        `between` is the first and the last sort key that is wanted.
+        """
+        span = _Span("sk", {"S": between[0]}, {"S": between[1]}) if between else None
+        for item in self._query("pk", name, span, ConsistentRead=True):
             with skipping_unreadable():
                 yield _parse_record(kind, item)
 
-    def history(
-        self, repo_id: int, wanted: Callable[[int | None, str], bool], after: HistoryPosition | None = None
-    ) -> Iterator[Request]:
-        """Yields a repository's listed requests, newest first, beginning with the one that follows `after`.
+    def history(self, repo_id: int, wanted: Callable[[int | None, str], bool]) -> Iterator[Request]:
+        """Yields a repository's listed requests, newest first.
 
         `wanted` is given each request's number and verb from the index, so one that it rejects is never read.
         """
-        options: Item = {"IndexName": "history", "ScanIndexForward": False, "Limit": _FIRST_HISTORY_ENTRIES}
-        if after:
-            index_key = {"history": {"S": str(repo_id)}, "at": {"S": after.at}}
-            options["ExclusiveStartKey"] = index_key | _key((after.pk, after.sk))
-        for entry in self._query("history", str(repo_id), **options):
-            number = int(entry["number"]["N"]) if "number" in entry else None
-            if wanted(number, entry["command"]["S"]) and (request := self._indexed_request(entry)):
+        for entry in self.listed_by_time(repo_id):
+            if wanted(entry.number, entry.verb) and (request := self.listed_request(entry)):
                 yield request
+
+    def listed_by_time(self, repo_id: int, before: int | None = None) -> Iterator[ListedRequest]:
+        """Yields the entries of a repository's listed requests, newest first."""
+        span = None if before is None else _Span("at", {"S": time_sort_key(0)}, {"S": time_sort_key(before)})
+        return self._listing("history", repo_id, span)
+
+    def listed_by_number(self, repo_id: int, before: int | None = None) -> Iterator[ListedRequest]:
+        """Yields the entries of a repository's numbered requests, the highest first."""
+        span = None if before is None else _Span("number", {"N": "-1"}, {"N": str(before - 1)})
+        return self._listing("number", repo_id, span)
 
     def request_by_number(self, repo_id: int, number: int) -> Request | None:
         """Returns None if the repository has no readable request with this number."""
         if not 0 < number < _NUMBER_LIMIT:
             return None
-        entries = self._client.query(
-            TableName=self._table,
-            IndexName="number",
-            KeyConditionExpression="#repo = :repo AND #number = :number",
-            ExpressionAttributeNames={"#repo": "history", "#number": "number"},
-            ExpressionAttributeValues={":repo": {"S": str(repo_id)}, ":number": {"N": str(number)}},
-        )["Items"]
-        return self._indexed_request(entries[0]) if entries else None
+        exactly = _Span("number", {"N": str(number)}, {"N": str(number)})
+        entry = next(self._listing("number", repo_id, exactly), None)
+        return self.listed_request(entry) if entry else None
 
-    def _indexed_request(self, entry: Item) -> Request | None:
+    def listed_request(self, entry: ListedRequest) -> Request | None:
         """Returns the request that an index entry points at, or None if it is gone or cannot be read."""
         with skipping_unreadable():
-            return self.get(Request, (entry["pk"]["S"], entry["sk"]["S"]))
+            return self.get(Request, entry.key)
         return None
+
+    def _listing(self, index: str, repo_id: int, span: _Span | None) -> Iterator[ListedRequest]:
+        options: Item = {"IndexName": index, "ScanIndexForward": False}
+        return map(
+            ListedRequest.from_item, self._query("history", str(repo_id), span, _FIRST_PAGE_SIZES, **options)
+        )
 
     def _get_item(self, key: Key) -> Item | None:
         return self._client.get_item(TableName=self._table, Key=_key(key), ConsistentRead=True).get("Item")
 
-    def _query(self, attribute: str, value: str, **options: Any) -> Iterator[Item]:
-        """Yields every item whose partition key has this value. A `Limit` applies to the first page only."""
-        while True:
+    def _query(
+        self,
+        attribute: str,
+        value: str,
+        span: _Span | None = None,
+        first_page_sizes: Iterable[int] = (),
+        **options: Any,
+    ) -> Iterator[Item]:
+        """Yields every item whose partition key has this value, and whose sort key is within the span."""
+        condition, names, values = "#key = :value", {"#key": attribute}, {":value": {"S": value}}
+        if span:
+            condition += " AND #sort BETWEEN :first AND :last"
+            names["#sort"] = span.attribute
+            values |= {":first": span.first, ":last": span.last}
+        for size in chain(first_page_sizes, repeat(None)):
+            limit: Item = {"Limit": size} if size else {}
             page = self._client.query(
                 TableName=self._table,
-                KeyConditionExpression="#key = :value",
-                ExpressionAttributeNames={"#key": attribute},
-                ExpressionAttributeValues={":value": {"S": value}},
+                KeyConditionExpression=condition,
+                ExpressionAttributeNames=names,
+                ExpressionAttributeValues=values,
                 **options,
+                **limit,
             )
             yield from page["Items"]
             if "LastEvaluatedKey" not in page:
                 return
             options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
-            options.pop("Limit", None)
 
     def _put(self, record: Record) -> Item:
         """Returns the arguments of a write that succeeds only on the version that was read."""
@@ -254,7 +269,7 @@ class Store:
         if record.unfinished:
             item["unfinished"] = {"S": "yes"}
         if isinstance(record, Request) and record.is_listed:
-            item |= _history_attributes(record)
+            item |= listing_attributes(record)
         put = {"TableName": self._table, "Item": item, "ConditionExpression": "attribute_not_exists(pk)"}
         if record.version:
             put["ConditionExpression"] = "version = :read"
@@ -265,23 +280,6 @@ class Store:
 def _key(key: Key) -> Item:
     pk, sk = key
     return {"pk": {"S": pk}, "sk": {"S": sk}}
-
-
-def _history_attributes(request: Request) -> Item:
-    """Returns the attributes that put a request in the `history` and `number` indexes."""
-    attributes = {
-        "history": {"S": str(request.repo.id)},
-        "at": {"S": _history_sort_key(request)},
-        "command": {"S": request.verb},
-    }
-    if request.number:
-        attributes["number"] = {"N": str(request.number)}
-    return attributes
-
-
-def _history_sort_key(request: Request) -> str:
-    """Returns the time and the number, padded so that they sort as text."""
-    return f"{request.trigger.at:012.0f}/{request.number or 0:09}"
 
 
 def _is_conflict(error: ClientError) -> bool:

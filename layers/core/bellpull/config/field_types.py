@@ -40,6 +40,12 @@ def _check_server_url(url: str) -> str:
     return url
 
 
+def _check_site_url(url: str) -> str:
+    if path := urlsplit(url).path:
+        raise ValueError(f'must have no path. Use "{url.removesuffix(path)}"')
+    return url
+
+
 def _check_pattern(text: str) -> str:
     try:
         if regex.compile(text).fullmatch("") and text != ".*":
@@ -61,6 +67,7 @@ def _must_match(pattern: str, advice: str) -> AfterValidator:
 Url = Annotated[str, AfterValidator(plain_url)]
 ApiUrl = Annotated[Url, AfterValidator(_check_api_url)]
 ServerUrl = Annotated[Url, AfterValidator(_check_server_url)]
+SiteUrl = Annotated[Url, AfterValidator(_check_site_url)]
 JobPath = Annotated[str, _must_match(r"[^/]+(/[^/]+)*", 'a job\'s path, such as "folder/job"')]
 StatusContext = Annotated[str, _must_match(r"\S.{0,199}", "1 to 200 characters")]
 Prefix = Annotated[str, _must_match(r"[/!@][\w-]{1,39}", 'one word after /, ! or @, such as "/bot"')]

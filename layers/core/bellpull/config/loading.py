@@ -12,7 +12,7 @@ from bellpull.commands.flags import Flag, Rule
 from bellpull.commands.similarity import nearest
 from bellpull.config.consistency import inconsistencies
 from bellpull.config.mistakes import KeyPath, Mistake
-from bellpull.config.model import Config, GitHub, Pool, Repo, ReusePipeline, Server
+from bellpull.config.model import Config, Dashboard, GitHub, Pool, Repo, ReusePipeline, Server
 from bellpull.config.pipeline import Pipeline
 from bellpull.config.shorthand import expand
 from bellpull.config_file import ConfigError
@@ -40,6 +40,7 @@ _TABLES: dict[str, type[Setting]] = {
     "github": GitHub,
     "jenkins": Server,
     "pools": Pool,
+    "dashboard": Dashboard,
     "repos": Repo,
     "repos.access": Rule,
     "repos.reuse_pipeline": ReusePipeline,

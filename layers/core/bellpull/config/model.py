@@ -17,6 +17,7 @@ from bellpull.config.field_types import (
     Pattern,
     Prefix,
     ServerUrl,
+    SiteUrl,
 )
 from bellpull.config.pipeline import Pipeline
 from bellpull.value import Setting
@@ -80,6 +81,26 @@ class Pool(Setting):
         ge=1,
         description="At most this many builds run in the pool at one time, across all repositories.",
     )
+
+
+class Dashboard(Setting):
+    """The settings under `[dashboard]`. Without that table there is no dashboard."""
+
+    access: Literal["github", "public"] = Field(
+        default="github",
+        description=(
+            "With `github`, people sign in and see the repositories that they may read. With `public`, anyone"
+            " sees the public repositories."
+        ),
+    )
+    url: SiteUrl | None = Field(
+        default=None,
+        description=(
+            "People reach the dashboard at this address, without `/ui`. Set it if you put a domain or a"
+            " tunnel in front of the stack's own."
+        ),
+    )
+    notice: str | None = Field(default=None, description="This plain text stands at the top of every page.")
 
 
 class ReusePipeline(Setting):
@@ -277,6 +298,7 @@ class Config(Setting):
     github: GitHub = GitHub()
     jenkins: dict[Name, Server]
     pools: dict[Name, Pool] = {}
+    dashboard: Dashboard | None = None
     #: The keys are `owner/name` in lower case.
     repos: dict[str, Repo]
 
@@ -289,3 +311,10 @@ class Config(Setting):
             for name, server in self.jenkins.items()
         }
         return self.replace(jenkins=servers)
+
+    def with_dashboard_endpoint(self, url: str | None) -> "Config":
+        """Returns a copy whose dashboard has an address, or with no dashboard if the stack serves none."""
+        if not self.dashboard or not url:
+            return self.replace(dashboard=None)
+        address = self.dashboard.url or field_types.plain_url(url)
+        return self.replace(dashboard=self.dashboard.replace(url=address))

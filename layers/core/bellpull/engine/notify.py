@@ -69,7 +69,8 @@ def _has_unreported_progress(record: Reported) -> bool:
 def _ready_needs(record: Reported, now: float) -> list[WriteNeed | None]:
     """Returns the needs of what could be done for the record now. None is work that may need no write."""
     if isinstance(record, Request):
-        return list(dict.fromkeys(needs_of_ready_posts(record, now)))
+        counting = [None] if record.awaits_counting else []
+        return list(dict.fromkeys([*needs_of_ready_posts(record, now), *counting]))
     if not record.stale or not is_due(record.retry, now):
         return []
     need = record.held_back_need

@@ -1,19 +1,39 @@
 """Loads the records that the pure rules decide on."""
 
 from collections import defaultdict
+from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
-from bellpull.aws.store import UnreadableRecord, note_unreadable, skipping_unreadable
+from bellpull.aws.store import Store, UnreadableRecord, note_unreadable, skipping_unreadable
 from bellpull.messages import Key, PullChanged
 from bellpull.records.commit import Claim, Commit
 from bellpull.records.observations import Fault
 from bellpull.records.plan import Plan
+from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 from bellpull.records.request import Request, request_key
 from bellpull.records.run import Outcome, Run
 from bellpull.records.subject import Head, Subject
+from bellpull.records.totals import DayTotals, totals_partition
 from bellpull.rules.status import StatusCandidate
 from bellpull.services import Services
+
+
+def find_cursor(services: Services, name: str) -> RecoveryCursor | None:
+    """Returns the cursor of the served repository that has this name, in the configuration or on GitHub."""
+    blank = RecoveryCursor(configured_name=name.lower())
+    if blank.configured_name in services.registry.names():
+        cursor = services.store.load(blank)
+        return cursor if cursor.repo else None
+    renamed = (cursor for cursor in served_cursors(services) if cursor.is_named(name))
+    return next(renamed, None)
+
+
+def served_cursors(services: Services) -> list[RecoveryCursor]:
+    """Returns the cursor of each configured repository that has been found on GitHub."""
+    names = set(services.registry.names())
+    cursors = services.store.partition(RecoveryCursor, RECOVERY_CURSORS)
+    return [cursor for cursor in cursors if cursor.repo and cursor.configured_name in names]
 
 
 def status_candidates_by_context(services: Services, commit: Commit) -> dict[str, list[StatusCandidate]]:
@@ -125,3 +145,11 @@ def other_runs_of_job(services: Services, request: Request, run: Run) -> list[Ru
     subject = services.store.load(Subject(repo_id=request.repo.id, name=request.subject))
     runs = (other for live in live_requests(services, subject) for other in live.runs)
     return [other for other in runs if other.ids and other.job == run.job and other.ids[0] != run.ids[0]]
+
+
+def days_before(store: Store, repo_id: int, today: date, count: int) -> list[DayTotals]:
+    """Returns the totals that are stored for that many days before today, oldest first."""
+    if not count:
+        return []
+    first, last = (DayTotals(repo_id=repo_id, day=today - timedelta(days=back)) for back in (count, 1))
+    return list(store.partition(DayTotals, totals_partition(repo_id), between=(first.key[1], last.key[1])))

@@ -41,6 +41,8 @@ class Repo(Value):
     id: int
     full_name: str
     clone_url: str = ""
+    #: An internal repository is private too.
+    private: bool = True
 
 
 class _Branch(Value):

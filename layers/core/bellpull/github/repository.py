@@ -63,8 +63,11 @@ class Repository:
 
     def identity(self) -> RepoRef:
         """Returns the repository's id and its current name."""
-        repo = self.call("GET", "").parsed(models.Repo)
+        repo = self.description()
         return RepoRef(id=repo.id, name=repo.full_name)
+
+    def description(self) -> models.Repo:
+        return self.call("GET", "").parsed(models.Repo)
 
     def pull(self, number: int) -> Pull:
         response = self.call("GET", f"/pulls/{number}")

@@ -229,6 +229,7 @@ class BuildReader:
             failed_test_count=tests.failure_count - len(tests.failures) + len(failures),
             retried_tests=tuple(tests.retried),
             recovered_tests=frozenset(tests.passed),
+            slowest_tests=tuple(tests.slowest),
         )
 
     def _log_of(self, failed: StageInBuild, most_bytes: int) -> str | None:
@@ -285,6 +286,8 @@ def _outline(member: Member, child_jobs: Iterable[str]) -> BuildFacts:
         lacks_a_child=member.lacks_a_child,
         only_runs_children=member.is_matrix or member.is_multijob,
         is_declared=not member.parent or is_among(member.job, child_jobs),
+        started_at=member.record.timestamp / 1000 if member.record and member.record.timestamp else None,
+        seconds=member.record.duration / 1000 if member.record else 0,
     )
 
 

@@ -1,5 +1,6 @@
 """Reads which of a build's tests failed, and why."""
 
+import heapq
 from collections.abc import Container
 from dataclasses import dataclass, field
 
@@ -14,11 +15,13 @@ MAX_REPORT_BYTES = 48_000_000
 MAX_REPORT_SECONDS = 12
 MAX_FAILURES = 10_000
 _MAX_RETRIED = 50
+_MAX_SLOWEST = 10
 #: This many tests with a vague message get their trace, in one request, and then their output, in one each.
 _MAX_TRACES = 2000
 _MAX_OUTPUTS = 20
 #: `flakyFailures` exports no fields, but its entries show that a passing test was retried.
-_SUITES = "suites[enclosingBlockNames,cases[className,name,status,errorDetails,flakyFailures[message]]]"
+_CASES = "cases[className,name,status,duration,errorDetails,flakyFailures[message]]"
+_SUITES = f"suites[enclosingBlockNames,{_CASES}]"
 _TREE = f"failCount,{_SUITES},childReports[child[url],result[{_SUITES}]]"
 
 
@@ -45,6 +48,8 @@ class Tests:
     retried: list[str] = field(default_factory=list)
     #: The tests that passed, among those that the caller asked about.
     passed: set[str] = field(default_factory=set)
+    #: The seconds and the names of the slowest tests that passed, as a heap.
+    slowest: list[tuple[float, str]] = field(default_factory=list)
     #: Whether reading stopped before the end of the report, or before vague messages were completed.
     cut: bool = False
 
@@ -134,6 +139,9 @@ class _Gatherer:
                 self.tests.passed.add(case.name)
             if case.was_retried and len(self.tests.retried) < _MAX_RETRIED:
                 self.tests.retried.append(case.name)
+            heapq.heappush(self.tests.slowest, (case.seconds, case.name))
+            if len(self.tests.slowest) > _MAX_SLOWEST:
+                heapq.heappop(self.tests.slowest)
 
     def _add_failure(self, case: Case) -> None:
         self.tests.failure_count += 1

@@ -43,6 +43,7 @@ class Case:
     cell: Link | None
     fields: dict[str, str] = field(default_factory=dict)
     was_retried: bool = False
+    seconds: float = 0
 
     @property
     def name(self) -> str:
@@ -102,6 +103,8 @@ class ReportStream:
             parent, _, name = path.rpartition(".")
             if event == "string" and parent.endswith("cases.item"):
                 case.fields[name] = _bounded(name, value)
+            elif event == "number" and path.endswith("cases.item.duration"):
+                case.seconds = float(value)
             elif event == "start_map" and parent.endswith("cases"):
                 index += 1
                 case = Case(Position(child, suite, index), stages, cell)

@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from bellpull.jenkins.api import Jenkins, JenkinsRejected, job_path
 from bellpull.jenkins.log_tails import MAX_STREAMED_BYTES, progressive_tail, tail_of, without_first_line
@@ -44,10 +45,16 @@ class _FlatNode(JenkinsModel):
     name: str = ""
     status: str | None = None
     error: _Error | None = None
+    start_time_millis: float | None = None
+    duration_millis: float | None = None
 
     @property
     def message(self) -> str | None:
         return self.error.message if self.error else None
+
+    def to_stage(self) -> Stage:
+        stage = Stage(self.id, self.name, _state(self.status), self.message, flat=True)
+        return _with_times(stage, self.start_time_millis, self.duration_millis)
 
 
 class _Description(JenkinsModel):
@@ -86,6 +93,9 @@ class _TreeNode(JenkinsModel):
     #: Whether Jenkins added the stage itself, as it does for a declarative pipeline's post actions.
     synthetic: bool = False
     children: tuple["_TreeNode", ...] = ()
+    #: Older versions word these two for people, as in "Took 3 sec", and such a stage gets no times.
+    start_time_millis: float | str | None = None
+    total_duration_millis: float | str | None = None
 
 
 class _Tree(JenkinsModel):
@@ -98,6 +108,12 @@ class _Graph(JenkinsModel):
 
 def _state(text: str | None) -> StageState:
     return _STATES.get((text or "").lower(), "running")
+
+
+def _with_times(stage: Stage, start_millis: object, duration_millis: object) -> Stage:
+    if not isinstance(start_millis, float) or not isinstance(duration_millis, float) or start_millis <= 0:
+        return stage
+    return replace(stage, started_at=start_millis / 1000, seconds=max(duration_millis, 0) / 1000)
 
 
 class Stages:
@@ -126,9 +142,7 @@ class Stages:
         if isinstance(answer, _Graph):
             self.names_by_id = dict(_ids_and_names(answer.data.stages))
             return list(_leaves(answer.data.stages))
-        return [
-            Stage(node.id, node.name, _state(node.status), node.message, flat=True) for node in answer.stages
-        ]
+        return [node.to_stage() for node in answer.stages]
 
     def log(self, stage: Stage, most_bytes: int = TAIL_BYTES) -> str | None:
         """Returns the end of the log of the step that failed, or else of the stage, or else its error."""
@@ -194,7 +208,8 @@ def _leaves(nodes: tuple[_TreeNode, ...], parents: tuple[str, ...] = ()) -> Iter
         failed_by_itself = state == "failed" and all(stage.state in ("passed", "skipped") for stage in inner)
         is_leaf = not node.children and not node.synthetic
         if is_leaf or failed_by_itself:
-            yield Stage(node.id, node.name, state, parents=parents)
+            stage = Stage(node.id, node.name, state, parents=parents)
+            yield _with_times(stage, node.start_time_millis, node.total_duration_millis)
         if state in ("failed", "aborted") and node.type == "PARALLEL":
             yield from (Stage(node.id, name, "skipped") for name in _unreached(node, nodes))
 

@@ -103,6 +103,11 @@ class BuildFacts:
     is_declared: bool = True
     #: The ids of the stages that ran no program: they had no steps, or only published what others had made.
     idle_stage_ids: frozenset[str] = frozenset()
+    #: When the build began, if Jenkins says, and how long it took.
+    started_at: float | None = None
+    seconds: float = 0
+    #: The seconds and the names of the slowest few tests that passed.
+    slowest_tests: tuple[tuple[float, str], ...] = ()
 
     @property
     def is_a_single_step(self) -> bool:
@@ -131,7 +136,8 @@ class StageInBuild:
     @classmethod
     def whole(cls, build: BuildFacts) -> "StageInBuild":
         """Returns a child as one stage, whose log is its console. No command can name such a stage."""
-        return cls(build, Stage(id="", name=build.name, state=state_of_result(build.result)))
+        state = state_of_result(build.result)
+        return cls(build, Stage("", build.name, state, started_at=build.started_at, seconds=build.seconds))
 
     @property
     def is_whole_build(self) -> bool:

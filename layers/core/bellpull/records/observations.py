@@ -1,6 +1,6 @@
 """What Bellpull has read from GitHub and Jenkins, in the form that the rules take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bellpull.value import Value
@@ -199,3 +199,6 @@ class Stage:
     flat: bool = False
     #: The names of the stages around it, outermost first, where those are known.
     parents: tuple[str, ...] = ()
+    #: When it began, if Jenkins says, and how long it took.
+    started_at: float | None = field(default=None, compare=False)
+    seconds: float = field(default=0, compare=False)

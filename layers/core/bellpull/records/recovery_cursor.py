@@ -41,6 +41,9 @@ class RecoveryCursor(Record):
     configured_name: str
     #: The repository that GitHub last knew by that name.
     repo: RepoRef | None = None
+    #: A public dashboard may show that repository until this time. GitHub is asked again well before.
+    public_until: float = 0
+    visibility_read_at: float = 0
     #: Nothing from before this time is taken up.
     since: float = 0
     #: The command prefix since that time. Comments from before a change of prefix were for another bot.
@@ -66,6 +69,19 @@ class RecoveryCursor(Record):
     @property
     def key(self) -> Key:
         return RECOVERY_CURSORS, self.configured_name
+
+    def with_repo(self, repo: RepoRef) -> Self:
+        """If the name has passed to another repository, nothing is known of that one's visibility."""
+        if self.repo and self.repo.id != repo.id:
+            return self.replace(repo=repo, public_until=0, visibility_read_at=0)
+        return self.replace(repo=repo)
+
+    def is_named(self, name: str) -> bool:
+        """Returns whether the repository has this name, in the configuration or on GitHub."""
+        return name.lower() in (self.configured_name, self.repo and self.repo.name.lower())
+
+    def is_public(self, now: float) -> bool:
+        return now < self.public_until
 
     def progress(self, listing: ListingName) -> ListingProgress:
         if listing == "pulls":

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from bellpull.messages import Key
 from bellpull.records.base import Record
+from bellpull.records.build_profile import BuildProfile
 from bellpull.records.observations import Job
 from bellpull.records.request import Request
 from bellpull.records.run import Reuse, Run
@@ -125,6 +126,8 @@ class Report(Record):
     retries: tuple[RetriedBuild, ...] = ()
     #: In a report on a running build, this says that a failure so far would not be retried.
     rules_out_retry: bool = False
+    #: The first release stored none.
+    profile: BuildProfile | None = None
 
     @classmethod
     def of(cls, request: Request, run: Run, number: int) -> Self:

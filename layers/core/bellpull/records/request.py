@@ -13,6 +13,21 @@ from bellpull.value import Value
 
 _MAX_TIMELINE_ENTRIES = 100
 
+#: How a request stands as a whole. `error` is a run without a result, and `done` tests nothing, as a kill.
+Result = Literal["running", "failed", "error", "aborted", "passed", "skipped", "reused", "refused", "done"]
+#: The first of these that one of a request's runs has reached speaks for the request.
+_RESULTS_BY_PROGRESS: dict[str, Result] = {
+    "waiting": "running",
+    "running": "running",
+    "failed": "failed",
+    "lost": "error",
+    "unbuilt": "error",
+    "aborted": "aborted",
+    "passed": "passed",
+    "skipped": "skipped",
+    "reused": "reused",
+}
+
 
 def request_key(repo_id: int, subject: str, request_id: str) -> Key:
     return f"{repo_id}/{subject}", f"request/{request_id}"
@@ -69,6 +84,8 @@ class Request(Record):
     url: str = ""
     sha: str = ""
     base: str = ""
+    #: The address of its page on the dashboard, if people can open one.
+    page_url: str | None = None
     #: The values that the parameter templates are filled from.
     variables: dict[str, str] = {}
     #: Whether the stages that pass in its runs may be reused.
@@ -98,6 +115,8 @@ class Request(Record):
     told: str = ""
     #: Whether the write budget knows of the essential writes that the request will need.
     budgeted: bool = False
+    #: Whether it has yet to be added to its repository's totals. That is done once it has concluded.
+    uncounted: bool = False
     #: The posts that have been attempted or settled, by `PostId.name`.
     posts: dict[str, Post] = {}
     #: The latest events, each as a time and a text, for operators to read.
@@ -207,6 +226,19 @@ class Request(Record):
         return all(run.phase == "ended" for run in self.runs)
 
     @property
+    def result(self) -> Result:
+        if self.refused:
+            return "refused"
+        reached = {run.progress for run in self.runs}
+        return next(
+            (result for progress, result in _RESULTS_BY_PROGRESS.items() if progress in reached), "done"
+        )
+
+    @property
+    def awaits_counting(self) -> bool:
+        return self.uncounted and self.concluded
+
+    @property
     def status_runs(self) -> tuple[Run, ...]:
         """The runs that set a status. A partial run sets none."""
         return () if self.partial else self.runs
@@ -228,7 +260,7 @@ class Request(Record):
 
     def needs_reporting(self, now: float) -> bool:
         """Returns whether the reporter has work to do for the request now."""
-        if self.has_unreported_progress:
+        if self.has_unreported_progress or self.awaits_counting:
             return True
         return any(is_ready(self, post, now) for post in pending_posts(self))
 
@@ -238,4 +270,4 @@ class Request(Record):
             return True
         if self.state != "accepted":
             return False
-        return not self.concluded or any(not run.settled for run in self.runs)
+        return self.uncounted or not self.concluded or any(not run.settled for run in self.runs)

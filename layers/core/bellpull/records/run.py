@@ -71,6 +71,8 @@ class FullRunResult(Value):
     passed: bool
     url: str
     at: float
+    #: How long its build took. The first release did not store this.
+    seconds: float = 0
 
 
 class Outcome(Value):
@@ -228,6 +230,13 @@ class Run(Value):
     def configured_job(self) -> Job:
         """Returns the job, or the multibranch project that holds it. Its runs are polled together."""
         return Job(server=self.plan.server, path=self.plan.project or self.plan.job)
+
+    @property
+    def build_seconds(self) -> float:
+        """Returns how long an ended run's build took. Jenkins fills that in only just after the end."""
+        if not self.build or not self.outcome:
+            return 0
+        return self.build.seconds or max(self.outcome.at - self.build.started_at, 0)
 
     @property
     def is_under_way(self) -> bool:

@@ -275,6 +275,7 @@ def _result_of(request: Request, run: Run) -> FullRunResult | None:
         passed=outcome.kind == "passed",
         url=run.build.url if run.build else request.link,
         at=outcome.at,
+        seconds=run.build_seconds,
     )
 
 

@@ -46,7 +46,7 @@ def check_for(request: Request, run: Run, report: Report | None, repo: Repo) -> 
         "name": f"{run.plan.context} ({'partial run' if request.partial else 'report'})",
         "head_sha": request.sha,
         "external_id": f"{request.subject} {request.id} {run.pipeline}",
-        "details_url": run.build.url if run.build else request.link,
+        "details_url": request.page_url or (run.build.url if run.build else request.link),
     }
     name = f"{request.label} #{request.number}"
     if run.phase != "ended":

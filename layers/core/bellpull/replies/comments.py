@@ -12,7 +12,7 @@ from bellpull.replies.compact import compact_closing
 from bellpull.replies.faults import explanation
 from bellpull.replies.markup import MAX_BODY_BYTES, code, join_within, paragraphs
 from bellpull.replies.run_reports import run_reports
-from bellpull.replies.verdicts import cause, evidence_text, headline
+from bellpull.replies.verdicts import cause, evidence_text, headline, page_link
 
 _STATUS_REJECTIONS: dict[RejectionReason, str] = {
     "too-many-statuses": "GitHub takes no more statuses for this commit. Push a new one.",
@@ -23,7 +23,7 @@ _STATUS_REJECTIONS: dict[RejectionReason, str] = {
 
 
 def acknowledgement(request: Request) -> str:
-    return paragraphs(lines.triggered_line(request), *request.notes)
+    return paragraphs(lines.triggered_line(request), *request.notes, page_link(request))
 
 
 def closing(
@@ -55,6 +55,7 @@ def closing(
         body,
         f"⚠️ {_STATUS_REJECTIONS[rejection]}" if rejection else None,
         acknowledgement(request) if carries_acknowledgement else None,
+        page_link(request) if not carries_acknowledgement and not request.compact else None,
     )
 
 

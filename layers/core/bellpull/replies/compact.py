@@ -23,7 +23,7 @@ from bellpull.replies.markup import (
     table,
 )
 from bellpull.replies.run_reports import run_report, run_reports
-from bellpull.replies.verdicts import build_seconds, cause, evidence_text
+from bellpull.replies.verdicts import cause, evidence_text
 
 #: How a run ended, in the order of the table's rows.
 _RESULTS = {
@@ -68,7 +68,10 @@ def compact_closing(
 
 
 def _footer(request: Request) -> str:
-    parts = [link(f"{request.label} #{request.number}", request.link), f"commit `{request.sha[:7]}`"]
+    parts = [
+        link(f"{request.label} #{request.number}", request.page_url or request.link),
+        f"commit `{request.sha[:7]}`",
+    ]
     if request.verb == "run" and len(request.runs) == 1 and (build := request.runs[0].build):
         parts.append(link(f"{code(request.runs[0].plan.job)} build #{build.number}", build.url))
     return " · ".join(parts)
@@ -160,7 +163,7 @@ def _verdict(request: Request, results: Counter[str]) -> str:
 def _row(run: Run, result: str) -> tuple[str, str, str]:
     if not run.build:
         return code(run.pipeline), _RESULTS[result], ""
-    return link(code(run.pipeline), run.build.url), _RESULTS[result], duration(build_seconds(run))
+    return link(code(run.pipeline), run.build.url), _RESULTS[result], duration(run.build_seconds)
 
 
 def _has_details(run: Run, report: Report | None) -> bool:

@@ -22,7 +22,7 @@ def early_notice(
     request: Request, reports: Mapping[str, Report], repo: Repo, overtakers: Mapping[str, Request]
 ) -> str:
     """Returns the comment that reports the request's first failures. Both mappings are keyed by pipeline."""
-    name = link(f"{request.label} #{request.number}", request.link)
+    name = link(f"{request.label} #{request.number}", request.page_url or request.link)
     opening = f"**Early notice:** {name} has had a failure on `{request.sha[:7]}`. The rest is still running."
     how_to_stop = _how_to_stop(request)
     failed = [run for run in request.runs if run.is_failing or run.has_ended_badly]

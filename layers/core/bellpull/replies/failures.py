@@ -6,7 +6,7 @@ from bellpull.replies.markup import block, code, counted, folded, link, paragrap
 _SHOWN_STAGES = 5
 _SHOWN_GROUPS = 3
 _SHOWN_TESTS = 3
-_LABELS = {
+LABEL_WORDS = {
     "infrastructure": "infrastructure",
     "flaky": "flaky",
     "elsewhere": "also failing elsewhere",
@@ -139,7 +139,7 @@ def _label(label: Label | None) -> str:
     if not label:
         return ""
     evidence = ", ".join(link(caption, url) for caption, url in label.evidence)
-    return f" · *{_LABELS[label.kind]}*" + (f" ({evidence})" if evidence else "")
+    return f" · *{LABEL_WORDS[label.kind]}*" + (f" ({evidence})" if evidence else "")
 
 
 def _stage_log(stage: FailedStage) -> str | None:
@@ -160,14 +160,18 @@ def _console_log(console: FailedStage | None) -> str | None:
 
 
 def _left_out(report: Report, listed_stages: int, listed_tests: int) -> str | None:
-    """Returns a note of the failures that are not listed, and of what could not be read."""
+    missing = what_is_left_out(report, listed_stages, listed_tests)
+    return f"*Left out: {'; '.join(missing)}.*" if missing else None
+
+
+def what_is_left_out(report: Report, listed_stages: int, listed_tests: int) -> list[str]:
+    """Returns plain words for the failures that are not listed, and for what could not be read."""
     missing = []
     if report.failed_stage_count > listed_stages:
         missing.append(counted(report.failed_stage_count - listed_stages, "failed stage"))
     if report.failed_test_count > listed_tests:
         missing.append(counted(report.failed_test_count - listed_tests, "failed test"))
-    missing += [_gap(report, gap) for gap in report.gaps]
-    return f"*Left out: {'; '.join(missing)}.*" if missing else None
+    return missing + [_gap(report, gap) for gap in report.gaps]
 
 
 def _gap(report: Report, gap: Gap) -> str:

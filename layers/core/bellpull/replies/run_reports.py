@@ -66,5 +66,6 @@ def run_report(
 def overtaken_headline(request: Request, run: Run, newer: Request) -> str:
     name = pipeline_prefix(request, run)
     ending = "failed" if run.progress == "failed" else "had no result"
-    by = f"{link(f'{newer.label} #{newer.number}', newer.link)}, a newer `{newer.verb}` on this commit"
+    newer_link = link(f"{newer.label} #{newer.number}", newer.page_url or newer.link)
+    by = f"{newer_link}, a newer `{newer.verb}` on this commit"
     return f"➖ {name}**Overtaken** by {by}, which decides the status. It {ending} here."

@@ -107,7 +107,8 @@ def _status_cell(candidate: StatusCandidate | None, asked: Request) -> str:
 
 def _run_link(snapshot: RunSnapshot) -> str:
     request, run = snapshot.request, snapshot.run
-    return link(f"{request.label} #{request.number}", run.build.url if run.build else request.link)
+    url = request.page_url or (run.build.url if run.build else request.link)
+    return link(f"{request.label} #{request.number}", url)
 
 
 def _describe_run(snapshot: RunSnapshot, now: float) -> str:

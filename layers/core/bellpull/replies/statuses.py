@@ -38,6 +38,8 @@ def how_to_start(name: str, pipeline: Pipeline, labels: Sequence[str], prefix: s
 
 
 def _target_url(request: Request, run: Run) -> str:
+    if request.page_url:
+        return request.page_url
     if run.build:
         return run.build.url
     if run.outcome and run.outcome.reused:

@@ -38,7 +38,7 @@ def headline(request: Request, run: Run, report: Report | None) -> str | None:
     outcome = run.outcome
     assert outcome
     name = pipeline_prefix(request, run)
-    took = f" in {duration(build_seconds(run))}" if run.build else ""
+    took = f" in {duration(run.build_seconds)}" if run.build else ""
     match outcome.kind:
         case "passed":
             headline = f"✅ {name}**Passed**{took}{_reused_stages(run)}."
@@ -56,13 +56,6 @@ def headline(request: Request, run: Run, report: Report | None) -> str | None:
         case "untouched":
             return f"➖ {name}**Not needed**: no changed file matches its paths."
     return None
-
-
-def build_seconds(run: Run) -> float:
-    """Returns how long an ended run's build took. Jenkins fills that in only just after it has finished."""
-    assert run.build
-    assert run.outcome
-    return run.build.seconds or run.outcome.at - run.build.started_at
 
 
 def cause(request: Request, run: Run) -> str | None:
@@ -119,3 +112,7 @@ def evidence_text(result: FullRunResult, evidence: Evidence) -> str:
             files = ", ".join(code(clipped(name, 200)) for name in evidence.files)
             return f"⚠️ These files differ from {passed}, and are untested: {files}{more}."
     return f"⚠️ Bellpull cannot tell what changed since {passed}: GitHub's comparison is incomplete."
+
+
+def page_link(request: Request) -> str | None:
+    return link("See this run on the dashboard", request.page_url) if request.page_url else None

@@ -1,1 +1,1 @@
-"""Typed read models: what people are shown of the stored records. Nothing here writes."""
+"""Typed read models: what the command line and the dashboard show of the records. Nothing here writes."""

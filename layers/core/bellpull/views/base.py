@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from bellpull.records.request import Request
+from bellpull.commands.printing import format_command
+from bellpull.records.request import Request, Result
 from bellpull.value import Value
 
 
@@ -51,4 +52,36 @@ def request_view(request: Request) -> RequestView:
         commit=request.sha or None,
         base=request.base or None,
         url=request.link,
+    )
+
+
+def command_text(request: Request) -> str:
+    """Returns the command with its flags, as it would be typed after the prefix."""
+    return format_command(request.command, "").strip() if request.command else ""
+
+
+class RunRow(RequestView):
+    """A numbered command, with nothing in it that its pull request does not show too."""
+
+    text: str
+    #: The kind of event that asked for it, such as `comment`.
+    trigger: str
+    partial: bool
+    result: Result
+    #: From the command to its last outcome. It is None while it runs, and if it had no build.
+    seconds: int | None
+    pull_url: str
+
+
+def run_row(request: Request) -> RunRow:
+    ends = [run.outcome.at for run in request.runs if run.outcome and run.build]
+    has_ended = ends and request.result != "running"
+    return RunRow(
+        **dict(request_view(request)),
+        text=command_text(request),
+        trigger=request.trigger.kind,
+        partial=request.partial,
+        result=request.result,
+        seconds=max(round(max(ends) - request.trigger.at), 0) if has_ended else None,
+        pull_url=request.url,
     )

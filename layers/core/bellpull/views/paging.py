@@ -1,79 +1,60 @@
-"""Reads the requests of several repositories as one list, newest first, a page at a time."""
+"""Reads long histories a piece at a time, newest first."""
 
-import base64
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Generic, TypeVar
 
-from bellpull.aws.store import HistoryPosition, Store
+from bellpull.aws.listing import ListedRequest
+from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
 from bellpull.records.request import Request
-from bellpull.value import Value
+
+PAGE_ROWS = 25
+#: However little a filter matches, one page looks through no more index entries and requests than this.
+_MAX_ENTRIES = 1000
+_MAX_REQUESTS = 100
 
 Row = TypeVar("Row")
 
 
-class InvalidCursor(Exception):
-    """The text is not a cursor. A cursor may come from an address, so anyone can have altered it."""
-
-
 @dataclass(frozen=True)
 class Page(Generic[Row]):
-    """A part of a list, and the way to the next part."""
+    """A part of a list. It may be short, or even empty, although there are more."""
 
     rows: list[Row]
-    #: Every full page has one, so the next page may be empty. Looking ahead to rule that out could read
-    #: the rest of the history when a filter matches little.
-    next_cursor: str | None
-
-
-class _Cursor(Value):
-    """The last request that was shown from each repository, by the repository's id."""
-
-    positions: dict[int, HistoryPosition]
-
-
-def positions_in(cursor: str | None) -> dict[int, HistoryPosition]:
-    """Returns where each repository's list goes on. Raises `InvalidCursor`."""
-    if cursor is None:
-        return {}
-    try:
-        return _Cursor.model_validate_json(base64.urlsafe_b64decode(cursor)).positions
-    except ValueError:
-        raise InvalidCursor from None
+    #: The next page has what lies before this number or time. It is None on the last page.
+    before: int | None
 
 
 def newest_first(
-    store: Store,
-    repos: Iterable[RepoRef],
-    wanted: Callable[[int | None, str], bool],
-    after: Mapping[int, HistoryPosition] | None = None,
+    store: Store, repos: Iterable[RepoRef], wanted: Callable[[int | None, str], bool]
 ) -> Iterator[Request]:
     """Merges the repositories' histories. It is lazy, so a short list costs few reads.
 
     `wanted` is as in `Store.history`.
     """
-    positions = after or {}
-    histories = (store.history(repo.id, wanted, positions.get(repo.id)) for repo in repos)
+    histories = (store.history(repo.id, wanted) for repo in repos)
     return heapq.merge(*histories, key=lambda request: request.trigger.at, reverse=True)
 
 
 def take_page(
-    requests: Iterable[Request],
-    to_row: Callable[[Request], Row],
-    limit: int | None,
-    after: Mapping[int, HistoryPosition],
-) -> Page[Row]:
-    """Returns the first `limit` requests as rows, or all of them if `limit` is None.
-
-    `after` is where the page began. A repository with no row on this page keeps its position from there.
-    """
-    shown = list(islice(requests, limit))
-    rows = [to_row(request) for request in shown]
-    if limit is None or len(shown) < limit:
-        return Page(rows, next_cursor=None)
-    reached = {request.repo.id: HistoryPosition.of(request) for request in shown}
-    cursor = _Cursor(positions={**after, **reached})
-    return Page(rows, next_cursor=base64.urlsafe_b64encode(cursor.model_dump_json().encode()).decode())
+    store: Store,
+    entries: Iterable[ListedRequest],
+    position: Callable[[ListedRequest], int | None],
+    may_match: Callable[[ListedRequest], bool],
+    matches: Callable[[Request], bool],
+) -> Page[Request]:
+    """Returns the first requests that match. A page never ends between two entries at the same position."""
+    found: list[Request] = []
+    read_count, reached = 0, None
+    for entry_count, entry in enumerate(entries):
+        is_enough = len(found) >= PAGE_ROWS or read_count >= _MAX_REQUESTS or entry_count >= _MAX_ENTRIES
+        if is_enough and position(entry) != reached:
+            return Page(found, before=reached)
+        reached = position(entry)
+        if may_match(entry):
+            read_count += 1
+            if (request := store.listed_request(entry)) and matches(request):
+                found.append(request)
+    return Page(found, before=None)

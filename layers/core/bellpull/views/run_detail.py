@@ -52,11 +52,11 @@ def run_detail(request: Request) -> RunDetail:
         correlation_id=request.id,
         answer=request.answer,
         pending_posts=tuple(request.pending_posts),
-        timeline=_timeline(request),
+        timeline=timeline_of(request),
     )
 
 
-def _timeline(request: Request) -> tuple[TimelineEvent, ...]:
+def timeline_of(request: Request) -> tuple[TimelineEvent, ...]:
     asked_at = request.trigger.at
     events = [(asked_at, f"asked for, by {request.trigger.kind}"), *request.timeline]
     return tuple(

@@ -1,14 +1,13 @@
 """The run list: each numbered command, and how far it has come."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bellpull.aws.store import Store
-from bellpull.commands.printing import format_command
 from bellpull.messages import RepoRef
 from bellpull.records.request import Request
 from bellpull.records.run import Run
-from bellpull.views.base import RequestView, View, request_view
-from bellpull.views.paging import Page, newest_first, positions_in, take_page
+from bellpull.views.base import RequestView, View, command_text, request_view
+from bellpull.views.paging import newest_first
 
 
 class PipelineSummary(View):
@@ -40,25 +39,16 @@ class RunSummary(RequestView):
     pipelines: tuple[PipelineSummary, ...]
 
 
-def list_runs(
-    store: Store,
-    repos: Iterable[RepoRef],
-    *,
-    pull: int | None = None,
-    limit: int | None = None,
-    cursor: str | None = None,
-) -> Page[RunSummary]:
-    """Returns a page of the numbered commands, newest first. Raises `InvalidCursor`."""
-    after = positions_in(cursor)
-    numbered = newest_first(store, repos, lambda number, _verb: number is not None, after)
-    matching = (request for request in numbered if pull in (None, request.pull))
-    return take_page(matching, run_summary, limit, after)
+def list_runs(store: Store, repos: Iterable[RepoRef], pull: int | None = None) -> Iterator[RunSummary]:
+    """Yields the numbered commands, newest first."""
+    numbered = newest_first(store, repos, lambda number, _verb: number is not None)
+    return (run_summary(request) for request in numbered if pull in (None, request.pull))
 
 
 def run_summary(request: Request) -> RunSummary:
     return RunSummary(
         **dict(request_view(request)),
-        text=format_command(request.command, "").strip() if request.command else "",
+        text=command_text(request),
         trigger=request.trigger.kind,
         partial=request.partial,
         state=_request_state(request),

@@ -18,6 +18,8 @@ class Node:
     state: StageState
     error: str | None
     is_branch: bool
+    start: float
+    seconds: float | None
     steps: dict[int, Step] = field(default_factory=dict)
     children: list["Node"] = field(default_factory=list)
     # The earlier stage whose failure or abort made Declarative skip this one.
@@ -44,7 +46,9 @@ def _to_nodes(build: Build, stages: Iterable[Stage], parent: str, parallel: bool
     for stage in stages:
         occurrences[stage.name] += 1
         node_id = _node_id(build, parent, stage.name, occurrences[stage.name])
-        node = Node(node_id, stage.name, stage.real_state, stage.real_error, parallel)
+        node = Node(
+            node_id, stage.name, stage.real_state, stage.real_error, parallel, stage.start, stage.seconds
+        )
         for index, step in enumerate(stage.all_steps):
             node.steps[_node_id(build, f"steps of {node_id}", "", index)] = step
         children = stage.children

@@ -15,7 +15,7 @@ _CASE: Shape[Case] = Shape(
         "testActions": lambda _: (),
         "age": lambda case: int(case.status in _FAILING),
         "className": lambda case: case.class_name,
-        "duration": lambda _: 0.25,
+        "duration": lambda case: case.seconds,
         "errorDetails": lambda case: case.message if case.status in _FAILING else None,
         "errorStackTrace": lambda case: case.trace,
         "failedSince": lambda case: int(case.status in _FAILING),

@@ -63,6 +63,9 @@ class Stage:
     children: Sequence[Stage] = ()
     steps: Sequence[Step] = ()
     sequential: bool = False
+    #: It begins this many seconds into its build and takes this long, by default as long as the build.
+    start: float = 0
+    seconds: float | None = None
 
     @property
     def real_state(self) -> StageState:
@@ -123,6 +126,7 @@ class Case:
     retries: int = 0
     stdout: str | None = None
     stderr: str | None = None
+    seconds: float = 0.25
 
 
 class Report:

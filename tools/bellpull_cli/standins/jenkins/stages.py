@@ -69,7 +69,9 @@ class Flow:
         return f"/{self._build.path}execution/node/{node_id}/{page}"
 
     def _duration(self, node: Node) -> int:
-        return 0 if node.state == "skipped" else self._end - self._start
+        if node.state == "skipped":
+            return 0
+        return self._end - self._start if node.seconds is None else millis(node.seconds)
 
     def _start_of(self, step: Step) -> int:
         return self._start if step.started_at is None else millis(step.started_at)
@@ -113,6 +115,7 @@ class Flow:
 
     def _view_stage(self, node: Node, full: bool) -> Json:
         view = self._view(node.id, node.name, *_stage_view_outcome(node))
+        view["startTimeMillis"] = self._start + millis(node.start)
         view["durationMillis"] = 0 if node.children else self._duration(node)
         if full:
             view["stageFlowNodes"] = [self._view_step(node, step_id) for step_id in _stage_view_steps(node)]
@@ -171,7 +174,7 @@ class Flow:
             "synthetic": False,
             "placeholder": False,
             "url": f"/{build.path}{build.job.jenkins.graph_view_path}/?selected-node={node.id}",
-            "startTimeMillis": self._start,
+            "startTimeMillis": self._start + millis(node.start),
             "pauseDurationMillis": 0,
         }
         if node.state != "running":
