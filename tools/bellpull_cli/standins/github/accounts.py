@@ -35,6 +35,7 @@ class App:
     permissions: dict[str, str] = field(default_factory=PERMISSIONS.copy)
     events: list[str] = field(default_factory=lambda: list(EVENTS))
     hook_config: Json = field(default_factory=lambda: {"content_type": "json", "insecure_ssl": "0"})
+    callback_urls: list[str] = field(default_factory=list)
 
     @property
     def login(self) -> str:
@@ -43,6 +44,10 @@ class App:
     @property
     def client_id(self) -> str:
         return f"Iv23li{self.id:014}"
+
+    @property
+    def client_secret(self) -> str:
+        return f"client-secret-{self.id}"
 
 
 @dataclass
@@ -73,6 +78,8 @@ class Caller:
     expires_at: float = float("inf")
     #: A new installation token takes a moment to reach all of GitHub's servers.
     usable_from: float = 0
+    #: A user who signed in through an App can do only what that App can do too.
+    through: App | None = None
 
     @property
     def is_app_itself(self) -> bool:
@@ -115,7 +122,8 @@ class Accounts:
     def add_token(self, caller: Caller) -> str:
         serial = f"{next(self._ids):036}"
         # Installation tokens have outgrown 40 characters, and hold dots and dashes.
-        token = f"ghs_{caller.app.id}_stand-in.{serial}.token" if caller.app else f"ghp_{serial}"
+        user_token = f"{'ghu' if caller.through else 'ghp'}_{serial}"
+        token = f"ghs_{caller.app.id}_stand-in.{serial}.token" if caller.app else user_token
         self.tokens[token] = replace(caller, usable_from=self._now() + self.new_token_seconds)
         return token
 
@@ -123,6 +131,9 @@ class Accounts:
         app = App(next(self._ids), slug, public_key_pem)
         self.apps[app.id] = app
         return app
+
+    def client(self, client_id: str | None) -> App | None:
+        return next((app for app in self.apps.values() if app.client_id == client_id), None)
 
     def install(self, app: App, owner: str, permissions: dict[str, str], events: list[str]) -> Installation:
         installation = Installation(next(self._ids), app, owner, permissions, events)

@@ -29,6 +29,8 @@ class Repo:
         self.world = world
         self.id = world.next_id()
         self.full_name = full_name
+        #: A private repository can be read only by those who were granted a role.
+        self.private = False
         self.former_names: set[str] = set()
         self.history = History(self.id)
         root = self.commit(None, {"README.md": f"# {self.name}\n"}, "Initial commit", "octocat")
@@ -77,7 +79,7 @@ class Repo:
 
     def access(self, login: str) -> tuple[str, str]:
         """Returns the name of the user's role, and its level: `admin`, `write`, `read` or `none`."""
-        return self._roles.get(login.lower(), ("read", "read"))
+        return self._roles.get(login.lower(), ("none", "none") if self.private else ("read", "read"))
 
     def can_push(self, login: str) -> bool:
         _, level = self.access(login)

@@ -11,6 +11,7 @@ from .api.server import serve
 from .errors import Json
 from .limits import Limits
 from .repos import Repo
+from .signin import SignIns
 from .world import World
 
 
@@ -25,6 +26,10 @@ class GitHub(World):
         self.writes: list[tuple[float, str, str]] = []
         #: The ids of the repositories that are archived.
         self.archived: set[int] = set()
+        self.sign_ins = SignIns(self.accounts, self.now)
+        #: This is who is signed in to GitHub in the browser, and whether they turn down an App that asks.
+        self.browser_user: str | None = None
+        self.denies_authorization = False
         self._hidden_until: dict[str, float] = {}
         self.token = self.add_token(BOT)
         self.app = self.faults = Faults(self._serve)
@@ -33,10 +38,24 @@ class GitHub(World):
         with self.locked():
             return self.accounts.add_token(Caller(login))
 
-    def add_app(self, public_key_pem: str | bytes, slug: str = "bellpull") -> int:
+    @property
+    def user_tokens(self) -> dict[str, str]:
+        """Returns the live tokens that Apps got by signing people in, each with its person's login."""
+        with self.locked():
+            return {
+                token: caller.login
+                for token, caller in self.accounts.tokens.items()
+                if caller.through and self.now() < caller.expires_at
+            }
+
+    def add_app(
+        self, public_key_pem: str | bytes, slug: str = "bellpull", callback_urls: Iterable[str] = ()
+    ) -> int:
         with self.locked():
             pem = public_key_pem.decode() if isinstance(public_key_pem, bytes) else public_key_pem
-            return self.accounts.add_app(pem, slug).id
+            app = self.accounts.add_app(pem, slug)
+            app.callback_urls = list(callback_urls)
+            return app.id
 
     def install(
         self,
@@ -81,10 +100,11 @@ class GitHub(World):
             self.accounts.teams[org.lower(), slug.lower()] = team
             self.accounts.organisations.add(org.lower())
 
-    def add_repo(self, full_name: str) -> Repo:
-        """Creates a public repository that belongs to an organisation."""
+    def add_repo(self, full_name: str, private: bool = False) -> Repo:
+        """Creates a repository that belongs to an organisation."""
         with self.locked():
             repo = Repo(self, full_name)
+            repo.private = private
             self.repos[repo.id] = repo
             self.accounts.organisations.add(repo.owner.lower())
             return repo

@@ -7,7 +7,7 @@ from ..errors import Json, Refusal, not_for_integration, not_found
 from ..payloads import owners
 from ..payloads.basics import stamp
 from ..repos import Repo
-from .calls import REPO, Call, Route, found
+from .calls import REPO, Call, Route, found, required_text
 
 MANIFEST_SECONDS = 3600
 
@@ -63,15 +63,28 @@ def convert_manifest(call: Call, code: str) -> Json:
     app = call.github.accounts.add_app(public_key, re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-"))
     app.permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
     app.events = list(manifest.get("default_events", ()))
+    app.callback_urls = list(manifest.get("callback_urls", ()))
     hook = manifest.get("hook_attributes", {})
     if hook.get("url") and hook.get("active", True):
         app.hook_config |= {"url": hook["url"], "secret": f"webhook-secret-{app.id}"}
     return owners.app(call.github, app) | {
         "name": name,
-        "client_secret": f"client-secret-{app.id}",
+        "client_secret": app.client_secret,
         "webhook_secret": app.hook_config.get("secret"),
         "pem": private_key,
     }
+
+
+def delete_user_token(call: Call, client_id: str) -> None:
+    """Revokes a user's token. The App proves itself with its client id and secret, as basic credentials."""
+    accounts, given = call.github.accounts, call.request.authorization
+    app = found(accounts.client(client_id))
+    if not given or (given.type, given.username, given.password) != ("basic", client_id, app.client_secret):
+        raise not_found()
+    token = required_text("OauthAccess", call.body, "access_token")
+    if found(accounts.tokens.get(token)).through is not app:
+        raise not_found()
+    del accounts.tokens[token]
 
 
 def get_hook_config(call: Call) -> Json:
@@ -122,5 +135,6 @@ ROUTES = (
     Route("GET", "/app/hook/config", get_hook_config, auth="jwt"),
     Route("PATCH", "/app/hook/config", update_hook_config, auth="jwt"),
     Route("POST", "/app-manifests/<code>/conversions", convert_manifest, auth="none"),
+    Route("DELETE", "/applications/<client_id>/token", delete_user_token, auth="none"),
     Route("GET", f"{REPO}/installation", get_repo_installation, auth="jwt"),
 )

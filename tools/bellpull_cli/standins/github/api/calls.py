@@ -92,14 +92,22 @@ class Call:
     def reaches(self, repo: Repo) -> bool:
         """Returns whether the caller can see the repository at all."""
         caller = self.caller
+        if (
+            caller.through
+            and repo.private
+            and not self.github.accounts.installation(repo.owner, caller.through)
+        ):
+            return False
         if caller.installation is None:
             return caller.is_app_itself or repo.access(caller.login)[1] != "none"
         selected = caller.repo_ids is None or repo.id in caller.repo_ids
         return selected and caller.installation.owner.lower() == repo.owner.lower()
 
     def may(self, level: str, *permissions: str) -> bool:
-        """Returns whether an installation has one of these permissions. A user passes: roles govern users."""
+        """Returns whether the caller's App has one of these permissions. Roles govern a user with no App."""
         caller = self.caller
+        if caller.through:
+            return any(grants(caller.through.permissions, name, level) for name in permissions)
         return not caller.installation or any(grants(caller.permissions, name, level) for name in permissions)
 
     def need(self, level: str, *permissions: str) -> None:
@@ -112,6 +120,10 @@ class Call:
 
     def can_push(self, repo: Repo) -> bool:
         return self.caller.installation is not None or repo.can_push(self.caller.login)
+
+
+def encode(payload: object) -> bytes:
+    return json.dumps(payload, separators=(",", ":")).encode()
 
 
 def found(value: T | None) -> T:

@@ -1,4 +1,4 @@
-"""The GraphQL endpoint, for what REST lacks: hiding a comment, reacting to a review, and telling of edits.
+"""The GraphQL endpoint, for what REST lacks, such as hiding a comment or asking about many things at once.
 
 A failure is a 200 response that lists `errors`.
 """
@@ -57,7 +57,10 @@ type PullRequest implements Node {
   id: ID!
   reviews(last: Int, before: String, states: [PullRequestReviewState!]): PullRequestReviewConnection
 }
-type Query { viewer: User!, nodes(ids: [ID!]!): [Node]! }
+type Repository { databaseId: Int, nameWithOwner: String!, isPrivate: Boolean! }
+type Query {
+  viewer: User!, nodes(ids: [ID!]!): [Node]!, repository(owner: String!, name: String!): Repository
+}
 """
 NODES = 100
 
@@ -85,6 +88,7 @@ def execute(call: Call) -> Json:
     root = {
         "viewer": {"login": call.caller.login},
         "nodes": lambda _, ids: _nodes(call, ids),
+        "repository": lambda _, owner, name: _repository(call, f"{owner}/{name}"),
         "addReaction": lambda _, input: _react(call, input),
         "minimizeComment": lambda _, input: _minimize(call, input),
     }
@@ -94,6 +98,14 @@ def execute(call: Call) -> Json:
     if result.errors:
         response["errors"] = [_error(error) for error in result.errors]
     return response
+
+
+def _repository(call: Call, full_name: str) -> Json:
+    """Returns the repository that has this name or once had it. A hidden one looks like a missing one."""
+    repo = call.github.find_repo(full_name)
+    if repo is None or not call.reaches(repo):
+        raise _Failure("NOT_FOUND", f"Could not resolve to a Repository with the name '{full_name}'.")
+    return {"databaseId": repo.id, "nameWithOwner": repo.full_name, "isPrivate": repo.private}
 
 
 def _nodes(call: Call, ids: list[str]) -> list[Json | _Failure]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from email.utils import formatdate
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -13,14 +12,16 @@ from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, Response, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, NotFound
+from werkzeug.wrappers import Request
+from werkzeug.wrappers import Response as Page
 
 from ..errors import Refusal, not_for_integration, not_found
 from ..limits import Exhausted, Write
 from ..repos import Repo
 from ..world import ENTERPRISE_PREFIX
-from . import apps, check_runs, commits, conversations, graphql, repos, statuses
-from .calls import REPO, Call, Route, found
+from . import apps, check_runs, commits, conversations, graphql, login, repos, statuses
+from .calls import REPO, Call, Route, encode, found
 
 if TYPE_CHECKING:
     from ..service import GitHub
@@ -50,6 +51,8 @@ def _application() -> Flask:
             for path in _paths(route):
                 view = partial(_handle, route)
                 app.add_url_rule(path, f"{route.method} {path}", view, methods=[route.method])
+    for method, path, page in login.PAGES:
+        app.add_url_rule(path, path, partial(_show, page), methods=[method])
     app.register_error_handler(HTTPException, _no_route)
     return app
 
@@ -64,7 +67,16 @@ def _paths(route: Route) -> list[str]:
 
 
 def _no_route(error: HTTPException) -> Response:
-    return _response(Call(request.environ[_INSTANCE_KEY], request), 404, _encode(not_found().body))
+    return _response(Call(request.environ[_INSTANCE_KEY], request), 404, encode(not_found().body))
+
+
+def _show(page: Callable[[GitHub, Request], Page]) -> Page:
+    github = request.environ[_INSTANCE_KEY]
+    if request.script_root.endswith(ENTERPRISE_PREFIX):
+        return _no_route(NotFound())
+    request.get_data()  # A slow sender must not hold the lock.
+    with github.locked():
+        return page(github, request)
 
 
 def _handle(route: Route, /, **arguments: Any) -> Response:
@@ -110,7 +122,7 @@ def _run_within_limits(call: Call, route: Route, arguments: dict[str, Any]) -> t
     except Refusal as refusal:
         status, body = _refuse(call, refusal)
         if route.resource == "graphql" and isinstance(refusal, Exhausted):
-            status, body = 200, _encode({"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]})
+            status, body = 200, encode({"errors": [{"type": "RATE_LIMITED", "message": str(refusal)}]})
     else:
         status, body = _run_view(call, route, arguments)
         if route.resource and status != 304:
@@ -140,9 +152,11 @@ def _run_view(call: Call, route: Route, arguments: dict[str, Any]) -> tuple[int,
             call.need("read" if route.method == "GET" else "write", route.permission)
         if route.creates_content and REPO in route.path and arguments["repo"].id in call.github.archived:
             raise Refusal(403, "Repository was archived so is read-only.")
-        body = _encode(route.view(call, **arguments))
+        body = encode(route.view(call, **arguments))
     except Refusal as refusal:
         return _refuse(call, refusal)
+    if route.method == "DELETE":
+        return 204, b""
     if route.method != "GET":
         has_created = route.method == "POST" and route.resource != "graphql" and not call.found_existing
         return (201 if has_created else 200), body
@@ -174,11 +188,7 @@ def _pop_repo(call: Call, arguments: dict[str, Any]) -> Repo:
 
 def _refuse(call: Call, refusal: Refusal) -> tuple[int, bytes]:
     call.headers |= refusal.headers
-    return refusal.status, _encode(refusal.body)
-
-
-def _encode(payload: object) -> bytes:
-    return json.dumps(payload, separators=(",", ":")).encode()
+    return refusal.status, encode(refusal.body)
 
 
 def _response(call: Call, status: int, body: bytes) -> Response:

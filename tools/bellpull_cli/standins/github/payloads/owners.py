@@ -50,13 +50,12 @@ _REPOSITORY_LINKS = (
 )
 _REPOSITORY_CONSTANTS: Json = {
     **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
-    **dict.fromkeys(("archived", "disabled", "private", "has_discussions", "has_pages"), False),
+    **dict.fromkeys(("archived", "disabled", "has_discussions", "has_pages"), False),
     **dict.fromkeys(("has_downloads", "has_issues", "has_projects", "has_wiki"), True),
     **dict.fromkeys(("forks", "forks_count", "open_issues", "open_issues_count", "size"), 0),
     **dict.fromkeys(("stargazers_count", "watchers", "watchers_count"), 0),
     **dict.fromkeys(("created_at", "pushed_at", "updated_at"), LONG_AGO),
     "topics": [],
-    "visibility": "public",
 }
 
 
@@ -106,7 +105,7 @@ def organisation(world: World, login: str) -> Json:
 def repository(repo: Repo) -> Json:
     world = repo.world
     return _repository(
-        world.api_url, world.web_url, repo.id, repo.full_name, repo.default_branch, True, False
+        world.api_url, world.web_url, repo.id, repo.full_name, repo.default_branch, True, False, repo.private
     )
 
 
@@ -115,13 +114,20 @@ def fork(repo: Repo, owner: str) -> Json:
     of_organisation = owner.lower() in world.accounts.organisations
     fork_id = id_of(f"{owner}/{repo.id}")
     return _repository(
-        world.api_url, world.web_url, fork_id, name, repo.default_branch, of_organisation, True
+        world.api_url, world.web_url, fork_id, name, repo.default_branch, of_organisation, True, repo.private
     )
 
 
 @lru_cache(maxsize=256)
 def _repository(
-    api: str, web: str, repo_id: int, full_name: str, branch: str, of_organisation: bool, is_fork: bool
+    api: str,
+    web: str,
+    repo_id: int,
+    full_name: str,
+    branch: str,
+    of_organisation: bool,
+    is_fork: bool,
+    private: bool,
 ) -> Json:
     owner, _, name = full_name.partition("/")
     host = web.partition("://")[2]
@@ -132,6 +138,8 @@ def _repository(
         "full_name": full_name,
         "owner": _user(api, web, owner, of_organisation),
         "fork": is_fork,
+        "private": private,
+        "visibility": "private" if private else "public",
         "default_branch": branch,
         "html_url": f"{web}/{full_name}",
         "svn_url": f"{web}/{full_name}",
