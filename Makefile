@@ -50,6 +50,8 @@ lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
 	$(COMPILE) $(ARGS) --python-version 3.11 pyproject.toml --group dev --output-file requirements-dev.txt
 	$(COMPILE) --python-version 3.13 layers/core/requirements.in --constraints requirements-dev.txt \
 		--output-file layers/core/requirements.txt
+	$(COMPILE) --python-version 3.13 layers/dashboard/requirements.in --constraints requirements-dev.txt \
+		--output-file layers/dashboard/requirements.txt
 	echo $(SAM_CLI) | $(COMPILE) $(ARGS) --python-version 3.11 - --output-file requirements-sam.txt
 
 screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium and an emoji font)

@@ -72,6 +72,21 @@ Parameters:
     Default: 10
     MinValue: 2
     MaxValue: 1000
+  DashboardEndpoint:
+    Description: Whether the dashboard gets an address on the internet. It needs [dashboard] in bellpull.toml too.
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  DashboardRateLimit:
+    Description: How many requests a second the dashboard admits, from all its visitors together.
+    Type: Number
+    Default: 20
+    MinValue: 1
+  DashboardConcurrency:
+    Description: The most invocations of the dashboard at once, which Lambda sets aside. 0 for no limit.
+    Type: Number
+    Default: 20
+    MinValue: 0
   LogRetentionDays:
     Description: How long logs are kept.
     Type: Number
@@ -100,6 +115,8 @@ Conditions:
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasDashboard: !Equals [!Ref DashboardEndpoint, "true"]
+  CapsDashboard: !Not [!Equals [!Ref DashboardConcurrency, "0"]]
 
 Globals:
   Function:
@@ -202,6 +219,7 @@ Resources:
           BELLPULL_PROXY: !Ref Proxy
           BELLPULL_NO_PROXY: !Ref NoProxy
           BELLPULL_JENKINS_PUBLIC_URL: !Ref JenkinsPublicUrl
+          BELLPULL_DASHBOARD_URL: !If [HasDashboard, !GetAtt DashboardApi.ApiEndpoint, ""]
       Policies:
         - Statement:
             # For an SQS event, SAM attaches a managed policy that covers every queue in the account.
@@ -261,6 +279,7 @@ Resources:
           BELLPULL_PROXY: !Ref Proxy
           BELLPULL_NO_PROXY: !Ref NoProxy
           BELLPULL_JENKINS_PUBLIC_URL: !Ref JenkinsPublicUrl
+          BELLPULL_DASHBOARD_URL: !If [HasDashboard, !GetAtt DashboardApi.ApiEndpoint, ""]
       Policies:
         - Statement:
             - Effect: Deny
@@ -360,7 +379,11 @@ Resources:
     Type: AWS::IAM::Policy
     Properties:
       PolicyName: no-network-changes
-      Roles: [!Ref DispatcherRole, !Ref PollerRole, !Ref ReporterRole]
+      Roles:
+        - !Ref DispatcherRole
+        - !Ref PollerRole
+        - !Ref ReporterRole
+        - !If [HasDashboard, !Ref DashboardFunctionRole, !Ref AWS::NoValue]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -376,7 +399,12 @@ Resources:
     Condition: HasKey
     Properties:
       PolicyName: key-use
-      Roles: [!Ref ParserRole, !Ref DispatcherRole, !Ref PollerRole, !Ref ReporterRole]
+      Roles:
+        - !Ref ParserRole
+        - !Ref DispatcherRole
+        - !Ref PollerRole
+        - !Ref ReporterRole
+        - !If [HasDashboard, !Ref DashboardFunctionRole, !Ref AWS::NoValue]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -394,7 +422,7 @@ Resources:
     Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
     Properties:
       LayerName: !Sub ${AWS::StackName}-functions
-      Description: The parser, dispatcher, poller and reporter packages.
+      Description: The parser, dispatcher, poller, reporter and dashboard packages.
       ContentUri: functions/
       RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
@@ -576,13 +604,153 @@ Resources:
       KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       Description: '{"SERVER": {"user": "...", "token": "..."}}, for each server in bellpull.toml'
 
-  # Logs, alarms and the dashboard
+  # The dashboard
+  #
+  # Anyone can make it busy or make it fail. So it shares no API, log or metric with the rest, and has no alarm.
+
+  DashboardFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasDashboard
+    Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
+    Properties:
+      Description: Shows the queue, the runs and their statistics. It can only read.
+      CodeUri: layers/placeholder/
+      Handler: dashboard.handler.handle
+      Timeout: 25 # The API waits 30 seconds.
+      # This keeps visitors from using up the account's concurrency, which the parser needs.
+      ReservedConcurrentExecutions: !If [CapsDashboard, !Ref DashboardConcurrency, !Ref AWS::NoValue]
+      Layers: [!Ref DashboardLayer] # SAM adds this to those under `Globals`.
+      LoggingConfig:
+        LogGroup: !Ref DashboardLogs
+      VpcConfig: !If
+        - InVpc
+        - { SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds }
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          # Metrics go by this name, and the alarms read only those under the stack's own.
+          BELLPULL_STACK: !Sub ${AWS::StackName}/dashboard
+          BELLPULL_TABLE: !Ref Table
+          BELLPULL_DASHBOARD_SECRET_ID: !Ref DashboardSecret
+          BELLPULL_DASHBOARD_URL: !GetAtt DashboardApi.ApiEndpoint
+          BELLPULL_CA_FILE: !Ref CaFile
+          BELLPULL_PROXY: !Ref Proxy
+          BELLPULL_NO_PROXY: !Ref NoProxy
+          BELLPULL_JENKINS_PUBLIC_URL: !Ref JenkinsPublicUrl
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource:
+                - !Sub ${Table.Arn}/index/unfinished
+                - !Sub ${Table.Arn}/index/history
+                - !Sub ${Table.Arn}/index/number
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/dashboard-??????
+
+  DashboardLayer:
+    Type: AWS::Serverless::LayerVersion
+    Condition: HasDashboard
+    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-dashboard
+      Description: The dependencies that only the dashboard has.
+      ContentUri: layers/dashboard/
+      RetentionPolicy: Delete
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64]
+
+  # `bellpull setup` adds the App's client id and secret. A change to the generator would erase them.
+  DashboardSecret:
+    Type: AWS::SecretsManager::Secret
+    Condition: HasDashboard
+    Properties:
+      Name: !Sub ${AWS::StackName}/dashboard
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      Description: '{"cookie_key": "...", "client_id": "...", "client_secret": "..."}'
+      GenerateSecretString:
+        SecretStringTemplate: "{}"
+        GenerateStringKey: cookie_key
+        PasswordLength: 48
+        ExcludePunctuation: true
+
+  # SAM's own HTTP API names the function in its body, and then the function could not be told the API's address.
+  DashboardApi:
+    Type: AWS::ApiGatewayV2::Api
+    Condition: HasDashboard
+    Properties:
+      Name: !Sub ${AWS::StackName}-dashboard
+      ProtocolType: HTTP
+
+  DashboardIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasDashboard
+    Properties:
+      ApiId: !Ref DashboardApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt DashboardFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  DashboardRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasDashboard
+    Properties:
+      ApiId: !Ref DashboardApi
+      RouteKey: $default
+      Target: !Sub integrations/${DashboardIntegration}
+
+  DashboardStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Condition: HasDashboard
+    Properties:
+      ApiId: !Ref DashboardApi
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings:
+        ThrottlingBurstLimit: 50 # With the webhooks' 1,200, this fits the smallest regional quota.
+        ThrottlingRateLimit: !Ref DashboardRateLimit
+      AccessLogSettings:
+        DestinationArn: !GetAtt DashboardAccessLogs.Arn
+        # The path has no query string, which may hold a sign-in's code.
+        Format: >-
+          {"id": "$context.requestId", "time": "$context.requestTime", "ip": "$context.identity.sourceIp",
+          "method": "$context.httpMethod", "path": "$context.path", "status": "$context.status",
+          "milliseconds": "$context.responseLatency", "error": "$context.integrationErrorMessage"}
+
+  DashboardPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasDashboard
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref DashboardFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${DashboardApi}/*
+
+  DashboardLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasDashboard
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  DashboardAccessLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasDashboard
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # Logs, alarms and CloudWatch's dashboard
   #
   # Each alarm reads one metric. Adding metrics up would cost the same, and hide which one it was.
   # The similar alarms are written out, because `sam build` crashes on `Fn::ForEach` unless it is given
   # `--language-extensions`.
 
-  # All four functions log to one group, so that one query follows a request through them.
+  # All the functions but the dashboard log to one group, so that one query follows a request through them.
   Logs:
     Type: AWS::Logs::LogGroup
     Properties:
@@ -1070,7 +1238,7 @@ Outputs:
     Description: The records. This table outlives the stack.
     Value: !Ref Table
   LogGroupName:
-    Description: All four functions log here.
+    Description: All the functions but the dashboard log here.
     Value: !Ref Logs
   AlarmTopicArn:
     Description: Subscribe a pager or a chat channel to this.
@@ -1078,3 +1246,11 @@ Outputs:
   DashboardName:
     Description: The dashboard in CloudWatch.
     Value: !Ref Dashboard
+  DashboardUrl:
+    Condition: HasDashboard
+    Description: The address of the dashboard's pages.
+    Value: !GetAtt DashboardApi.ApiEndpoint
+  DashboardLogGroupName:
+    Condition: HasDashboard
+    Description: The dashboard's function logs here.
+    Value: !Ref DashboardLogs

@@ -1,5 +1,7 @@
 # `sam build` calls these from the project's root, with ARTIFACTS_DIR set.
-TARGETS = $(addprefix build-,FunctionsLayer CoreLayer ConfigLayer Parser Dispatcher Poller Reporter)
+LAYERS = FunctionsLayer CoreLayer ConfigLayer DashboardLayer
+FUNCTIONS = Parser Dispatcher Poller Reporter DashboardFunction
+TARGETS = $(addprefix build-,$(LAYERS) $(FUNCTIONS))
 
 .PHONY: $(TARGETS)
 $(TARGETS):

@@ -12,6 +12,9 @@ from py_compile import PycInvalidationMode
 
 LAYERS = Path(__file__).resolve().parent
 PINS = str(LAYERS / "core" / "requirements.txt")
+DASHBOARD_PINS = str(LAYERS / "dashboard" / "requirements.txt")
+#: Nothing else of a package is copied, so that no stray key or editor's file is deployed.
+SOURCES = ("**/*.py", "static/*.css", "static/*.js", "templates/*.html")
 #: `bellpull.config` imports these. The layer's own copies are for Lambda's processor, and may not run here.
 VALIDATOR_NEEDS = ("markdown-it-py", "pydantic", "regex", "wcmatch")
 #: pip does not infer older tags from a newer one. Amazon Linux 2023 has glibc 2.34.
@@ -24,6 +27,8 @@ def main(logical_id: str, artifacts: Path) -> None:
         build_functions(artifacts / "python")
     elif logical_id == "CoreLayer":
         build_core(artifacts / "python")
+    elif logical_id == "DashboardLayer":
+        build_dashboard(artifacts / "python")
     elif logical_id == "ConfigLayer":
         build_config(chosen_config(artifacts), artifacts / "python" / "bellpull_config")
     else:
@@ -37,13 +42,22 @@ def build_functions(target: Path) -> None:
 
 
 def build_core(target: Path) -> None:
-    # The template says arm64. Another processor is only for running the result on this machine.
-    processor = os.environ.get("BELLPULL_BUILD_PROCESSOR", "aarch64")
-    install(target, ["--no-deps", "--requirement", PINS], processor)
-    shutil.rmtree(target / "bin", ignore_errors=True)
-    (target / ".lock").unlink(missing_ok=True)
+    install_pinned(target, PINS)
     copy_sources(LAYERS / "core" / "bellpull", target)
     precompile(target)
+
+
+def build_dashboard(target: Path) -> None:
+    install_pinned(target, DASHBOARD_PINS)
+    precompile(target)
+
+
+def install_pinned(target: Path, pins: str) -> None:
+    # The template says arm64. Another processor is only for running the result on this machine.
+    processor = os.environ.get("BELLPULL_BUILD_PROCESSOR", "aarch64")
+    install(target, ["--no-deps", "--requirement", pins], processor)
+    shutil.rmtree(target / "bin", ignore_errors=True)
+    (target / ".lock").unlink(missing_ok=True)
 
 
 def chosen_config(artifacts: Path) -> Path:
@@ -118,8 +132,7 @@ def python_with_pip() -> str:
 
 
 def copy_sources(package: Path, target: Path) -> None:
-    """Copies a package's `.py` files and nothing else, so that no stray key or editor's file is deployed."""
-    for source in package.rglob("*.py"):
+    for source in (path for pattern in SOURCES for path in package.glob(pattern)):
         copy = target / source.relative_to(package.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)

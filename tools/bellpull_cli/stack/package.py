@@ -11,16 +11,18 @@ from typing import Any
 from .template import ROOT, resources, template
 
 _BUCKET = "bellpull-artifacts"
+_SOURCES = ("**/*.py", "*/static/*.css", "*/static/*.js", "*/templates/*.html")
 
 
 def package(s3: Any, config: bytes, authorities: Mapping[str, bytes]) -> dict[str, Any]:
     """Uploads the code and the layers, and returns the template that points at them."""
     settings = {"bellpull.toml": config, **authorities}
-    # Functions run on this interpreter, so the core layer needs none of its dependencies.
+    # Functions run on this interpreter, so no layer needs its dependencies.
     contents = {
         "layers/placeholder/": {"README.md": b"The handlers are in a layer.\n"},
         "functions/": _sources(ROOT / "functions", "python/"),
         "layers/core/": _sources(Path(str(files("bellpull"))), "python/bellpull/"),
+        "layers/dashboard/": {"README.md": b"The dependencies are the interpreter's.\n"},
         "layers/config/": {f"python/bellpull_config/{name}": data for name, data in settings.items()},
     }
     s3.create_bucket(Bucket=_BUCKET)
@@ -38,8 +40,9 @@ def package(s3: Any, config: bytes, authorities: Mapping[str, bytes]) -> dict[st
 
 
 def _sources(folder: Path, prefix: str) -> dict[str, bytes]:
-    """Returns the content of each Python file in the folder, by its path in the archive."""
-    return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.py")}
+    """Returns the content of each source file in the folder, by its path in the archive."""
+    paths = (path for pattern in _SOURCES for path in folder.glob(pattern))
+    return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def _zip(members: dict[str, bytes]) -> bytes:
