@@ -150,3 +150,34 @@ def test_the_first_releases_functions_give_what_the_commands_print(operator, wor
         capsys.readouterr()
         print_rows(rows)
         assert capsys.readouterr().out == operator.run(*command)
+
+
+def test_stats_and_active_runs_are_the_dashboard_s_answers_and_need_no_dashboard(world, operator):
+    pr = world.open_pull()
+    assert "No run has been counted in the last 7 days." in operator.run("stats", "--days", 7)
+    assert "Nothing is running or waiting." in operator.run("runs", "--active")
+    pr.run(stages=[Stage("Build", seconds=90)])
+    pr.start()
+    stats, active = operator.json("stats"), operator.json("runs", "--active")
+    assert [(run["number"], run["state"]) for run in active] == [(2, "running")]
+    assert "running" in operator.run("runs", "--active")
+    printed = " ".join(operator.run("stats").split())
+    assert "Pass rate 100%" in printed
+    assert "Build 1 min 30 s" in printed
+
+    world.turn_on_dashboard()
+    assert Browser(world).json("/ui/acme/engine")["active"] == active
+    assert Browser(world).json("/ui/acme/engine/insights")["hours"] == stats[0]["hours"]
+
+
+def test_the_audit_names_who_paused_and_resumed(world, operator):
+    world.settle()
+    operator.run("pause", "--message", "Moving racks")
+    for _ in range(2):
+        operator.run("resume")
+    entries = operator.json("audit")
+    assert [(one["command"], one["reason"]) for one in entries] == [
+        ("resume", None),
+        ("pause", "Moving racks"),
+    ]
+    assert entries[0]["by"].startswith("arn:aws:")

@@ -1,17 +1,16 @@
 """Paging and the look-up by number, on histories that are written straight to the table."""
 
-import base64
 import json
 from pathlib import Path
-
-import pytest
 
 from bellpull.aws.store import Store
 from bellpull.commands.grammar import Command
 from bellpull.messages import Commented, RepoRef
+from bellpull.records.operation import Operation
 from bellpull.records.request import Request
-from bellpull.views.audit import list_audit_entries
-from bellpull.views.paging import InvalidCursor
+from bellpull.views import paging
+from bellpull.views.audit import audit_page
+from bellpull.views.recent import RunFilter, recent_runs
 from bellpull.views.run_detail import find_run
 from bellpull.views.runs import list_runs
 
@@ -66,11 +65,11 @@ def reads_of(world, read):
     return client.reads
 
 
-def all_pages(read, *arguments, **options):
-    pages = [read(*arguments, **options)]
-    while cursor := pages[-1].next_cursor:
-        assert len(pages) < 20, "the cursor does not move on"
-        pages.append(read(*arguments, **options, cursor=cursor))
+def all_pages(read, *arguments):
+    pages = [read(*arguments)]
+    while before := pages[-1].before:
+        assert len(pages) < 20, "the pages do not move on"
+        pages.append(read(*arguments, before))
     return [page.rows for page in pages]
 
 
@@ -79,11 +78,8 @@ def test_a_longer_history_costs_a_look_up_and_a_page_no_more_reads(world):
         save_runs(world, numbers)
         assert reads_of(world, lambda store: find_run(store, ENGINE, 1)) == [1, 1]
         assert reads_of(world, lambda store: find_run(store, ENGINE, 999)) == [0]
-        assert reads_of(world, lambda store: list_runs(store, [ENGINE], limit=3)) == [100, 1, 1, 1]
-
-    cursor = list_runs(world.store, [ENGINE], limit=110).next_cursor
-    assert reads_of(world, lambda store: list_runs(store, [ENGINE], limit=1, cursor=cursor)) == [100, 1]
-    assert list_runs(world.store, [ENGINE], limit=1, cursor=cursor).rows[0].number == 290
+        assert reads_of(world, lambda store: next(list_runs(store, [ENGINE]))) == [100, 1]
+        assert reads_of(world, lambda store: recent_runs(store, ENGINE, RunFilter())) == [100] + [1] * 25
 
 
 def test_a_number_is_found_out_of_time_order_and_only_in_its_own_repository(world):
@@ -103,31 +99,38 @@ def test_a_run_of_the_first_release_is_found_by_its_number(world):
         assert f"request/{run.correlation_id}" == item["sk"]["S"]
 
 
-def test_pages_over_two_repositories_skip_and_repeat_nothing(world):
+def test_the_runs_of_two_repositories_are_merged_by_time(world):
     world.store.save(*(request(number, at=at) for number, at in enumerate([10, 20, 30, 40, 70], start=1)))
     world.store.save(request(6, at=15, repo=DOCS), request(7, at=60, repo=DOCS))
-    pages = all_pages(list_runs, world.store, [ENGINE, DOCS], limit=2)
-    assert [[run.number for run in page] for page in pages] == [[5, 7], [4, 3], [2, 6], [1]]
+    assert [run.number for run in list_runs(world.store, [ENGINE, DOCS])] == [5, 7, 4, 3, 2, 6, 1]
 
 
-def test_a_new_run_does_not_shift_the_next_page(world):
-    save_runs(world, [1, 2, 3])
-    cursor = list_runs(world.store, [ENGINE], limit=2).next_cursor
-    save_runs(world, [4])
-    assert [run.number for run in list_runs(world.store, [ENGINE], cursor=cursor).rows] == [1]
+def test_pages_skip_and_repeat_nothing_with_or_without_a_pull_request(world):
+    save_runs(world, range(1, 56))
+    for wanted in (RunFilter(), RunFilter(pull=1)):
+        pages = all_pages(recent_runs, world.store, ENGINE, wanted)
+        assert [len(page) for page in pages] == [25, 25, 5]
+        assert [run.number for page in pages for run in page] == list(range(55, 0, -1))
 
 
-def test_a_page_can_end_between_grants_of_the_same_second(world):
-    world.store.save(*(request(comment_id, at=10, verb="allow") for comment_id in (1, 2, 3)))
-    world.store.save(request(4, at=10, verb="allow", pull=2), request(5, at=10))
-    pages = all_pages(list_audit_entries, world.store, [ENGINE], pull=1, limit=1)
-    assert sorted(entry.url for page in pages for entry in page) == ["#1", "#2", "#3"]
+def test_a_filter_that_matches_little_looks_only_so_far_back_for_each_page(world, monkeypatch):
+    monkeypatch.setattr(paging, "_MAX_ENTRIES", 10)
+    save_runs(world, range(2, 26))
+    world.store.save(request(1, at=5).replace(refused=True))
+    pages = all_pages(recent_runs, world.store, ENGINE, RunFilter(result="refused"))
+    assert [[run.number for run in page] for page in pages] == [[], [], [1]]
 
 
-EMPTY_KEY = base64.urlsafe_b64encode(b'{"positions": {"1": {"at": "", "pk": "", "sk": ""}}}').decode()
-
-
-@pytest.mark.parametrize("cursor", ["", "nonsense", "é", "e30=", EMPTY_KEY])
-def test_text_that_is_not_a_cursor_is_refused_before_any_read(cursor):
-    with pytest.raises(InvalidCursor):
-        list_runs(None, [ENGINE], cursor=cursor)
+def test_the_audit_s_pages_lose_no_grant_of_the_same_second_and_no_pause(world, monkeypatch):
+    monkeypatch.setattr(paging, "PAGE_ROWS", 1)
+    world.store.save(*(request(comment_id, at=10, verb="allow") for comment_id in (1, 2)))
+    world.store.save(request(3, at=20, verb="allow"), request(4, at=5, verb="allow"), request(5, at=10))
+    for at in (1, 10, 19.5, 20, 30):
+        world.store.save(Operation(at=at, command="pause", by="arn:someone", message=f"at {at}"))
+    pages = all_pages(audit_page, world.store, ENGINE)
+    assert [sorted(entry.url or entry.reason for entry in page) for page in pages] == [
+        ["#3", "at 20", "at 30"],
+        ["#1", "#2", "at 10", "at 19.5"],
+        ["#4", "at 1"],
+    ]
+    assert {entry.by for page in pages for entry in page} == {None}

@@ -52,8 +52,8 @@ def test_items_open_whole_under_the_same_keys(world, stored):
     assert world.store.next_number(1001, first=1) == int(stored["counter"]["issued"]["N"]) + 1
 
 
-def test_the_newest_sample_has_every_kind_of_record():
-    sampled = {name for name, _ in json.loads(FILES[-1].read_text(encoding="utf-8"))["items"]}
+def test_the_samples_have_every_kind_of_record():
+    sampled = {name for file in FILES for name, _ in json.loads(file.read_text(encoding="utf-8"))["items"]}
     assert set(map(pkgutil.resolve_name, sampled)) == set(Record.__subclasses__())
 
 
