@@ -107,7 +107,7 @@ def running(artifacts: Path, logical_id: str, variables: Mapping[str, str]) -> I
     shared = template()["Globals"]["Function"]
     own = resources(template(), "AWS::Serverless::Function")[logical_id]
     declared = shared["Environment"]["Variables"] | own["Environment"]["Variables"]
-    layers = [artifacts / layer["Ref"] / "python" for layer in shared["Layers"]]
+    layers = [artifacts / layer["Ref"] / "python" for layer in shared["Layers"] + own.get("Layers", [])]
     environment = {
         **{name: value for name, value in variables.items() if name in declared or "BELLPULL" not in name},
         "PYTHONPATH": os.pathsep.join(map(str, [*layers, TOOLS / "runtime"])),

@@ -37,7 +37,7 @@ def project(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = clone(tmp_path_factory.mktemp("project"))
     (folder / "layers/config/staging.toml").write_text(STAGING)
     (folder / "layers/config/company.pem").write_bytes(Authority().pem)
-    for stray in ("layers/config/.env", "layers/core/bellpull/.env", "functions/parser/.env"):
+    for stray in ("layers/config/.env", "layers/core/bellpull/.env", "functions/dashboard/static/.env"):
         (folder / stray).write_text("private")
     built = sam("build", "--config-env", "staging", cwd=folder)
     assert built.returncode == 0, built.stdout
@@ -54,9 +54,10 @@ def test_the_template_is_valid() -> None:
     assert validated.returncode == 0, validated.stdout
 
 
-def test_the_layer_holds_the_pinned_packages_and_nothing_else(built: Path) -> None:
-    layer = built / "CoreLayer/python"
-    pins = re.findall(r"^\S+", (ROOT / "layers/core/requirements.txt").read_text(), re.MULTILINE)
+@pytest.mark.parametrize("name", ["core", "dashboard"])
+def test_a_layer_holds_the_pinned_packages_and_nothing_else(built: Path, name: str) -> None:
+    layer = built / f"{name.title()}Layer/python"
+    pins = re.findall(r"^\S+", (ROOT / f"layers/{name}/requirements.txt").read_text(), re.MULTILINE)
     installed = {path.stem.replace("-", "==").replace("_", "-").lower() for path in layer.glob("*.dist-info")}
     assert installed == set(pins)
     assert not {path.name for path in layer.iterdir()} & {"bellpull_cli", "bin", "flask", "rich", "typer"}
@@ -65,9 +66,21 @@ def test_the_layer_holds_the_pinned_packages_and_nothing_else(built: Path) -> No
 
 
 def test_no_function_has_code_of_its_own_that_an_upgrade_could_leave_behind_its_layers(built: Path) -> None:
-    for name in resources(template(), "AWS::Serverless::Function"):
+    for name, function in resources(template(), "AWS::Serverless::Function").items():
         assert [path.name for path in (built / name).iterdir()] == ["README.md"]
-        assert (built / "FunctionsLayer/python" / name.lower() / "handler.py").exists()
+        assert (
+            built / "FunctionsLayer/python" / function["Handler"].partition(".")[0] / "handler.py"
+        ).exists()
+
+
+def test_the_dashboard_has_its_templates_and_static_files(built: Path) -> None:
+    def files(package: Path) -> set[Path]:
+        paths = (path for path in package.rglob("*.*") if path.suffix not in (".py", ".pyc"))
+        return {path.relative_to(package) for path in paths}
+
+    packed = files(built / "FunctionsLayer/python/dashboard")
+    assert packed == files(ROOT / "functions/dashboard")
+    assert {path.parts[0] for path in packed} == {"static", "templates"}
 
 
 def test_every_binary_is_for_arm64(built: Path) -> None:
@@ -79,7 +92,11 @@ def test_every_module_has_bytecode_that_outlives_zipping(built: Path) -> None:
     code = "import importlib.util; print(importlib.util.MAGIC_NUMBER.hex())"
     magic = bytes.fromhex(subprocess.check_output([python(), "-c", code], text=True))
     modules = list(built.rglob("*.py"))
-    assert {module.relative_to(built).parts[0] for module in modules} == {"CoreLayer", "FunctionsLayer"}
+    assert {module.relative_to(built).parts[0] for module in modules} == {
+        "CoreLayer",
+        "DashboardLayer",
+        "FunctionsLayer",
+    }
     for module in modules:
         bytecode = (module.parent / "__pycache__" / f"{module.stem}.cpython-313.pyc").read_bytes()
         assert (bytecode[:4], bytecode[4] & 1) == (magic, 1), f"{module} is not compiled by hash"
@@ -94,6 +111,7 @@ def test_staging_deploys_with_its_own_configuration_and_parameters(project: Path
         assert deployed.returncode == 0, deployed.stdout
 
         (stack,) = aws.client("cloudformation").describe_stacks(StackName="bellpull-staging")["Stacks"]
+        assert "DashboardUrl" not in str(stack["Outputs"])
         assert {"ParameterKey": "LogRetentionDays", "ParameterValue": "7"} in stack["Parameters"]
         s3, files = aws.client("s3"), {}
         for item in s3.list_objects_v2(Bucket="artifacts")["Contents"]:

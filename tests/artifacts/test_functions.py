@@ -1,6 +1,7 @@
 """Each built function, on its samples, with nothing of the development environment to lean on."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from bellpull_cli.stack.storage import create_storage
 from bellpull_cli.standins.github.accounts import key_pair
 from bellpull_cli.standins.jenkins import Stage
 from tests.artifacts.building import Function, build, running
-from tests.stack.samples import NAMES, WEBHOOK_SECRET, Setting, sample, setting
+from tests.stack.samples import NAMES, PUBLIC_DASHBOARD, WEBHOOK_SECRET, Setting, sample, setting
 
 pytestmark = pytest.mark.artifacts
 
@@ -57,7 +58,7 @@ def message(name: str) -> dict[str, Any]:
 def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
     folder = tmp_path_factory.mktemp("functions")
     with setting() as world, emulator() as aws, ExitStack() as processes:
-        (folder / "bellpull.toml").write_text(world.config)
+        (folder / "bellpull.toml").write_text(world.config + PUBLIC_DASHBOARD)
         artifacts = build(folder / "build", folder / "bellpull.toml")
 
         # As an App, so that the layer's cryptography has to work.
@@ -66,6 +67,7 @@ def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
             "webhook": {"current": WEBHOOK_SECRET},
             "github": {"app_id": str(world.github.add_app(public)), "private_key": private},
             "jenkins": {"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
+            "dashboard": {"cookie_key": "k" * 48},
         }
         world.github.install("acme")
         variables = aws.environment | create_storage(aws.client("dynamodb"), aws.client("sqs"))
@@ -76,6 +78,7 @@ def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
             name: processes.enter_context(running(artifacts, name.title(), variables))
             for name in ("parser", "dispatcher", "poller", "reporter")
         }
+        functions["dashboard"] = processes.enter_context(running(artifacts, "DashboardFunction", variables))
         yield Rig(world, aws, variables, functions)
 
 
@@ -127,3 +130,17 @@ def test_the_other_samples_play_a_pull_request_through(rig: Rig) -> None:
 def test_the_schedule_sends_ticks(rig: Rig) -> None:
     rig.invoke("poller-schedule")
     assert rig.take("ticks")[0]["kind"] == "tick"
+
+
+def test_the_dashboard_shows_a_run_with_its_own_layer_templates_and_styles(rig: Rig) -> None:
+    # The poller finds the repository, and the comment is a run whether or not it was sent before.
+    rig.invoke("poller-schedule")
+    rig.invoke("dispatcher-comment")
+    for name in ("dashboard-repository", "dashboard-run"):
+        page = rig.invoke(name)
+        assert (page["statusCode"], rig.world.pull.head[:7] in page["body"]) == (200, True)
+    event = sample("dashboard-run")
+    event["rawPath"] = event["requestContext"]["http"]["path"] = re.search(
+        r'"(/ui/[^"]+\.css)', page["body"]
+    )[1]
+    assert rig.functions["dashboard"].invoke(event)["statusCode"] == 200

@@ -12,6 +12,7 @@ from bellpull_cli.standins.github import GitHub, Pull
 from bellpull_cli.standins.jenkins import Jenkins
 
 WEBHOOK_SECRET = "sample-secret"
+PUBLIC_DASHBOARD = '[dashboard]\naccess = "public"\n'
 NAMES = sorted(path.stem for path in (ROOT / "events").glob("*-*.json"))
 
 

@@ -41,6 +41,13 @@ def test_a_bad_key_is_refused_without_being_shown(value: str) -> None:
     assert "MIIE" not in str(refusal.value)
 
 
+def test_signing_in_needs_the_client_id_and_secret() -> None:
+    client = {"BELLPULL_GITHUB_CLIENT_ID": "id", "BELLPULL_GITHUB_CLIENT_SECRET": "secret"}
+    assert secrets_from(COMMON | client, [], True).dashboard == {"client_id": "id", "client_secret": "secret"}
+    with pytest.raises(CannotRun, match=r'(?s)CLIENT_ID.*CLIENT_SECRET, since .* access = "github"'):
+        secrets_from(COMMON, [], True)
+
+
 def test_half_an_app_is_not_ignored() -> None:
     with pytest.raises(CannotRun, match="BELLPULL_GITHUB_APP_KEY"):
         secrets_from(COMMON | {"BELLPULL_GITHUB_APP_ID": "7"}, [])

@@ -4,10 +4,10 @@ import json
 from typing import get_args
 
 from bellpull.messages import DispatcherMessage, PollerMessage, SyncGitHub
-from bellpull_cli.stack.deployment import STACK_NAME, Secrets, deployed
+from bellpull_cli.stack.deployment import Secrets, deployed
 from bellpull_cli.stack.template import resources, template
 from parser.webhooks import WEBHOOKS
-from tests.stack.samples import NAMES, WEBHOOK_SECRET, sample, setting
+from tests.stack.samples import NAMES, PUBLIC_DASHBOARD, WEBHOOK_SECRET, sample, setting
 
 
 def test_each_function_takes_its_samples() -> None:
@@ -16,24 +16,38 @@ def test_each_function_takes_its_samples() -> None:
         jenkins = {"main": {"user": world.jenkins.user, "token": world.jenkins.token}}
         secrets = Secrets({"current": WEBHOOK_SECRET}, {"token": world.github.token}, jenkins)
         with deployed(
-            world.config.encode(), secrets, log=logs.append, progress=print, environment={}
+            (world.config + PUBLIC_DASHBOARD).encode(),
+            secrets,
+            log=logs.append,
+            progress=print,
+            environment={},
         ) as stack:
-            find = stack.aws.client("cloudformation").describe_stack_resource
-            invoke = stack.aws.client("lambda").invoke
-            for name in NAMES:
+            client = stack.aws.client("lambda")
+            listed = client.list_functions()["Functions"]
+            functions = {each["Handler"].partition(".")[0]: each["FunctionName"] for each in listed}
+            # The dashboard comes last, to show the run that the others make.
+            for name in sorted(NAMES, key=lambda name: name.startswith("dashboard")):
                 function = name.partition("-")[0]
-                found = find(StackName=STACK_NAME, LogicalResourceId=function.title())["StackResourceDetail"]
-                result = invoke(FunctionName=found["PhysicalResourceId"], Payload=json.dumps(sample(name)))
+                result = client.invoke(FunctionName=functions[function], Payload=json.dumps(sample(name)))
                 payload = result["Payload"].read()
                 assert "FunctionError" not in result, (name, payload)
                 if function == "parser":
                     assert json.loads(payload)["statusCode"] == 202
+                if function == "dashboard":
+                    assert json.loads(payload)["statusCode"] == 200, (name, payload)
+
+            (api,) = stack.aws.client("apigatewayv2").get_apis()["Items"]
+            status, page = stack.aws.request(
+                "GET", f"/_aws/execute-api/{api['ApiId']}/$default/ui/acme/engine"
+            )
+            assert (status, b"acme/engine" in page) == (200, True)
     assert [line for line in logs if '"level":"ERROR"' in line] == []
 
 
 def test_every_webhook_and_message_has_a_sample() -> None:
     events = [sample(name) for name in NAMES]
-    assert {event["headers"]["X-GitHub-Event"] for event in events if "headers" in event} == set(WEBHOOKS)
+    webhooks = [sample(name) for name in NAMES if name.startswith("parser")]
+    assert {event["headers"]["X-GitHub-Event"] for event in webhooks} == set(WEBHOOKS)
     messages = [SyncGitHub, *get_args(get_args(DispatcherMessage)[0]), *get_args(get_args(PollerMessage)[0])]
     sampled = {json.loads(record["body"])["kind"] for event in events for record in event.get("Records", [])}
     assert sampled == {message.model_fields["kind"].default for message in messages}
@@ -45,6 +59,6 @@ def test_the_environment_file_has_every_variable_that_sam_cannot_work_out() -> N
         name
         for function in [template()["Globals"]["Function"], *functions]
         for name, value in function["Environment"]["Variables"].items()
-        if value["Ref"] not in template()["Parameters"]
+        if value.get("Ref") not in template()["Parameters"]
     }
     assert set(sample("env")["Parameters"]) == needed

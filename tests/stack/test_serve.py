@@ -1,6 +1,7 @@
 """`bellpull serve` between the stand-ins: signed webhooks in, comments and statuses out."""
 
 import hmac
+import re
 import signal
 import socket
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from bellpull_cli.demo.conversation import Conversation
 from bellpull_cli.demo.pipeline import Ending
 from bellpull_cli.demo.world import AUTHOR, MAINTAINER, World, standins
 from bellpull_cli.standins.github import Delivery
+from bellpull_cli.standins.github.accounts import key_pair
 from tests.stack.command_line import Running, bellpull, eventually, processes
 
 # The tests that share one stack must share a process too.
@@ -52,14 +54,23 @@ def variables(world: World) -> dict[str, str]:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Served]:
+def serving(folder: Path, dashboard: bool = False) -> Iterator[Served]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with standins() as world:
         config = folder / "bellpull.toml"
-        config.write_text(world.config)
-        with bellpull("serve", "--config", config, "--port", port, **variables(world)) as command:
-            served = Served(world, command, f"http://127.0.0.1:{port}")
+        config.write_text(world.config + ("[dashboard]\n" if dashboard else ""))
+        url, given = f"http://127.0.0.1:{port}", variables(world)
+        if dashboard:
+            app = world.github.accounts.apps[
+                world.github.add_app(key_pair()[1], callback_urls=[f"{url}/ui/callback"])
+            ]
+            given |= {
+                "BELLPULL_GITHUB_CLIENT_ID": app.client_id,
+                "BELLPULL_GITHUB_CLIENT_SECRET": app.client_secret,
+            }
+        with bellpull("serve", "--config", config, "--port", port, **given) as command:
+            served = Served(world, command, url)
             command.prints("Starting embedded AWS")
             assert served.request("GET", "/healthz") == 503
             command.prints("Ready")
@@ -69,7 +80,7 @@ def serving(folder: Path) -> Iterator[Served]:
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Served]:
-    with serving(tmp_path_factory.mktemp("serve")) as served:
+    with serving(tmp_path_factory.mktemp("serve"), dashboard=True) as served:
         yield served
 
 
@@ -144,12 +155,34 @@ def test_a_ping_is_welcome_and_the_emulator_is_out_of_reach(served: Served) -> N
     assert served.request("GET", "/github") == 405
 
 
+@shares_the_stack
+def test_a_visitor_signs_in_to_the_dashboard_and_comes_back_to_the_page(served: Served) -> None:
+    github, page = served.world.github, f"{served.url}/ui/acme/engine?pr=1"
+    github.browser_user = AUTHOR
+    with requests.Session() as browser:
+        browser.trust_env = False
+        shown = browser.get(page, timeout=30)
+        assert (shown.status_code, shown.url) == (200, page)
+        assert any(step.url.startswith(f"{github.url}/login/oauth/authorize") for step in shown.history)
+        assert "default-src" in shown.headers["Content-Security-Policy"]
+        assert browser.get(page, timeout=30).history == []
+
+        styles = browser.get(served.url + re.search(r'"(/ui/[^"]+\.css[^"]*)', shown.text)[1], timeout=30)
+        assert styles.headers["Content-Type"].startswith("text/css")
+        assert browser.get(served.url, allow_redirects=False, timeout=30).headers["Location"].endswith("/ui/")
+        for path in ("/ui/%2e%2e%2f_ministack/health", "/ui/no/such/page/here?Action=ListQueues"):
+            assert browser.get(served.url + path, timeout=30).status_code in (400, 404)
+    assert f"callback URL {served.url}/ui/callback" in served.command.output
+    assert "client-secret" not in served.command.output
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name)
 def test_a_signal_leaves_nothing_behind(tmp_path: Path, number: signal.Signals) -> None:
     with serving(tmp_path) as served:
         command = served.command
         family = command.descendants()
         assert len(family) >= 5, "the emulator and the four functions"
+        assert served.request("GET", "/ui/") == 404
 
         command.process.send_signal(number)
 

@@ -1,6 +1,7 @@
 """Promises of the template and the pins that no deployment would notice being broken."""
 
 import copy
+import json
 import re
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from tests.stack.command_line import eventually
 #: Names that need to be unique only within their parent, or that identify nothing.
 LOCAL_NAMES = {
     ("AWS::ApiGateway::Stage", "StageName"),
+    ("AWS::ApiGatewayV2::Stage", "StageName"),
     ("AWS::CloudWatch::Alarm", "MetricName"),
     ("AWS::IAM::Policy", "PolicyName"),
     ("AWS::SNS::Topic", "DisplayName"),
@@ -78,7 +80,9 @@ def test_the_layer_ships_the_versions_that_are_tested() -> None:
     def pins(path: str) -> set[str]:
         return {line.split()[0] for line in (ROOT / path).read_text().splitlines()}
 
-    assert pins("layers/core/requirements.txt") <= pins("requirements-dev.txt")
+    core, dashboard = pins("layers/core/requirements.txt"), pins("layers/dashboard/requirements.txt")
+    assert core | dashboard <= pins("requirements-dev.txt")
+    assert not core & dashboard
 
 
 def test_the_layer_leaves_out_what_only_signing_in_from_a_terminal_needs() -> None:
@@ -100,6 +104,42 @@ def test_all_but_the_parser_join_the_vpc() -> None:
     functions = resources(template(), "AWS::Serverless::Function")
     assert {name for name in functions if "VpcConfig" not in functions[name]} == {"Parser"}
     assert "VpcConfig" not in template()["Globals"]["Function"]
+
+
+def test_the_dashboard_can_read_the_table_and_its_own_secret_and_nothing_else(translated: dict) -> None:
+    role = translated["DashboardFunctionRole"]["Properties"]
+    (policy,) = role["Policies"]
+    *table, secret = policy["PolicyDocument"]["Statement"]
+    assert set(re.findall(r"\w+:\w+", str([each["Action"] for each in table]))) == {
+        "dynamodb:GetItem",
+        "dynamodb:Query",
+    }
+    indexes = translated["Table"]["Properties"]["GlobalSecondaryIndexes"]
+    assert re.findall(r"/index/(\w+)", str(table)) == [index["IndexName"] for index in indexes]
+    assert secret["Action"] == "secretsmanager:GetSecretValue"
+    assert secret["Resource"]["Fn::Sub"].endswith(":secret:${AWS::StackName}/dashboard-??????")
+    managed = {arn.rpartition("/")[2] for arn in role["ManagedPolicyArns"]}
+    assert managed == {"AWSLambdaBasicExecutionRole", "AWSLambdaVPCAccessExecutionRole"}
+    assert "DashboardFunctionRole" in str(translated["NoNetworkChanges"])
+
+
+def test_the_dashboard_is_throttled_and_apart_from_the_alarms_and_the_other_functions(
+    translated: dict,
+) -> None:
+    function, stage = (translated[name]["Properties"] for name in ("DashboardFunction", "DashboardStage"))
+    assert "DashboardConcurrency" in str(function["ReservedConcurrentExecutions"])
+    assert stage["DefaultRouteSettings"].keys() == {"ThrottlingBurstLimit", "ThrottlingRateLimit"}
+    logged = json.loads(stage["AccessLogSettings"]["Format"]).values()
+    assert "$context.path" in logged
+    assert "query" not in str(logged).lower()
+    assert function["Environment"]["Variables"]["BELLPULL_STACK"] != {"Ref": "AWS::StackName"}
+    assert "Dashboard" not in str(resources(template(), "AWS::CloudWatch::Alarm"))
+    with_layer = [
+        name
+        for name, resource in translated.items()
+        if "DashboardLayer" in str(resource["Properties"].get("Layers"))
+    ]
+    assert (with_layer, len(function["Layers"])) == (["DashboardFunction"], 4)
 
 
 def test_the_manual_has_every_parameter() -> None:
@@ -130,6 +170,16 @@ def test_the_parameters_take_effect_and_the_table_outlives_the_stack() -> None:
         assert subscription["Endpoint"] == "ci@example.com"
         groups = aws.client("logs").describe_log_groups(logGroupNamePrefix=outputs["LogGroupName"])
         assert groups["logGroups"][0]["retentionInDays"] == 7
+
+        # `DashboardEndpoint` was not given.
+        made = cloudformation.describe_stack_resources(StackName=STACK_NAME)["StackResources"]
+        assert [each["LogicalResourceId"] for each in made if "Dashboard" in each["LogicalResourceId"]] == [
+            "Dashboard"
+        ]
+        assert "DashboardUrl" not in outputs
+        assert aws.client("apigatewayv2").get_apis()["Items"] == []
+        variables = [each["Environment"]["Variables"] for each in functions.list_functions()["Functions"]]
+        assert {each.get("BELLPULL_DASHBOARD_URL") for each in variables} == {None, ""}
 
         cloudformation.delete_stack(StackName=STACK_NAME)
         eventually(lambda: not aws.client("sqs").list_queues().get("QueueUrls"))

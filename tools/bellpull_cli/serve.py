@@ -8,10 +8,11 @@ from pathlib import Path
 
 from bellpull.config import ConfigError, load
 from bellpull_cli.operating.serve_discovery import announced
+from bellpull_cli.operating.sign_in import callback_url
 
 from .errors import CannotRun
 from .hosting import hosted
-from .stack.credentials import secrets_from
+from .stack.credentials import secrets_from, signs_people_in
 from .stack.deployment import deployed
 from .stack.emulator import is_metric
 from .stack.gateway import Gateway, check_free
@@ -23,12 +24,14 @@ def serve(config_file: Path, host: str, port: int) -> None:
         config = load(config_file)
     except ConfigError as error:
         raise CannotRun(str(error)) from error
-    secrets = secrets_from(os.environ, config.jenkins)
+    secrets = secrets_from(os.environ, config.jenkins, signs_people_in(config))
     check_free(host, port)
     gateway = Gateway()
     with (
         hosted(gateway.app, host, port) as url,
-        deployed(config_file.read_bytes(), secrets, log=_log, progress=_say) as deployment,
+        deployed(
+            config_file.read_bytes(), secrets, log=_log, progress=_say, dashboard_url=_origin(url)
+        ) as deployment,
         ExitStack() as cleanup,
     ):
         port = int(url.rpartition(":")[2])
@@ -39,10 +42,21 @@ def serve(config_file: Path, host: str, port: int) -> None:
             # A container may have no home to write in, and webhooks do not need one.
             _say(f"--serve will not find this process: {error}. Set XDG_STATE_HOME to a writable folder.")
         gateway.deployment = deployment
+        if config.dashboard:
+            _say(f"The dashboard is at {config.dashboard.url or _origin(url)}/ui/.")
+        if signs_people_in(config):
+            _say(f"The App's settings must list the callback URL {callback_url(config, _origin(url))}.")
         _say(f"Ready. Send GitHub's webhooks to {url}/github. State lasts until you stop this with Ctrl-C.")
         while deployment.aws.running:
             time.sleep(0.5)
         raise CannotRun("Embedded AWS stopped unexpectedly.")
+
+
+def _origin(url: str) -> str:
+    """Returns the address at which a browser on this machine reaches the server that listens at `url`."""
+    host, _, port = url.removeprefix("http://").rpartition(":")
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _log(line: str) -> None:

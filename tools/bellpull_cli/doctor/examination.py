@@ -1,12 +1,13 @@
 """Finds the configuration and the credentials, and runs every check that they allow."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from bellpull.aws.secrets import SecretName
+from bellpull.config import Config
 
 from .. import flag_warning
 from ..errors import CannotRun
@@ -14,7 +15,9 @@ from ..operating import connection
 from ..operating.clients import Clients, without_metrics
 from ..operating.configuration import Configuration, configuration, from_file
 from ..operating.options import Target
-from ..stack.credentials import has_credentials, read_secrets
+from ..operating.stack import Stack
+from ..stack.credentials import has_credentials, read_secrets, signs_people_in
+from .dashboard import check_dashboard, check_sign_in
 from .findings import Finding, FindingCollector
 from .github import check_github
 from .jenkins import check_jenkins
@@ -42,17 +45,17 @@ def _check_without_aws(notes: FindingCollector, file: Path, repo: str | None) ->
     except CannotRun as error:
         _report_no_configuration(notes, error)
         return
-    credentials = _check_variables(notes.about("Environment"), loaded.config.jenkins)
+    credentials = _check_variables(notes.about("Environment"), loaded.config)
     _check_services(notes, loaded, credentials, repo, None)
     notes.about("Stack").unchecked(
         "stack", "The credentials came from variables, so AWS was not asked.", "Add --stack-name or --serve."
     )
 
 
-def _check_variables(notes: FindingCollector, servers: Iterable[str]) -> Credentials:
+def _check_variables(notes: FindingCollector, config: Config) -> Credentials:
     """Checks the variables that `serve` reads, and returns the credentials in them that can be tried."""
     try:
-        secrets, missing = read_secrets(os.environ, servers)
+        secrets, missing = read_secrets(os.environ, config.jenkins, signs_people_in(config))
     except CannotRun as error:
         notes.fail("variables", str(error), "Correct it.")
         return {}
@@ -60,9 +63,8 @@ def _check_variables(notes: FindingCollector, servers: Iterable[str]) -> Credent
         notes.fail("variables", "Some that `serve` needs are not set.", f"Set {'; '.join(missing)}.")
     else:
         notes.ok("variables", "All that `serve` needs are set.")
-    if all(secrets.github.values()):
-        return {"jenkins": secrets.jenkins, "github": secrets.github}
-    return {"jenkins": secrets.jenkins}
+    usable: Credentials = {"jenkins": secrets.jenkins, "dashboard": secrets.dashboard}
+    return {**usable, "github": secrets.github} if all(secrets.github.values()) else usable
 
 
 def _check_with_stack(notes: FindingCollector, target: Target, file: Path | None, repo: str | None) -> None:
@@ -84,7 +86,7 @@ def _check_with_stack(notes: FindingCollector, target: Target, file: Path | None
             _report_no_configuration(notes, error)
             return
         credentials = check_secrets(stack_notes, stack, loaded.config.jenkins)
-        _check_services(notes, loaded, credentials, repo, stack.webhook_url)
+        _check_services(notes, loaded, credentials, repo, stack)
 
 
 def _report_no_configuration(notes: FindingCollector, error: CannotRun) -> None:
@@ -98,9 +100,9 @@ def _check_services(
     loaded: Configuration,
     credentials: Credentials,
     repo: str | None,
-    webhook_url: str | None,
+    stack: Stack | None,
 ) -> None:
-    """Checks the configuration, then GitHub, then Jenkins."""
+    """Checks the configuration, then GitHub, Jenkins and the dashboard."""
     repos = {
         name: settings for name, settings in loaded.config.repos.items() if not repo or name == repo.lower()
     }
@@ -116,5 +118,11 @@ def _check_services(
         notes.about("Configuration").fail("certificate authority", str(error), "Correct it, or unset it.")
         notes.about("GitHub and Jenkins").unchecked("everything", "No connection could be set up.")
         return
+    webhook_url = stack.webhook_url if stack else None
     readable_repos = check_github(notes, clients, credentials.get("github"), repos, webhook_url)
     check_jenkins(notes, clients, credentials.get("jenkins", {}), repos, readable_repos)
+    dashboard_notes = notes.about("Dashboard")
+    if stack:
+        check_dashboard(dashboard_notes, clients, stack, credentials.get("github"))
+    elif signs_people_in(loaded.config):
+        check_sign_in(dashboard_notes, clients, credentials.get("dashboard", {}), credentials.get("github"))

@@ -102,7 +102,7 @@ def _check_concurrency(notes: FindingCollector, stack: Stack) -> None:
 def check_secrets(
     notes: FindingCollector, stack: Stack, servers: Iterable[str]
 ) -> dict[SecretName, Mapping[str, Any]]:
-    """Checks the stack's three secrets, and returns those that can be tried."""
+    """Checks the three secrets that every stack has, and returns those that can be tried."""
     usable: dict[SecretName, Mapping[str, Any]] = {}
     names: tuple[SecretName, ...] = ("webhook", "github", "jenkins")
     for name in names:

@@ -18,6 +18,7 @@ _SECRET_LOGICAL_IDS: dict[SecretName, str] = {
     "webhook": "WebhookSecret",
     "github": "GitHubSecret",
     "jenkins": "JenkinsSecret",
+    "dashboard": "DashboardSecret",
 }
 
 
@@ -57,8 +58,16 @@ class Stack:
     @property
     def webhook_url(self) -> str | None:
         """Returns None for a `serve`, since only its operator knows at which address GitHub reaches it."""
+        return self._address("WebhookUrl")
+
+    @property
+    def dashboard_url(self) -> str | None:
+        """Returns the origin of the dashboard's endpoint, or None for a `serve` or a stack without one."""
+        return self._address("DashboardUrl")
+
+    def _address(self, output: str) -> str | None:
         outputs = {each["OutputKey"]: each["OutputValue"] for each in self.description.get("Outputs", ())}
-        return None if self.embedded else outputs.get("WebhookUrl")
+        return None if self.embedded else outputs.get(output)
 
     def resource(self, logical_id: str) -> str:
         """Returns the resource's physical id."""

@@ -11,8 +11,10 @@ from ..operating.app_webhook import call_hook_config
 from ..operating.clients import Clients, without_metrics
 from ..operating.connection import aws_errors
 from ..operating.output import say
+from ..operating.sign_in import CLIENT_FIELDS, callback_url, has_client
 from ..operating.stack import Stack
 from .choices import SetupOptions
+from .dashboard import store_client
 from .handshake import obtain_code
 from .manifest import Registration, owners, web_url
 from .pending_key import PendingAppKey
@@ -21,6 +23,8 @@ from .pending_key import PendingAppKey
 class _CreatedApp(Value):
     id: int
     pem: str = Field(repr=False)
+    client_id: str = ""
+    client_secret: str = Field("", repr=False)
 
 
 class _App(models.App):
@@ -34,17 +38,20 @@ class _Hook(Value):
 def create_app(
     stack: Stack, clients: Clients, choices: SetupOptions, keepsake: PendingAppKey
 ) -> dict[str, str]:
-    """Has the operator create an App on GitHub, and returns the value for the GitHub secret.
+    """Has the operator create an App on GitHub, and returns its credentials, for `adopt_app`.
 
-    GitHub hands out the key only once, so it is written to `keepsake` before this returns.
+    GitHub hands them out only once, so they are written to `keepsake` before this returns.
     """
     keepsake.check_writable()
     org = None if choices.personal else choices.org or owners(clients.config)[0]
     whose = f"the organisation {org} (if that is a user, use --personal)" if org else "your account"
     say(f"GitHub: creating an App for {whose}.")
-    registration = Registration(clients.config, stack.name, stack.webhook_url or "", org)
+    callback = callback_url(clients.config, stack.dashboard_url)
+    registration = Registration(clients.config, stack.name, stack.webhook_url or "", org, callback)
     created = _exchange_code(clients, obtain_code(registration, choices.browser))
     secret = {"app_id": str(created.id), "private_key": created.pem}
+    if stack.dashboard_url:
+        secret |= {"client_id": created.client_id, "client_secret": created.client_secret}
     try:
         keepsake.write(secret)
     except OSError:
@@ -54,10 +61,17 @@ def create_app(
     return secret
 
 
+def _store(stack: Stack, secret: dict[str, str]) -> None:
+    """Stores the App's key and, if they came with it, its client id and secret, each in its own secret."""
+    stack.store_secret("github", {name: secret[name] for name in secret if name not in CLIENT_FIELDS})
+    if has_client(secret) and stack.dashboard_url:
+        store_client(stack, secret)
+
+
 def _store_at_once(stack: Stack, secret: dict[str, str]) -> None:
     try:
         with aws_errors():
-            stack.store_secret("github", secret)
+            _store(stack, secret)
     except CannotRun as error:
         raise CannotRun(
             f"{error}\nNor could the key be written to disk. Generate another in the App's settings, and run"
@@ -121,7 +135,7 @@ def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
         )
 
     hook = call_hook_config(github, "GET", stack.webhook_url).parsed(_Hook)
-    stack.store_secret("github", secret)
+    _store(stack, secret)
     lines = [f"GitHub: the key of the App {app.slug} ({secret['app_id']}) is stored."]
     if hook.url in (None, "", stack.webhook_url):
         # The App takes the stack's secret, and not the reverse, so a webhook that has it keeps working.

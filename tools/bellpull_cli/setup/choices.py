@@ -18,6 +18,7 @@ class SetupOptions:
     app_key: str | None = field(repr=False)
     replace_github: bool
     replace_jenkins: tuple[str, ...]
+    replace_sign_in: bool = False
 
     def check(self, servers: Collection[str]) -> None:
         """Raises `CannotRun` if the options contradict each other, or name an unknown Jenkins server."""

@@ -27,6 +27,9 @@ def setup(
     stack_name: StackName = None,
     profile: Profile = None,
     region: Region = None,
+    replace_sign_in: Annotated[
+        bool, typer.Option("--replace-sign-in", help="Ask again for the dashboard's client secret.")
+    ] = False,
 ) -> None:
     """Create the GitHub App and store the credentials. What is already stored is kept."""
     from ..operating.clients import Clients
@@ -34,7 +37,15 @@ def setup(
     from .steps import set_up
 
     choices = SetupOptions(
-        org, personal, browser, token, app_id, app_key, replace_github, tuple(replace_jenkins or ())
+        org,
+        personal,
+        browser,
+        token,
+        app_id,
+        app_key,
+        replace_github,
+        tuple(replace_jenkins or ()),
+        replace_sign_in,
     )
     with open_stack(Target(stack_name, profile, region)) as stack, configuration(stack, config) as loaded:
         set_up(stack, Clients(loaded), choices)

@@ -38,6 +38,8 @@ class Registration:
     webhook_url: str
     #: None for the operator's own account.
     org: str | None
+    #: Where people return to after signing in to the dashboard.
+    callback_url: str | None = None
 
     def manifest(self, redirect_url: str) -> dict[str, object]:
         repos = self.config.repos
@@ -51,6 +53,7 @@ class Registration:
             "url": f"{web_url(self.config.github.api_url)}/{next(iter(repos))}",
             "hook_attributes": {"url": self.webhook_url, "active": True},
             "redirect_url": redirect_url,
+            **({"callback_urls": [self.callback_url]} if self.callback_url else {}),
             # A private App can be installed only by its owner.
             "public": len({*accounts, app_owner.lower()}) > 1,
             "default_permissions": {name: need.level for name, need in permissions.items()},

@@ -7,6 +7,7 @@ from ..operating.stack import Stack
 from ..stack.credentials import read_key
 from .app import adopt_app, create_app
 from .choices import SetupOptions
+from .dashboard import connect_dashboard
 from .jenkins import connect_jenkins
 from .pending_key import PendingAppKey
 from .rotation import ensure_secret
@@ -20,6 +21,7 @@ def set_up(stack: Stack, clients: Clients, choices: SetupOptions) -> None:
     ensure_secret(stack)
     _connect_github(stack, clients, choices)
     connect_jenkins(stack, clients, choices.replace_jenkins)
+    connect_dashboard(stack, clients, choices.replace_sign_in)
     say("Done. Check it all with `bellpull doctor`.")
 
 

@@ -6,17 +6,25 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
+from bellpull.config import Config
+
 from ..errors import CannotRun
 from .deployment import Secrets
 
 _TOKEN = "BELLPULL_GITHUB_TOKEN"
 _APP_ID = "BELLPULL_GITHUB_APP_ID"
 _APP_KEY = "BELLPULL_GITHUB_APP_KEY"
+_CLIENT_ID = "BELLPULL_GITHUB_CLIENT_ID"
+_CLIENT_SECRET = "BELLPULL_GITHUB_CLIENT_SECRET"
 
 
-def secrets_from(environment: Mapping[str, str], servers: Iterable[str]) -> Secrets:
+def signs_people_in(config: Config) -> bool:
+    return config.dashboard is not None and config.dashboard.access == "github"
+
+
+def secrets_from(environment: Mapping[str, str], servers: Iterable[str], sign_in: bool = False) -> Secrets:
     """Returns the secrets, or raises a `CannotRun` that names every missing variable at once."""
-    secrets, missing = read_secrets(environment, servers)
+    secrets, missing = read_secrets(environment, servers, sign_in)
     if missing:
         raise CannotRun("\n  ".join(["Set these environment variables:", *missing]))
     return secrets
@@ -28,8 +36,13 @@ def has_credentials(environment: Mapping[str, str]) -> bool:
     return any(value and re.fullmatch(pattern, name) for name, value in environment.items())
 
 
-def read_secrets(environment: Mapping[str, str], servers: Iterable[str]) -> tuple[Secrets, list[str]]:
-    """Returns the secrets, with empty values for what is not set, and the variables that are missing."""
+def read_secrets(
+    environment: Mapping[str, str], servers: Iterable[str], sign_in: bool = False
+) -> tuple[Secrets, list[str]]:
+    """Returns the secrets, with empty values for what is not set, and the variables that are missing.
+
+    With `sign_in`, the dashboard's client id and secret are read too.
+    """
     missing: list[str] = []
 
     def require(*names: str, hint: str = "") -> str:
@@ -53,9 +66,14 @@ def read_secrets(environment: Mapping[str, str], servers: Iterable[str]) -> tupl
         }
         for server in servers
     }
+    dashboard = {}
+    if sign_in:
+        hint = ', since [dashboard] has access = "github"'
+        dashboard["client_id"] = require(_CLIENT_ID, hint=hint)
+        dashboard["client_secret"] = require(_CLIENT_SECRET, hint=hint)
     if github.get("private_key"):
         github["private_key"] = read_key(github["private_key"], _APP_KEY)
-    return Secrets(webhook, github, jenkins), missing
+    return Secrets(webhook, github, jenkins, dashboard), missing
 
 
 def _in_variable_name(server: str) -> str:

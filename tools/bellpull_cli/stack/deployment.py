@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,21 +11,25 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import CannotRun
+from .dashboard import DashboardFunction
 from .emulator import Emulator, Log, emulator
 from .network import network_from
 from .package import package
 from .schedules import schedules_running
+from .template import resources
 
 STACK_NAME = "bellpull"
 
 
 @dataclass(frozen=True)
 class Secrets:
-    """The JSON values of the stack's three secrets."""
+    """The JSON values of the stack's secrets."""
 
     webhook: Mapping[str, str] = field(repr=False)
     github: Mapping[str, str] = field(repr=False)
     jenkins: Mapping[str, Mapping[str, str]] = field(repr=False)
+    #: The App's `client_id` and `client_secret`. The stack adds the `cookie_key`.
+    dashboard: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Deployment:
 
     aws: Emulator
     webhook_path: str
+    #: None unless the configuration has `[dashboard]`.
+    dashboard: DashboardFunction | None = None
 
     def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
         """Posts a webhook to API Gateway, and returns the response's status and body."""
@@ -41,23 +48,35 @@ class Deployment:
 
 @contextmanager
 def deployed(
-    config: bytes, secrets: Secrets, *, log: Log, progress: Log, environment: Mapping[str, str] = os.environ
+    config: bytes,
+    secrets: Secrets,
+    *,
+    log: Log,
+    progress: Log,
+    environment: Mapping[str, str] = os.environ,
+    dashboard_url: str = "",
 ) -> Iterator[Deployment]:
     """Yields the whole stack, with its functions started and its schedule running.
 
     `config` is the content of bellpull.toml. Of `environment`, only the variables for a proxy, a
-    certificate authority and links are read.
+    certificate authority and links are read. `dashboard_url` is the origin of the server on which the caller
+    mounts the dashboard.
     """
     network = network_from(environment)
+    has_dashboard = "dashboard" in tomllib.loads(config.decode("utf-8-sig"))
+    parameters = network.parameters | {"DashboardEndpoint": str(has_dashboard).lower()}
     progress("Starting embedded AWS")
     with emulator(enforce_iam=True, log=log) as aws:
         progress("Deploying template.yaml, with IAM enforced")
         document = package(aws.client("s3"), config, network.authorities)
-        outputs = create_stack(aws.client("cloudformation"), document, network.parameters)
+        if has_dashboard:
+            _set_dashboard_url(document, dashboard_url)
+        outputs = create_stack(aws.client("cloudformation"), document, parameters)
         put_secret = aws.client("secretsmanager").put_secret_value
         put_secret(SecretId=outputs["WebhookSecretId"], SecretString=json.dumps(secrets.webhook))
         put_secret(SecretId=outputs["GitHubSecretId"], SecretString=json.dumps(secrets.github))
         put_secret(SecretId=outputs["JenkinsSecretId"], SecretString=json.dumps(secrets.jenkins))
+        dashboard = _connect_dashboard(aws, secrets.dashboard) if has_dashboard else None
 
         progress("Starting the parser, dispatcher, poller and reporter")
         status, problem = aws.request("POST", "/_bellpull/warm")
@@ -65,7 +84,27 @@ def deployed(
             raise CannotRun(f"A function did not start: {problem.decode()}")
         with schedules_running(aws):
             url = urlsplit(outputs["WebhookUrl"])
-            yield Deployment(aws, f"/_aws/execute-api/{url.netloc.partition('.')[0]}{url.path}")
+            yield Deployment(aws, f"/_aws/execute-api/{url.netloc.partition('.')[0]}{url.path}", dashboard)
+
+
+def _set_dashboard_url(document: dict[str, Any], url: str) -> None:
+    """Gives the functions this address in place of the emulated API's, which no visitor can reach."""
+    for function in resources(document, "AWS::Serverless::Function").values():
+        variables = function["Environment"]["Variables"]
+        if "BELLPULL_DASHBOARD_URL" in variables:
+            variables["BELLPULL_DASHBOARD_URL"] = url
+
+
+def _connect_dashboard(aws: Emulator, client: Mapping[str, str]) -> DashboardFunction:
+    """Adds the App's client id and secret to the dashboard's secret, and returns its function."""
+    listed = aws.client("cloudformation").describe_stack_resources(StackName=STACK_NAME)["StackResources"]
+    ids = {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in listed}
+    manager = aws.client("secretsmanager")
+    generated = json.loads(manager.get_secret_value(SecretId=ids["DashboardSecret"])["SecretString"])
+    manager.put_secret_value(
+        SecretId=ids["DashboardSecret"], SecretString=json.dumps({**generated, **client})
+    )
+    return DashboardFunction(aws.client("lambda"), ids["DashboardFunction"])
 
 
 def create_stack(

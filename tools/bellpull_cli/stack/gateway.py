@@ -1,11 +1,12 @@
-"""The port that `serve` listens on. It admits webhooks and health checks, and hides the emulator."""
+"""The port that `serve` listens on. It has webhooks, health and the dashboard, and hides the emulator."""
 
 import socket
 from http.client import HTTPException
 
-from flask import Flask, Response, jsonify, request
+from flask import Flask, Response, abort, jsonify, request
 
 from ..errors import CannotRun
+from .dashboard import DashboardFunction, mount_dashboard
 from .deployment import Deployment
 
 # API Gateway's own limit, which the emulator lacks.
@@ -15,13 +16,19 @@ _FORWARDED_HEADERS = ("content-type", "user-agent", "x-github-", "x-hub-")
 
 
 class Gateway:
-    """Passes webhooks on to a deployment. It responds with 503 until it is given one."""
+    """Passes requests on to a deployment. It responds with 503 until it is given one."""
 
     def __init__(self) -> None:
         self.deployment: Deployment | None = None
         self.app = Flask(__name__, static_folder=None)
         self.app.get("/healthz")(self._health)
         self.app.post("/github")(self._webhook)
+        mount_dashboard(self.app, self._dashboard, home=True)
+
+    def _dashboard(self) -> DashboardFunction | None:
+        if not self.deployment:
+            abort(_json_response(503, "Not ready"))
+        return self.deployment.dashboard
 
     def _health(self) -> Response:
         if self.deployment and self.deployment.aws.running:
