@@ -71,6 +71,7 @@ def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
         }
         world.github.install("acme")
         variables = aws.environment | create_storage(aws.client("dynamodb"), aws.client("sqs"))
+        variables["BELLPULL_DASHBOARD_URL"] = "https://dashboard.invalid"
         for name, value in secrets.items():
             aws.client("secretsmanager").create_secret(Name=name, SecretString=json.dumps(value))
             variables[f"BELLPULL_{name.upper()}_SECRET_ID"] = name

@@ -54,7 +54,7 @@ def deployed(
     log: Log,
     progress: Log,
     environment: Mapping[str, str] = os.environ,
-    dashboard_url: str = "",
+    dashboard_url: str | None = None,
 ) -> Iterator[Deployment]:
     """Yields the whole stack, with its functions started and its schedule running.
 
@@ -69,7 +69,7 @@ def deployed(
     with emulator(enforce_iam=True, log=log) as aws:
         progress("Deploying template.yaml, with IAM enforced")
         document = package(aws.client("s3"), config, network.authorities)
-        if has_dashboard:
+        if has_dashboard and dashboard_url:
             _set_dashboard_url(document, dashboard_url)
         outputs = create_stack(aws.client("cloudformation"), document, parameters)
         put_secret = aws.client("secretsmanager").put_secret_value
