@@ -123,6 +123,28 @@ def test_staging_deploys_with_its_own_configuration_and_parameters(project: Path
     assert files["python/bellpull_config/bellpull.toml"].decode() == STAGING
 
 
+def test_the_dashboard_deploys_when_it_is_asked_for(project: Path) -> None:
+    with emulator() as aws:
+        aws.client("s3").create_bucket(Bucket="artifacts")
+        options = ("--no-confirm-changeset", "--no-resolve-s3", "--s3-bucket", "artifacts")
+        options += ("--parameter-overrides", "DashboardEndpoint=true")
+        variables = aws.environment | {"SAM_CLI_POLL_DELAY": "0.2"}
+        deployed = sam("deploy", "--config-env", "staging", *options, cwd=project, **variables)
+        assert deployed.returncode == 0, deployed.stdout
+
+        (api,) = aws.client("apigatewayv2").get_apis()["Items"]
+        (stack,) = aws.client("cloudformation").describe_stacks(StackName="bellpull-staging")["Stacks"]
+        assert {each["OutputKey"]: each["OutputValue"] for each in stack["Outputs"]}["DashboardUrl"] == api[
+            "ApiEndpoint"
+        ]
+        told = {
+            each["Handler"].partition(".")[0]
+            for each in aws.client("lambda").list_functions()["Functions"]
+            if each["Environment"]["Variables"].get("BELLPULL_DASHBOARD_URL") == api["ApiEndpoint"]
+        }
+        assert told == {"dashboard", "dispatcher", "poller"}
+
+
 @pytest.mark.parametrize(
     ("name", "content", "complaint"),
     [

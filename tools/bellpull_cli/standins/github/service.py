@@ -6,7 +6,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from bellpull_cli.standins.faults import Faults
 
-from .accounts import BOT, Caller, Team
+from .accounts import BOT, App, Caller, Team
 from .api.server import serve
 from .errors import Json
 from .limits import Limits
@@ -39,6 +39,11 @@ class GitHub(World):
             return self.accounts.add_token(Caller(login))
 
     @property
+    def registered_app(self) -> App:
+        """Returns the newest App."""
+        return self.accounts.apps[max(self.accounts.apps)]
+
+    @property
     def user_tokens(self) -> dict[str, str]:
         """Returns the live tokens that Apps got by signing people in, each with its person's login."""
         with self.locked():
@@ -66,7 +71,7 @@ class GitHub(World):
     ) -> int:
         """Installs an App (the newest, by default) on all of `owner`'s repositories."""
         with self.locked():
-            app = self.accounts.apps[app_id or max(self.accounts.apps)]
+            app = self.accounts.apps[app_id] if app_id else self.registered_app
             granted = dict(app.permissions if permissions is None else permissions)
             subscribed = list(app.events if events is None else events)
             return self.accounts.install(app, owner, {"metadata": "read", **granted}, subscribed).id
