@@ -7,6 +7,7 @@ import pytest
 from bellpull.records.failure_history import FailureHistory, Flake
 from bellpull_cli import deprecated
 from bellpull_cli.standins.jenkins import Case, Stage
+from tests.support.browser import Browser
 from tests.support.world import JOB
 
 

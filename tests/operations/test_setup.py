@@ -11,8 +11,8 @@ import requests
 import typer
 from botocore.exceptions import ClientError
 
+from bellpull.github.web_flow import web_url
 from bellpull_cli.operating import private_files
-from bellpull_cli.setup.manifest import web_url
 from bellpull_cli.standins.github.accounts import key_pair
 from tests.operations.terminal import WEBHOOK_URL
 from tests.support.world import WEBHOOK_SECRET

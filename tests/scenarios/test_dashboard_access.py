@@ -141,7 +141,7 @@ def test_a_refusal_at_github_and_a_missing_client_are_explained(world, browser):
 
 
 def test_the_token_is_revoked_and_logged_nowhere_if_github_fails(world, browser, caplog):
-    world.github.faults.fail("POST", "/graphql", 500)
+    world.github.faults.refuse("POST /graphql")
     answer = browser.open(REPO)
     assert (answer.status, world.github.user_tokens) == (502, {})
     assert "A sign-in failed" in caplog.text

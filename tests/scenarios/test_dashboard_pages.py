@@ -91,6 +91,7 @@ def test_recent_runs_are_filtered_by_pull_request_person_and_result(world, brows
 
 @pytest.mark.parametrize("plugin", ["pipeline-stage-view", "pipeline-graph-view"])
 def test_a_run_s_page_has_the_failures_the_stages_in_time_and_what_was_reused(world, browser, plugin):
+    world.turn_on_dashboard(repo="reusable_stages = 'Build|Lint|Test'")
     world.jenkins.plugins = {"junit", plugin}
     pr = world.open_pull()
     fail(pr)
@@ -152,7 +153,7 @@ def test_every_kind_of_command_has_a_page_and_the_audit_has_its_share(world, bro
     pr.expect_both("reuse-pipeline")
     pr.say('/bot skip --comment "only docs"', by="sam")
     pr.expect_both("skip")
-    outsiders = world.open_pull("guest", fork=True)
+    outsiders = world.open_pull("guest", fork_owner="guest")
     outsiders.say("/bot allow")
     outsiders.expect("guest")
     pausing.pause(world.store, "Moving racks", by="arn:aws:iam::1:user/root")
@@ -245,7 +246,7 @@ def test_replies_and_statuses_link_to_the_page_and_the_exact_lines_keep_their_li
         assert re.match(r"\[PR_Github #1\]\([^)]*/3670/\) \[ run \]", reply.body)
         assert f"[See this run on the dashboard]({page})" in reply.body
     assert {status.target_url for status in pr.repo.statuses(pr.head)} == {page}
-    assert [check.details_url for check in pr.repo.check_runs(pr.head)] == [page]
+    assert [check.details_url for check in pr.repo.check_runs] == [page]
     pr.say("/bot status")
     assert page in pr.unread[0].body
     pr.expect("passed")

@@ -69,7 +69,7 @@ def test_hours_go_to_results_flakes_and_superseded_runs_and_reuse_saves_some(wor
         ("Build", 1800, 2),
         ("Test", 1800, 1),
     ]
-    assert [(one.name, one.mean_seconds) for one in found.slowest_tests][0] == ("suite.connects", 40)
+    assert (found.slowest_tests[0].name, found.slowest_tests[0].mean_seconds) == ("suite.connects", 40)
     assert [(one.name, one.flakes) for one in found.flakiest_tests] == [("suite.connects", 1)]
     assert [one.name for one in found.flakiest_stages] == ["Test"]
     assert found.time_to_green.count == 1
@@ -78,14 +78,16 @@ def test_hours_go_to_results_flakes_and_superseded_runs_and_reuse_saves_some(wor
     assert "Pass rate 25% 1 passed, 3 failed" in Browser(world).read("/ui/acme/engine/insights")
 
 
-def test_the_wait_runs_from_the_command_to_the_build(world, pr):
-    world.job.quiet_period = 300
-    pr.say("/bot run")
-    pr.expect("triggered")
-    world.wait(320)
-    world.finish()
-    pr.expect("Passed")
-    assert figures(world).wait.median_seconds == pytest.approx(300, rel=0.08)
+def test_the_wait_runs_from_the_command_to_the_build(world):
+    world.configure("max_concurrent = 1")
+    for _ in range(2):
+        world.repo.open_pull("dana").comment("dana", "/bot run")
+    for _ in range(2):
+        world.jump(HOUR)
+        world.finish()
+        world.tick()
+    wait = figures(world).wait
+    assert (wait.count, wait.median_seconds, wait.p90_seconds) == (2, 0, pytest.approx(HOUR, rel=0.08))
 
 
 def test_an_automatic_retry_is_one_run_with_the_hours_of_both_builds(world):

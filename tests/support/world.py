@@ -169,7 +169,7 @@ class World:
         self.github.install("acme")
         self.store_secret("github", {"app_id": str(app_id), "private_key": private})
         self.cold_start()
-        return self.github.accounts.apps[app_id]
+        return self.github.registered_app
 
     def turn_on_dashboard(self, access="public", repo="", top="", job=JOB):
         """With `github` access Bellpull becomes an App, through which people sign in."""

@@ -27,18 +27,32 @@ def decode(data: bytes) -> str:
 
 def read(path: Path) -> dict[str, Any]:
     """Returns the file's TOML document, or raises `ConfigError`."""
+    return parse(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
+    """Returns the file's text, or raises `ConfigError`."""
     try:
-        text = decode(path.read_bytes()).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return text_of(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}: line {line} is not UTF-8 or UTF-16. Save the file as UTF-8.") from None
+
+
+def text_of(data: bytes) -> str:
+    """Returns a file's text with plain line ends. Raises `UnicodeDecodeError`."""
+    return decode(data).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(text: str, source: str) -> dict[str, Any]:
+    """Returns the TOML document, or raises a `ConfigError` that names `source`."""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         advice = _syntax_advice(str(error), text)
-        raise ConfigError(f"{path}: not valid TOML: {error}. {advice}") from None
+        raise ConfigError(f"{source}: not valid TOML: {error}. {advice}") from None
 
 
 def _syntax_advice(error: str, text: str) -> str:

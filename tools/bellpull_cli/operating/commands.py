@@ -17,8 +17,8 @@ def runs(
     pull: Pull = None,
     limit: Limit = 20,
     as_json: Json = False,
-    active: Annotated[bool, typer.Option("--active", help="List all that runs or waits now.")] = False,
     *,
+    active: Annotated[bool, typer.Option("--active", help="List all that runs or waits now.")] = False,
     target: Target,
 ) -> None:
     """List the numbered commands and where each stands, newest first."""

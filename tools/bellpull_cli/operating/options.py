@@ -61,7 +61,9 @@ def with_stack_options(command: Callable[..., None]) -> Callable[..., None]:
     stack_options = inspect.signature(Target).parameters
     own_options = dict(inspect.signature(command).parameters)
     del own_options["target"]
-    signature = inspect.Signature([*own_options.values(), *stack_options.values()])
+    # An option that is newer than the first release is keyword-only, so that no older one changes its place.
+    options = sorted([*own_options.values(), *stack_options.values()], key=lambda option: option.kind)
+    signature = inspect.Signature(options)
 
     @wraps(command)
     def with_options(*args: object, **kwargs: object) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bellpull.config import Config
+from bellpull.github.web_flow import web_url
 from bellpull.value import Value
 
-from ..setup.manifest import web_url
 from .clients import Clients
 
 CLIENT_FIELDS = ("client_id", "client_secret")

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from bellpull.github import GitHub, models
+from bellpull.github.web_flow import web_url
 from bellpull.http import Rejected, ServiceError
 from bellpull.value import Value
 
@@ -16,7 +17,7 @@ from ..operating.stack import Stack
 from .choices import SetupOptions
 from .dashboard import store_client
 from .handshake import obtain_code
-from .manifest import Registration, owners, web_url
+from .manifest import Registration, owners
 from .pending_key import PendingAppKey
 
 

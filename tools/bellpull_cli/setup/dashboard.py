@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import typer
 
 from bellpull.github import models
+from bellpull.github.web_flow import web_url
 from bellpull.http import ServiceError
 from bellpull.value import Value
 
@@ -15,7 +16,6 @@ from ..operating.output import say
 from ..operating.sign_in import CLIENT_FIELDS, callback_url, has_client, is_refused
 from ..operating.stack import Stack
 from ..stack.credentials import signs_people_in
-from .manifest import web_url
 
 
 class _Owner(Value):

@@ -3,25 +3,15 @@
 import json
 from dataclasses import dataclass
 from html import escape
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from bellpull.config import Config
+from bellpull.github.web_flow import web_url
 
 from ..operating import github_needs
 
 #: GitHub's limit for an App's name.
 _MAX_NAME_LENGTH = 34
-
-
-def web_url(api_url: str) -> str:
-    """Returns the address of GitHub's web pages.
-
-    Enterprise Server has its API under a path, while github.com and ghe.com have it on a host of its own.
-    """
-    parts = urlsplit(api_url)
-    if parts.path:
-        return api_url.removesuffix("/api/v3")
-    return f"{parts.scheme}://{parts.netloc.removeprefix('api.')}"
 
 
 def owners(config: Config) -> list[str]:

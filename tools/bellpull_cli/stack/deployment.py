@@ -3,12 +3,13 @@
 import json
 import os
 import time
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
+
+from bellpull import config_file
 
 from ..errors import CannotRun
 from .dashboard import DashboardFunction
@@ -63,7 +64,7 @@ def deployed(
     mounts the dashboard.
     """
     network = network_from(environment)
-    has_dashboard = "dashboard" in tomllib.loads(config.decode("utf-8-sig"))
+    has_dashboard = "dashboard" in config_file.parse(config_file.text_of(config), "bellpull.toml")
     parameters = network.parameters | {"DashboardEndpoint": str(has_dashboard).lower()}
     progress("Starting embedded AWS")
     with emulator(enforce_iam=True, log=log) as aws:

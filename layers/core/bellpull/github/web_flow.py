@@ -4,7 +4,7 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from bellpull.github import models
 from bellpull.http import Http, Rejected, Response, Unavailable
@@ -28,7 +28,7 @@ class WebFlow:
 
     def __init__(self, api_url: str, http: Http, client_id: str, client_secret: str, callback: str) -> None:
         self._api_url = api_url
-        self._web_url = _web_url(api_url)
+        self._web_url = web_url(api_url)
         self._http = http
         self._client_id = client_id
         self._client_secret = client_secret
@@ -98,8 +98,12 @@ class WebFlow:
         return response
 
 
-def _web_url(api_url: str) -> str:
-    """Enterprise Server has its API under a path of the site, and the others have it on a host of its own."""
-    if api_url.endswith("/api/v3"):
+def web_url(api_url: str) -> str:
+    """Returns the address of GitHub's web pages.
+
+    Enterprise Server has its API under a path, while github.com and ghe.com have it on a host of its own.
+    """
+    parts = urlsplit(api_url)
+    if parts.path:
         return api_url.removesuffix("/api/v3")
-    return api_url.replace("://api.", "://", 1)
+    return f"{parts.scheme}://{parts.netloc.removeprefix('api.')}"

@@ -48,10 +48,10 @@ class Tests:
     retried: list[str] = field(default_factory=list)
     #: The tests that passed, among those that the caller asked about.
     passed: set[str] = field(default_factory=set)
-    #: The seconds and the names of the slowest tests that passed, as a heap.
-    slowest: list[tuple[float, str]] = field(default_factory=list)
     #: Whether reading stopped before the end of the report, or before vague messages were completed.
     cut: bool = False
+    #: The seconds and the names of the slowest tests that passed, as a heap.
+    slowest: list[tuple[float, str]] = field(default_factory=list)
 
 
 def read_tests(
