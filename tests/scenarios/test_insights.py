@@ -82,6 +82,7 @@ def test_the_wait_runs_from_the_command_to_the_build(world):
     world.configure("max_concurrent = 1")
     for _ in range(2):
         world.repo.open_pull("dana").comment("dana", "/bot run")
+    world.settle()
     for _ in range(2):
         world.jump(HOUR)
         world.finish()
