@@ -17,6 +17,7 @@ Each change replaces a private name, which is why ministack is pinned to one ver
 
 import asyncio
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -79,8 +80,12 @@ def _print_logs(worker: Any) -> None:
 
 
 def _print_failure(function: Any, request_id: str, text: str, failed: bool, *_: object, **__: object) -> None:
-    if failed:
-        _print(function.get("config") or function, f"FAILED\n{text}")
+    report = (function.get("config") or function, f"FAILED\n{text}")
+    if failed and text.endswith("Worker process died"):
+        # A supervisor's SIGTERM reaches the workers too. If that is why one died, this process ends first.
+        threading.Timer(2, _print, report).start()
+    elif failed:
+        _print(*report)
 
 
 def _print(config: dict[str, Any], text: str) -> None:
