@@ -38,3 +38,15 @@ def test_only_harmless_html_is_kept(text: str, dropped: str) -> None:
 
 def test_a_visitors_tags_stay_text() -> None:
     assert render("<b>bold</b>", html=False) == "<p>&lt;b&gt;bold&lt;/b&gt;</p>\n"
+
+
+def test_a_flag_is_marked_so_that_it_stays_on_one_line() -> None:
+    shown = render(f"well--known --skip-test --{'long' * 20}", html=False)
+    assert shown.count("<span") == 1
+    assert '<span class="flag">--skip-test</span>' in shown
+
+
+def test_only_a_link_to_a_comment_on_the_same_page_opens_in_place() -> None:
+    shown = render("[a](http://h/pull/1#c) [b](http://h/pull/12#c)", html=True, page_url="http://h/pull/1")
+    assert '<a href="#c">a</a>' in shown
+    assert '<a href="http://h/pull/12#c" target="_blank"' in shown

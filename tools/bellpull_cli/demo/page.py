@@ -1,10 +1,12 @@
 """The pull request page: what it shows, and what a visitor can do there."""
 
+import secrets
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from flask import Flask, Response, abort, get_template_attribute, jsonify, render_template, request
-from pydantic import BaseModel, Field, ValidationError
+from markupsafe import Markup
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from ..standins.github import Comment
 from ..standins.github.accounts import BOT
@@ -34,6 +36,11 @@ class _NewComment(BaseModel):
 class _EndingChoice(BaseModel):
     ending: Ending
 
+    @field_validator("ending", mode="before")
+    @classmethod
+    def _accept_former_label(cls, label: object) -> object:
+        return Ending.FAIL if label == "Fails two tests" else label
+
 
 class Page:
     """The Flask application that shows the demo's pull request, and ends its builds as the visitor chose."""
@@ -41,7 +48,9 @@ class Page:
     def __init__(self, world: World) -> None:
         self._world = world
         self._pull = world.pull
-        self._ending = Ending.FAIL
+        # An open tab tells by this that the demo was restarted.
+        self._conversation_id = secrets.token_hex(8)
+        self._chosen_ending: Ending | None = None
         # Each push, with the number of comments that came before it.
         self._pushes: list[tuple[int, str]] = []
         world.jenkins.on_start = self._run_build
@@ -49,7 +58,9 @@ class Page:
         self.app = app = Flask(__name__)
         # Another site cannot use the page: a rebound name is refused, and JSON needs a preflight.
         app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
-        app.add_template_filter(lru_cache(1024)(markdown.render), "markdown")
+        page_url = self._pull.html_url
+        app.add_template_filter(lru_cache(1024)(partial(markdown.render, page_url=page_url)), "markdown")
+        app.add_template_filter(partial(markdown.link_attributes, page_url=page_url), "link_attributes")
         app.add_template_filter(lambda moment: time.strftime("%H:%M:%S", time.localtime(moment)), "clock")
         app.get("/")(self._index)
         app.get("/fragments")(self._fragments)
@@ -59,25 +70,44 @@ class Page:
         app.register_error_handler(ValidationError, _bad_request)
         app.after_request(_add_security_policy)
 
+    def _next_ending(self) -> Ending:
+        """Returns the visitor's choice. Without one, builds fail until a test has failed, and then pass."""
+        if self._chosen_ending:
+            return self._chosen_ending
+        has_failed = any(
+            build.report and build.report.count("FAILED") for build in self._world.jenkins.builds
+        )
+        return Ending.PASS if has_failed else Ending.FAIL
+
     def _run_build(self, build: Build) -> None:
-        ending = self._ending
+        ending = self._next_ending()
         pipeline.begin(build)
         self._world.jenkins.scheduler.at(
             build.started_at + _BUILD_SECONDS, lambda: pipeline.end(build, ending)
         )
 
     def _index(self) -> str:
+        # The page arrives whole, so that the browser can return to its place after a reload.
         return render_template(
             "page.html",
+            conversation_id=self._conversation_id,
+            fragments=dict(self._rendered()),
             pull=self._pull,
+            job_url=self._world.job.url,
             people=_PEOPLE,
             suggestions=_SUGGESTIONS,
             endings=Ending,
-            chosen=self._ending,
+            chosen=self._next_ending(),
             seconds=_BUILD_SECONDS,
         )
 
     def _fragments(self) -> Response:
+        response = jsonify(self._rendered())
+        response.headers["Demo-Conversation"] = self._conversation_id
+        response.headers["Demo-Ending"] = self._next_ending().value
+        return response
+
+    def _rendered(self) -> list[tuple[str, Markup]]:
         """Returns pairs of an element's id and its content. New ids join the timeline, in this order."""
         pull = self._pull
         with self._world.github.locked():
@@ -88,7 +118,7 @@ class Page:
         fragments = [_timeline_fragment(event) for event in events]
         builds = self._world.jenkins.builds[::-1][:8]
         fragments += [("status", _fragment("status", status, head)), ("builds", _fragment("builds", builds))]
-        return jsonify(fragments)
+        return fragments
 
     def _comment(self) -> tuple[str, int]:
         comment = _NewComment.model_validate(request.get_json())
@@ -103,19 +133,19 @@ class Page:
         return "", 204
 
     def _choose_ending(self) -> tuple[str, int]:
-        self._ending = _EndingChoice.model_validate(request.get_json()).ending
+        self._chosen_ending = _EndingChoice.model_validate(request.get_json()).ending
         return "", 204
 
 
-def _timeline_fragment(event: Comment | str) -> tuple[str, str]:
+def _timeline_fragment(event: Comment | str) -> tuple[str, Markup]:
     """Returns the element id and the HTML for a comment, or for the SHA of a push."""
     if isinstance(event, Comment):
         return f"issuecomment-{event.id}", _fragment("comment", event, event.author == BOT)
     return f"commit-{event}", _fragment("push", AUTHOR, event)
 
 
-def _fragment(macro: str, *arguments: object) -> str:
-    return str(get_template_attribute("fragments.html", macro)(*arguments))
+def _fragment(macro: str, *arguments: object) -> Markup:
+    return Markup(get_template_attribute("fragments.html", macro)(*arguments))
 
 
 def _bad_request(error: ValidationError) -> tuple[str, int]:

@@ -1,8 +1,10 @@
-"""The pipeline that the demo's builds pretend to run. It honours stage lists and reuse."""
+"""The pipeline that the demo's builds pretend to run. It honours `--skip-test`, stage lists and reuse."""
 
 import json
+from collections.abc import Sequence
 from enum import Enum
-from fnmatch import fnmatchcase
+
+from bellpull.commands.wildcards import matches, matching
 
 from ..standins.jenkins import Build, Case, Stage
 from .noisy_log import noisy_log
@@ -45,21 +47,26 @@ def begin(build: Build) -> None:
 
 
 def end(build: Build, ending: Ending) -> None:
-    if ending is Ending.ABORT:
+    """Ends the build as chosen, unless its flags name an unknown stage or leave no test to decide it."""
+    options = json.loads(build.parameters["BOT_OPTIONS"])
+    if unknown := _unknown_stages(options):
+        error = f"No stage matches {', '.join(unknown)}. The stages are {', '.join(_TEST_STAGES)}."
+        _finish(build, [Stage("Test", "failure", error=error)], log=f"ERROR: {error}")
+    elif ending is Ending.ABORT:
         build.abort("admin")
     elif ending is not Ending.NEVER:
-        _finish(build, ending)
+        _run_tests(build, _stages_to_run(options, ending), ending)
 
 
-def _finish(build: Build, ending: Ending) -> None:
-    chosen = _chosen_stages(json.loads(build.parameters["BOT_OPTIONS"]))
-    # The visitor picked the ending, so some stage has to bring it about.
-    stage_names = [*_BUILD_STAGES, *chosen]
-    decisive = FRAGILE_STAGE if FRAGILE_STAGE in chosen else stage_names[-1]
-    stages = {name: Stage(name) for name in stage_names}
+def _run_tests(build: Build, names: list[str], ending: Ending) -> None:
+    if not names:
+        _finish(build, [])
+        return
+    decisive = FRAGILE_STAGE if FRAGILE_STAGE in names else names[-1]
+    stages = {name: Stage(name) for name in names}
     tests = [Case(_SUITE, name, stage=decisive) for name in _PASSES]
     if ending is Ending.FAIL:
-        if COMPILING_STAGE in chosen:
+        if COMPILING_STAGE in names:
             stages[COMPILING_STAGE] = Stage(
                 COMPILING_STAGE, "failure", noisy_log(), "script returned exit code 2"
             )
@@ -71,15 +78,32 @@ def _finish(build: Build, ending: Ending) -> None:
     else:
         retries = 1 if ending is Ending.RETRY else 0
         tests += [Case(_SUITE, name, stage=decisive, retries=retries) for name in _FAILURES]
-    result = "FAILURE" if ending is Ending.FAIL else "SUCCESS"
-    build.finish(result, stages.values(), tests, revision=build.parameters["BOT_SHA"])
+    _finish(build, list(stages.values()), tests)
 
 
-def _chosen_stages(options: dict[str, str]) -> list[str]:
+def _finish(build: Build, test_stages: list[Stage], tests: Sequence[Case] = (), log: str = "") -> None:
+    result = "FAILURE" if any(stage.state == "failure" for stage in test_stages) else "SUCCESS"
+    stages = [*map(Stage, _BUILD_STAGES), *test_stages]
+    build.finish(result, stages, tests, log, revision=build.parameters["BOT_SHA"])
+
+
+def _unknown_stages(options: dict[str, str]) -> list[str]:
+    return [pattern for pattern in _patterns(options) if not any(matching(pattern, _TEST_STAGES))]
+
+
+def _stages_to_run(options: dict[str, str], ending: Ending) -> list[str]:
     """Returns the test stages that the command's flags leave to run."""
+    patterns = _patterns(options)
+    wanted = [name for name in _TEST_STAGES if any(matches(pattern, name) for pattern in patterns)]
+    reused = options.get("reuse_stage_list", "").split(",")
+    left = [name for name in wanted if name not in reused]
+    # A pipeline is free to reuse nothing, and some stage has to bring about a failure or a retry.
+    return left if left or ending is Ending.PASS else wanted
+
+
+def _patterns(options: dict[str, str]) -> list[str]:
+    """Returns the stage names, with wildcards, that the command asks for."""
     if options.get("skip_test"):
         return []
-    patterns = options.get("stage_list", "*").split(",")
-    reused = options.get("reuse_stage_list", "").split(",")
-    wanted = [name for name in _TEST_STAGES if any(fnmatchcase(name, pattern) for pattern in patterns)]
-    return [name for name in wanted if name not in reused]
+    joined = f"{options.get('stage_list', '*')},{options.get('extra_stage', '')}"
+    return [pattern for pattern in joined.split(",") if pattern]

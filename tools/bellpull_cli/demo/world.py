@@ -10,7 +10,7 @@ from ..hosting import hosted
 from ..stack.deployment import Secrets, deployed
 from ..stack.emulator import Log, is_metric
 from ..standins.github import Delivery, GitHub, Pull
-from ..standins.jenkins import Jenkins
+from ..standins.jenkins import Jenkins, Job
 
 REPO = "acme/engine"
 JOB = "LLM/main/L0_MergeRequest_PR"
@@ -25,6 +25,14 @@ class World:
     jenkins: Jenkins
     pull: Pull
     webhook_secret: str
+
+    @property
+    def job(self) -> Job:
+        item = self.jenkins.root
+        for name in JOB.split("/"):
+            item = item.items[name]
+        assert isinstance(item, Job)
+        return item
 
     @property
     def config(self) -> str:
