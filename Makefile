@@ -54,8 +54,8 @@ lock: .venv/.development ## Pin the dependencies; ARGS=--upgrade moves the pins
 		--output-file layers/dashboard/requirements.txt
 	echo $(SAM_CLI) | $(COMPILE) $(ARGS) --python-version 3.11 - --output-file requirements-sam.txt
 
-screenshot: .venv/.development ## Retake docs/demo.png (needs Chromium and an emoji font)
-	BELLPULL_SCREENSHOT=docs/demo.png $(BIN)/pytest tests/stack/test_web.py -k visitor_runs
+screenshot: .venv/.development ## Retake the README's pictures (needs Chromium and an emoji font)
+	BELLPULL_SCREENSHOTS=docs $(BIN)/pytest tests/stack/test_web.py -k visitor_runs
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=...")'

@@ -1,7 +1,7 @@
 """The dashboard's pages with 100,000 stored runs, beside 1,000.
 
 The emulator goes through a whole index for each query, which DynamoDB does not. So a page is timed while the
-emulator's answers to it are played back from memory, and the answers' bytes are counted.
+emulator's answers to it are played back from memory. The two sizes take turns.
 """
 
 import json
@@ -22,7 +22,7 @@ SAMPLES = 40
 PAGES = {
     "Runs": "",
     "Runs of one person that failed": "?by=sam&result=failed",
-    "Runs, with a filter that nothing matches": "?by=nobody",
+    "Runs, where nothing matches": "?by=nobody",
     "Runs of one pull request": "?pr=150",
     "Runs, an old page": "?before=500",
     "One run": "/runs/500",
@@ -33,41 +33,45 @@ PAGES = {
 
 
 def figures():
-    few, many = _measure(FEW), _measure(MANY)
-    for page in PAGES:
-        for index, (what, unit, scale) in enumerate((("time", "ms", 1000), ("bytes read", "kB", 0.001))):
-            yield Figure(f"{page}: {what} at {MANY:,} runs", many[page][index] * scale, unit)
-            yield Figure(
-                f"{page}: {what}, to that at {FEW:,}", many[page][index] / few[page][index], "times", 1.5
-            )
-
-
-def _measure(runs):
     with InProcess() as network:
-        world = World(network)
-        world.clock.now += 8 * 3600  # It is the afternoon, so that today has runs too.
-        world.turn_on_dashboard()
-        repo = RepoRef(id=world.repo.id, name="acme/engine")
-        save_history(world.store, repo, JOB, runs, days=90, now=world.clock())
-        return {page: _time_and_bytes(world, f"/ui/acme/engine{path}") for page, path in PAGES.items()}
+        few, many = _world_with(network, FEW), _world_with(network, MANY)
+        for page, path in PAGES.items():
+            pages = [_Page(world, f"/ui/acme/engine{path}") for world in (few, many)]
+            samples = [[one.seconds_to_answer() for one in pages] for _ in range(SAMPLES)]
+            times = [1000 * statistics.median(side) for side in zip(*samples, strict=True)]
+            sizes = [one.bytes_read / 1000 for one in pages]
+            for what, unit, (at_few, at_many) in (("time", "ms", times), ("read", "kB", sizes)):
+                yield Figure(f"{page}: {what} at {MANY:,} runs", at_many, unit)
+                yield Figure(f"{page}: {what}, to that at {FEW:,}", at_many / at_few, "times", 1.5)
 
 
-def _time_and_bytes(world, address):
-    answers, services = {}, world.new_services()
+def _world_with(network, runs):
+    world = World(network)
+    world.clock.now += 8 * 3600  # It is the afternoon, so that today has runs too.
+    world.turn_on_dashboard()
+    repo = RepoRef(id=world.repo.id, name="acme/engine")
+    save_history(world.store, repo, JOB, runs, days=90, now=world.clock())
+    return world
 
-    def play_back(call):
-        if call.body not in answers:
-            status, answer = call.perform()
-            answers[call.body] = status, json.dumps(answer)
-        status, text = answers[call.body]
-        return status, json.loads(text)
 
-    def seconds_to_answer():
+class _Page:
+    def __init__(self, world, address):
+        self._network, self._services, self._event = world.network, world.new_services(), event_for(address)
+        self._answers = {}
+
+    @property
+    def bytes_read(self):
+        return sum(len(text) for _, text in self._answers.values())
+
+    def seconds_to_answer(self):
+        self._network.around = self._play_back
         began = time.perf_counter()
-        assert handler.handle(event_for(address), None, services)["statusCode"] == 200
+        assert handler.handle(self._event, None, self._services)["statusCode"] == 200
         return time.perf_counter() - began
 
-    world.network.around = play_back
-    seconds_to_answer()
-    seconds = statistics.median(seconds_to_answer() for _ in range(SAMPLES))
-    return seconds, sum(len(text) for _, text in answers.values())
+    def _play_back(self, call):
+        if call.body not in self._answers:
+            status, answer = call.perform()
+            self._answers[call.body] = status, json.dumps(answer)
+        status, text = self._answers[call.body]
+        return status, json.loads(text)

@@ -1,4 +1,4 @@
-"""`bellpull demo --web` in a real browser. `make screenshot` saves the README's picture from here."""
+"""`bellpull demo --web` in a real browser. `make screenshot` saves the README's pictures from here."""
 
 import os
 import shutil
@@ -68,6 +68,26 @@ def open_each(page: Page, urls: set[str]) -> dict[str, str]:
     return texts
 
 
+def look_at_the_dashboard(page: Page) -> None:
+    """Checks that each page fits a phone, and that the browser blocks nothing of it."""
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.set_viewport_size(PHONE)
+    for link, words in (
+        ("#1501", "test_block_reuse"),
+        ("Audit", "docs only"),
+        ("Runs", "Now"),
+        ("Insights", "Pass rate"),
+    ):
+        page.get_by_role("link", name=link, exact=True).first.press("Enter")
+        expect(page.locator("main")).to_contain_text(words)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert complaints == []
+    if folder := os.environ.get("BELLPULL_SCREENSHOTS"):
+        page.set_viewport_size(DESKTOP)
+        page.screenshot(path=f"{folder}/dashboard.png")
+
+
 def terminate_with_a_busy_worker(demo: Running) -> None:
     """Sends SIGTERM to the functions' workers too, as a supervisor does, while one is handling a tick."""
     parents = processes()
@@ -85,6 +105,12 @@ def test_a_visitor_runs_follows_the_advice_and_opens_every_link(page: Page) -> N
         page.goto(demo.prints(r"Open (http\S+)")[1])
         reply, status = page.locator(".by-bot").last, page.locator("#status")
 
+        with page.expect_popup() as popup:
+            page.get_by_role("link", name="Dashboard", exact=True).click()
+        dashboard = popup.value
+        expect(dashboard.get_by_text("are made up")).to_be_visible()
+        dashboard.get_by_label("Person").fill("half typed")
+
         page.get_by_role("note").filter(has_text="Start here").get_by_role("button").press("Enter")
         page.keyboard.press("Control+Enter")
         expect(reply).to_contain_text("[ run ] triggered by Bot")
@@ -93,9 +119,9 @@ def test_a_visitor_runs_follows_the_advice_and_opens_every_link(page: Page) -> N
         expect(reply).to_contain_text("test_block_reuse")
         expect(status).to_contain_text("Some checks were not successful")
         expect(page.get_by_label("Passes", exact=True)).to_be_checked()
-        if path := os.environ.get("BELLPULL_SCREENSHOT"):
+        if folder := os.environ.get("BELLPULL_SCREENSHOTS"):
             page.evaluate("document.activeElement.blur(); window.scrollTo(0, 0)")
-            page.screenshot(path=path, full_page=True)
+            page.screenshot(path=f"{folder}/demo.png", full_page=True)
 
         page.get_by_label("Passes after a retried test").check()
         comment(page, reply.locator("pre").last.inner_text())
@@ -118,8 +144,12 @@ def test_a_visitor_runs_follows_the_advice_and_opens_every_link(page: Page) -> N
             expect(status).to_contain_text(description)
             urls |= links(page)
         assert "test_block_reuse[fp8]" in open_each(page, urls)[rerun_report]
-        status.get_by_role("link", name="Details").click()
+        page.get_by_role("link", name="PR_Github #1505").last.click()
         expect(page.locator(":target")).to_contain_text("/bot skip")
+
+        expect(dashboard.locator("#recent")).to_contain_text("#1501")
+        expect(dashboard.get_by_label("Person")).to_have_value("half typed")
+        look_at_the_dashboard(dashboard)
 
         terminate_with_a_busy_worker(demo)
         assert demo.process.wait(60) == 0

@@ -37,10 +37,18 @@ _RECORDS_PER_WRITE = 100
 
 def save_history(store: Store, repo: RepoRef, job: str, runs: int, days: int, now: float) -> None:
     """Stores that many ended commands, numbered from 1, over the days before `now`, and their totals."""
-    story = _Story(repo, job, now)
-    records = story.records(sorted(story.time_within(days) for _ in range(runs)))
+    records = _Story(repo, job, now).records(sorted(islice(_times_within(days, now), runs)))
     while batch := list(islice(records, _RECORDS_PER_WRITE)):
         store.save(*batch)
+
+
+def _times_within(days: int, now: float) -> Iterator[float]:
+    """Yields times that are long enough ago for a run to have ended. Few fall on a weekend."""
+    dice = random.Random(days)
+    while True:
+        at = now - 2 * HOUR - dice.random() * days * 24 * HOUR
+        if day_of(at).weekday() < 5 or dice.random() < 0.25:
+            yield round(at)
 
 
 @dataclass
@@ -58,15 +66,8 @@ class _Story:
     repo: RepoRef
     job: str
     now: float
-    dice: random.Random = field(default_factory=lambda: random.Random(16))
+    dice: random.Random = field(default_factory=lambda: random.Random(0))
     days: dict[date, Totals] = field(default_factory=dict)
-
-    def time_within(self, days: int) -> float:
-        """Returns a time that is long enough ago for a run to have ended. Few fall on a weekend."""
-        while True:
-            at = self.now - 2 * HOUR - self.dice.random() * days * 24 * HOUR
-            if day_of(at).weekday() < 5 or self.dice.random() < 0.25:
-                return round(at)
 
     def records(self, times: list[float]) -> Iterator[Record]:
         pull_numbers, pull = count(100), None

@@ -155,5 +155,7 @@ def _bad_request(error: ValidationError) -> tuple[str, int]:
 
 
 def _add_security_policy(response: Response) -> Response:
-    response.headers["Content-Security-Policy"] = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+    """The dashboard has a stricter policy of its own."""
+    policy = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+    response.headers.setdefault("Content-Security-Policy", policy)
     return response

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum
 
 from bellpull.commands.wildcards import matches, matching
@@ -83,7 +84,8 @@ def _run_tests(build: Build, names: list[str], ending: Ending) -> None:
 
 def _finish(build: Build, test_stages: list[Stage], tests: Sequence[Case] = (), log: str = "") -> None:
     result = "FAILURE" if any(stage.state == "failure" for stage in test_stages) else "SUCCESS"
-    stages = [*map(Stage, _BUILD_STAGES), *test_stages]
+    stages = [Stage(name, start=start, seconds=1) for start, name in enumerate(_BUILD_STAGES)]
+    stages += [replace(stage, start=len(_BUILD_STAGES), seconds=3) for stage in test_stages]
     build.finish(result, stages, tests, log, revision=build.parameters["BOT_SHA"])
 
 

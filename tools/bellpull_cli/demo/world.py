@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from http.client import HTTPException
 
 from ..hosting import hosted
-from ..stack.deployment import Secrets, deployed
+from ..stack.deployment import Deployment, Secrets, deployed
 from ..stack.emulator import Log, is_metric
 from ..standins.github import Delivery, GitHub, Pull
 from ..standins.jenkins import Jenkins, Job
@@ -67,34 +67,48 @@ def standins() -> Iterator[World]:
 def connected(progress: Log, log: Log) -> Iterator[World]:
     """Yields the stand-ins, with the deployed stack between them."""
 
+    progress("Starting a stand-in GitHub and Jenkins")
+    with standins() as world, stack_between(world, world.config, progress, log):
+        yield world
+
+
+@contextmanager
+def stack_between(
+    world: World, config: str, progress: Log, log: Log, dashboard_url: str | None = None
+) -> Iterator[Deployment]:
+    """Yields the deployed stack, which receives the stand-in's webhooks meanwhile."""
+
     def log_unless_metric(line: str) -> None:
         if not is_metric(line):
             log(line)
 
-    progress("Starting a stand-in GitHub and Jenkins")
-    with standins() as world:
-        credentials = Secrets(
-            webhook={"current": world.webhook_secret},
-            github={"token": world.github.token},
-            jenkins={"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
-        )
-        with deployed(
-            world.config.encode(), credentials, log=log_unless_metric, progress=progress, environment={}
-        ) as deployment:
+    credentials = Secrets(
+        webhook={"current": world.webhook_secret},
+        github={"token": world.github.token},
+        jenkins={"main": {"user": world.jenkins.user, "token": world.jenkins.token}},
+    )
+    with deployed(
+        config.encode(),
+        credentials,
+        log=log_unless_metric,
+        progress=progress,
+        environment={},
+        dashboard_url=dashboard_url,
+    ) as deployment:
 
-            def deliver(delivery: Delivery) -> None:
-                headers, body = delivery.request(world.webhook_secret)
-                # As on GitHub, a failed delivery does not fail what caused it.
-                try:
-                    status, response_body = deployment.deliver(body, headers)
-                except (OSError, HTTPException) as error:
-                    status, response_body = 502, str(error).encode()
-                is_ending = world.github.on_delivery is None
-                if status >= 300 and not is_ending:
-                    log(f"The stack answered a webhook with {status}: {response_body.decode()}")
-
-            world.github.on_delivery = deliver
+        def deliver(delivery: Delivery) -> None:
+            headers, body = delivery.request(world.webhook_secret)
+            # As on GitHub, a failed delivery does not fail what caused it.
             try:
-                yield world
-            finally:
-                world.github.on_delivery = None
+                status, response_body = deployment.deliver(body, headers)
+            except (OSError, HTTPException) as error:
+                status, response_body = 502, str(error).encode()
+            is_ending = world.github.on_delivery is None
+            if status >= 300 and not is_ending:
+                log(f"The stack answered a webhook with {status}: {response_body.decode()}")
+
+        world.github.on_delivery = deliver
+        try:
+            yield deployment
+        finally:
+            world.github.on_delivery = None

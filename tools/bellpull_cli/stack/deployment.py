@@ -42,6 +42,11 @@ class Deployment:
     #: None unless the configuration has `[dashboard]`.
     dashboard: DashboardFunction | None = None
 
+    @property
+    def table(self) -> str:
+        (name,) = self.aws.client("dynamodb").list_tables()["TableNames"]
+        return str(name)
+
     def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
         """Posts a webhook to API Gateway, and returns the response's status and body."""
         return self.aws.request("POST", self.webhook_path, body, headers)
