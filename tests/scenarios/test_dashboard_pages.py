@@ -65,7 +65,8 @@ def test_the_queue_has_places_reasons_expected_ends_pools_and_the_pause(world, b
     for words in (
         "New runs are paused: Moving racks",
         "1 of 1 in use",
-        "number 2 in line for a free slot",
+        "place 2",
+        "in line for a free slot",
     ):
         assert words in text
 
