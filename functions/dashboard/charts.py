@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from bellpull.records.build_profile import StageTime
+from bellpull.records.totals import USES
 from bellpull.views.insights import Day
 
 #: The share of a day's column that its bar fills.
@@ -48,8 +49,7 @@ def pass_rate(days: Sequence[Day]) -> Chart:
 
 
 def hours(days: Sequence[Day]) -> Chart:
-    uses = ("results", "flakes", "infrastructure", "superseded")
-    return _chart(days, lambda day: {use: getattr(day.hours, use) for use in uses})
+    return _chart(days, lambda day: {use: getattr(day.hours, use) for use in USES})
 
 
 def waits(days: Sequence[Day]) -> Chart:

@@ -3,21 +3,26 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
+from bellpull.aws.store import Store
 from bellpull.config import Repo
 from bellpull.messages import RepoRef
+from bellpull.records.base import Record
 from bellpull.records.pause import Pause
 from bellpull.services import Services
 from bellpull.views.active import ActiveRun, PoolUse, list_active, list_pools
 from bellpull.views.audit import AuditEntry, audit_page
 from bellpull.views.base import RunRow, View
-from bellpull.views.disclosure import Disclosure
+from bellpull.views.disclosure import FOR_OPERATORS, Disclosure
 from bellpull.views.insights import Insights, insights
 from bellpull.views.recent import recent_runs
 from bellpull.views.run_page import RunPage, find_run_page
 
 from .errors import NotFound
 from .queries import InsightsQuery, Paged, RunsQuery, parse_query
+
+_CACHE_SECONDS = 5
 
 
 class RepoActivity(View):
@@ -47,9 +52,23 @@ class Audit(View):
     before: int | None
 
 
+@lru_cache(1)
+def _unfinished(store: Store, _period: int) -> list[Record]:
+    return list(store.unfinished())
+
+
+def _active(
+    services: Services, repos: list[RepoRef], disclosure: Disclosure = FOR_OPERATORS
+) -> list[ActiveRun]:
+    """The poller needs the same index, so however many people look, it is read only every few seconds."""
+    now = services.clock()
+    unfinished = _unfinished(services.store, int(now // _CACHE_SECONDS))
+    return list_active(services.store, repos, now, disclosure, unfinished)
+
+
 def home(services: Services, repos: list[RepoRef]) -> Home:
-    names = {repo.name: repo for repo in repos}
-    active = list_active(services.store, repos, services.clock())
+    names = [repo.name for repo in repos]
+    active = _active(services, repos)
     counts = Counter((run.repo, run.state == "waiting") for run in active)
     return Home(
         repos=[
@@ -74,7 +93,7 @@ class RepoPages:
             repo=self.repo.name,
             paused=store.load(Pause()).message,
             pools=list_pools(store, self.services.config, self.settings),
-            active=list_active(store, [self.repo], self.services.clock(), Disclosure(self.settings)),
+            active=_active(self.services, [self.repo], Disclosure(self.settings)),
             recent=recent.rows,
             before=recent.before,
         )

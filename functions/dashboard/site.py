@@ -62,7 +62,10 @@ class Site:
 
     def respond(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
         path = event["rawPath"].rstrip("/")[:_MAX_PATH_LENGTH] or "/"
-        response = self._app.resolve(event | {"rawPath": path}, context)
+        http = event["requestContext"]["http"]
+        as_get = {"http": http | {"method": "GET"}} if http["method"] == "HEAD" else {}
+        event = event | {"rawPath": path, "requestContext": event["requestContext"] | as_get}
+        response = self._app.resolve(event, context)
         return response | {"headers": _HEADERS | response["headers"]}
 
     # Pages

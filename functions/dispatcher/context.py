@@ -4,7 +4,7 @@ from functools import cache
 
 from bellpull.config import Repo
 from bellpull.deadline import Deadline
-from bellpull.engine.queries import find_cursor
+from bellpull.engine.queries import find_cursor, served_cursors
 from bellpull.github import Repository
 from bellpull.http import Unavailable
 from bellpull.messages import Commented, PullChanged
@@ -57,11 +57,13 @@ class DecisionContext:
         dashboard, repo = self.services.config.dashboard, self.request.repo
         if not dashboard:
             return None
-        if dashboard.access == "public":
-            cursor = find_cursor(self.services, repo.name)
-            if not cursor or not cursor.is_public(self.services.clock()):
-                return None
-        return f"{dashboard.url}/ui/{repo.name}/runs/{number}"
+        # The dashboard may not have learnt of a rename yet, so the link has the name that it knows.
+        cursor = find_cursor(self.services, repo.name) or next(
+            (one for one in served_cursors(self.services) if one.repo and one.repo.id == repo.id), None
+        )
+        if dashboard.access == "public" and not (cursor and cursor.is_public(self.services.clock())):
+            return None
+        return f"{dashboard.url}/ui/{cursor.repo.name if cursor and cursor.repo else repo.name}/runs/{number}"
 
     def may_ask_jenkins(self, run: Run) -> bool:
         """Returns whether there is time to ask, and the run's job is not known to be failing."""

@@ -4,11 +4,11 @@ from functools import cached_property
 
 from bellpull.config import Repo
 from bellpull.deadline import Deadline
+from bellpull.engine.queries import stored_report
 from bellpull.github import RateLimited, Repository
 from bellpull.http import ServiceError, Unavailable
 from bellpull.messages import RepoRef
 from bellpull.records.base import HOUR, Retry
-from bellpull.records.early_report import early_report_of
 from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -54,17 +54,11 @@ class ReportContext:
 
     def load_report(self, request: Request, run: Run) -> Report | None:
         """Returns the stored report on the run's current build, if there is one."""
-        if not run.build:
-            return None
-        report = self.store.load(Report.of(request, run, run.build.number))
-        return report if report.run_id == run.id else None
+        return stored_report(self.store, request, run)
 
     def load_early_report(self, request: Request, run: Run) -> Report | None:
         """Returns the stored report on what has failed so far in the run's running build, if there is one."""
-        if not run.build or not run.is_failing:
-            return None
-        report = self.store.load(early_report_of(request, run, run.build.number))
-        return report if report.run_id == run.id else None
+        return stored_report(self.store, request, run, early=True) if run.is_failing else None
 
     def has_time(self, to_take_back_a_green: bool = False) -> bool:
         if not self._deadline.leaves(SECONDS_TO_WRITE):

@@ -14,12 +14,17 @@ from bellpull.records.report import Report
 from bellpull.records.request import Request
 from bellpull.records.totals import PERIODS, DayTotals, Histogram, PeriodTotals, PullProgress, Totals, day_of
 from bellpull.rules.counting import totals_of
+from bellpull.telemetry import logger
 
-from .context import ReportContext
+from .context import GIVE_UP_AFTER_SECONDS, ReportContext
 
 
 def count(reporting: ReportContext, request: Request) -> None:
     store, today = reporting.store, day_of(reporting.clock())
+    if reporting.clock() > request.last_event_at + GIVE_UP_AFTER_SECONDS:
+        logger.error("Giving up on counting a request")
+        store.update(request, lambda latest: latest.replace(uncounted=False))
+        return
     totals = totals_of(request, lambda run, number: store.load(Report.of(request, run, number)))
 
     def attempt() -> None:
@@ -52,26 +57,26 @@ def _progress_after(reporting: ReportContext, request: Request) -> tuple[list[Re
     if stored.has_been_green:
         return [], Totals()
     progress = stored.replace(first_run_at=min(stored.first_run_at, request.trigger.at))
-    if not _is_green(reporting, request):
+    green_at = _green_at(reporting, request)
+    if green_at is None:
         return [progress] if progress != stored or not stored.version else [], Totals()
-    green_at = max(run.outcome.at for run in request.runs if run.outcome)
     time_to_green = Histogram.of([green_at - progress.first_run_at])
     return [progress.replace(has_been_green=True)], Totals(times_to_green=time_to_green)
 
 
-def _is_green(reporting: ReportContext, request: Request) -> bool:
-    """Returns whether the request passed something, and with that every required pipeline has passed."""
+def _green_at(reporting: ReportContext, request: Request) -> float | None:
+    """Returns when the last of the head's required pipelines passed, if this request passed one of them."""
     passed = {run.pipeline for run in request.status_runs if run.progress == "passed"}
-    if not passed:
-        return False
     pipelines = reporting.settings.pipelines.items()
-    required = {name for name, one in pipelines if one.required and one.is_for_base(request.base)}
-    if required <= passed:
-        return True
+    required = {name for name, one in pipelines if one.required and one.is_for_base(request.base)} or passed
+    if required.isdisjoint(passed):
+        return None
     commit = reporting.store.load(Commit(repo=request.repo, sha=request.sha))
-    return required <= {
-        candidate.run.pipeline
+    green_times = {
+        candidate.run.pipeline: candidate.run.outcome.at
         for candidates in status_candidates_by_context(reporting.services, commit).values()
         for candidate in candidates
-        if candidate.request.subject == request.subject and candidate.state == "success"
+        if candidate.request.subject == request.subject and candidate.subject.head.sha == request.sha
+        if candidate.state == "success" and candidate.run.outcome
     }
+    return max(green_times[name] for name in required) if required <= green_times.keys() else None

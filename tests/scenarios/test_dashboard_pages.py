@@ -265,3 +265,13 @@ def test_the_first_release_s_runs_are_listed_and_filtered_without_their_figures(
     for number in listed:
         assert f"#{number}" in browser.read(f"{REPO}/runs/{number}")
     assert browser.json(f"{REPO}/insights")["runs"] == {}
+
+
+def test_a_link_leads_to_its_page_after_a_rename(world):
+    world.turn_on_dashboard("github", repo=f"id = {world.repo.id}")
+    world.github.browser_user = "dana"
+    pr = world.open_pull()
+    world.repo.rename("acme/motor")
+    pr.run()
+    assert "#1 passed" in Browser(world).read(pr.status.target_url)
+    assert Browser(world).send("/ui/style.css", "HEAD").status == 200

@@ -53,7 +53,7 @@ def test_hours_go_to_results_flakes_and_superseded_runs_and_reuse_saves_some(wor
 
     found = figures(world)
     assert (found.runs, found.pass_rate) == ({"aborted": 1, "failed": 3, "passed": 1}, 0.25)
-    # The second pull request's last two builds were told to reuse `Build` too, and showed no such stage.
+    # Two builds reused `Build`, and a pass was reused. The superseded build saved nothing.
     assert found.hours.to_json() == pytest.approx(
         {
             "total": 6.75,
@@ -61,7 +61,8 @@ def test_hours_go_to_results_flakes_and_superseded_runs_and_reuse_saves_some(wor
             "flakes": 2,
             "infrastructure": 0.25,
             "superseded": 3,
-            "saved_by_reuse": 2,
+            "stopped": 0,
+            "saved_by_reuse": 1.5,
         },
         abs=0.02,
     )
@@ -121,6 +122,50 @@ def test_a_pull_request_is_green_once_and_only_when_every_required_pipeline_is(w
         finish_all(world)
         assert figures(world).time_to_green.count == greens
     assert figures(world).time_to_green.median_seconds == pytest.approx(2 * HOUR, rel=0.08)
+
+
+def test_an_optional_pipeline_does_not_delay_the_green(world):
+    use_pipelines(world, a="", optional="required = false")
+    world.repo.open_pull("dana").comment("dana", "/bot run")
+    world.settle()
+    for build in sorted(world.jenkins.running, key=lambda build: build.job.name):
+        world.jump(HOUR)
+        world.finish(build=build)
+    assert figures(world).time_to_green.median_seconds == pytest.approx(HOUR, rel=0.08)
+
+
+def test_a_pass_of_an_outdated_commit_is_no_green(world):
+    world.configure("kill_on_push = false")
+    pr = world.open_pull()
+    pr.start()
+    pr.push()
+    world.finish()
+    pr.expect("Passed")
+    assert (figures(world).runs, figures(world).time_to_green.count) == ({"passed": 1}, 0)
+
+
+def test_a_killed_build_gave_no_result_and_neither_it_nor_a_needless_reuse_saved_anything(world, pr):
+    flake(pr, 1)
+    pr.start()
+    world.jump(HOUR)
+    pr.say("/bot kill")
+    world.tick()
+    pr.expect_both("kill")
+    pr.expect("ABORTED")
+    run_for(pr, 1, flags="--disable-reuse-test")
+    pr.say("/bot reuse-pipeline")
+    pr.expect_both("reuse-pipeline")
+    hours = figures(world).hours
+    assert (hours.results, hours.stopped, hours.saved_by_reuse) == (2, 1, 0)
+
+
+@pytest.mark.parametrize("seconds", [float("nan"), float("inf"), 1e308])
+def test_a_test_s_absurd_duration_hides_no_failure_and_loses_no_figure(world, pr, seconds):
+    for _ in range(2):
+        assert "suite.connects" in pr.run(
+            result="FAILURE", tests=[Case("suite", "a", seconds=seconds), FLAKE]
+        )
+    assert figures(world).runs == {"failed": 2}
 
 
 def test_each_period_has_its_own_days_whether_or_not_today_has_had_a_run(world, pr):

@@ -36,6 +36,7 @@ def _figures(one: Insights) -> Iterator[tuple[str, object]]:
     yield "  lost to flakes *", f"{one.hours.flakes:,.1f}"
     yield "  lost to the infrastructure", f"{one.hours.infrastructure:,.1f}"
     yield "  lost to superseded runs", f"{one.hours.superseded:,.1f}"
+    yield "  killed, or without a result", f"{one.hours.stopped:,.1f}"
     yield "Hours saved by reuse *", f"{one.hours.saved_by_reuse:,.1f}"
 
 

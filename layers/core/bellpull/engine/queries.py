@@ -8,9 +8,11 @@ from typing import NamedTuple
 from bellpull.aws.store import Store, UnreadableRecord, note_unreadable, skipping_unreadable
 from bellpull.messages import Key, PullChanged
 from bellpull.records.commit import Claim, Commit
+from bellpull.records.early_report import early_report_of
 from bellpull.records.observations import Fault
 from bellpull.records.plan import Plan
 from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
+from bellpull.records.report import Report
 from bellpull.records.request import Request, request_key
 from bellpull.records.run import Outcome, Run
 from bellpull.records.subject import Head, Subject
@@ -153,3 +155,12 @@ def days_before(store: Store, repo_id: int, today: date, count: int) -> list[Day
         return []
     first, last = (DayTotals(repo_id=repo_id, day=today - timedelta(days=back)) for back in (count, 1))
     return list(store.partition(DayTotals, totals_partition(repo_id), between=(first.key[1], last.key[1])))
+
+
+def stored_report(store: Store, request: Request, run: Run, early: bool = False) -> Report | None:
+    """Returns the report on the run's current build, or with `early` the one on what has failed so far."""
+    if not run.build:
+        return None
+    blank_of = early_report_of if early else Report.of
+    report = store.load(blank_of(request, run, run.build.number))
+    return report if report.run_id == run.id else None

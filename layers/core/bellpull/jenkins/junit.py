@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import ijson
@@ -20,9 +21,7 @@ _MAX_SLOWEST = 10
 _MAX_TRACES = 2000
 _MAX_OUTPUTS = 20
 #: `flakyFailures` exports no fields, but its entries show that a passing test was retried.
-_CASES = "cases[className,name,status,duration,errorDetails,flakyFailures[message]]"
-_SUITES = f"suites[enclosingBlockNames,{_CASES}]"
-_TREE = f"failCount,{_SUITES},childReports[child[url],result[{_SUITES}]]"
+_CASE_FIELDS = "className,name,status,errorDetails,flakyFailures[message]"
 
 
 @dataclass
@@ -69,15 +68,16 @@ def read_tests(
     tests that the report gathers from other builds. `complete_messages` adds the trace or the output of a
     test whose message is vague, which takes further requests.
     """
-    gatherer = _Gatherer(number, asked, max_failures)
-    tests = gatherer.tests
     report = ReportStream(jenkins, job, number, MAX_REPORT_BYTES, MAX_REPORT_SECONDS)
-    with report.open(_SUITES if own_only else _TREE) as cases:
-        try:
-            for case in cases:
-                gatherer.add(case)
-        except (OutcomeUnknown, ijson.JSONError):
-            tests.cut = True
+    gatherer = _Gatherer(number, asked, max_failures)
+    if not gatherer.read(report, _tree(f"{_CASE_FIELDS},duration", own_only)):
+        # Jenkins writes a duration of NaN as it is, which is not JSON. That must not hide a failure.
+        without_durations = _Gatherer(number, asked, max_failures)
+        with suppress(ServiceError):
+            without_durations.read(report, _tree(_CASE_FIELDS, own_only))
+            if without_durations.tests.failure_count >= gatherer.tests.failure_count:
+                gatherer = without_durations
+    tests = gatherer.tests
     tests.failure_count = max(report.stated_failures - gatherer.borrowed_count, tests.failure_count)
     # A test that passed in one cell and failed in another has not passed.
     tests.passed -= gatherer.asked_and_failed
@@ -88,6 +88,11 @@ def read_tests(
         except (ServiceError, ijson.JSONError):
             tests.cut = True
     return tests
+
+
+def _tree(case_fields: str, own_only: bool) -> str:
+    suites = f"suites[enclosingBlockNames,cases[{case_fields}]]"
+    return suites if own_only else f"failCount,{suites},childReports[child[url],result[{suites}]]"
 
 
 def _add_traces(report: ReportStream, vague: dict[Position, Failure]) -> None:
@@ -127,7 +132,18 @@ class _Gatherer:
         #: How many failures were in cells of older builds.
         self.borrowed_count = 0
 
-    def add(self, case: Case) -> None:
+    def read(self, report: ReportStream, tree: str) -> bool:
+        """Adds the cases for as far as the report can be read. Returns False if it is not valid JSON."""
+        with report.open(tree) as cases:
+            try:
+                for case in cases:
+                    self._add(case)
+            except (OutcomeUnknown, ijson.JSONError) as error:
+                self.tests.cut = True
+                return isinstance(error, OutcomeUnknown)
+        return True
+
+    def _add(self, case: Case) -> None:
         status = case.fields.get("status")
         has_failed = status in ("FAILED", "REGRESSION")
         if case.cell and case.cell.number != self._number:

@@ -15,6 +15,8 @@ from bellpull.rules.failure_messages import shortened_message, shortened_output
 
 #: A name is cut well beyond what is shown, so that a secret in the shown part is whole when it is redacted.
 _MAX_NAME_CHARACTERS = 3000
+#: A test that claims to have taken longer than a year is mistaken.
+_MAX_SECONDS = 365 * 86400
 #: The `child` of a position in a report that gathers no others.
 _NO_CHILD = -1
 
@@ -104,7 +106,7 @@ class ReportStream:
             if event == "string" and parent.endswith("cases.item"):
                 case.fields[name] = _bounded(name, value)
             elif event == "number" and path.endswith("cases.item.duration"):
-                case.seconds = float(value)
+                case.seconds = min(float(value), _MAX_SECONDS)
             elif event == "start_map" and parent.endswith("cases"):
                 index += 1
                 case = Case(Position(child, suite, index), stages, cell)

@@ -12,6 +12,8 @@ from bellpull.value import Value
 
 #: The periods, in days, whose totals are kept ready.
 PERIODS = (7, 30, 90)
+#: What a build's time can go to. A `stopped` build was killed, or had no result for another reason.
+USES = ("results", "flakes", "infrastructure", "superseded", "stopped")
 #: A table of names keeps this many: the slowest, or the flakiest.
 _MAX_NAMES = 60
 #: Each bucket of a histogram is this many times as wide as the one before.
@@ -76,7 +78,7 @@ class Totals(Value):
     #: How many full runs had each kind of outcome, and how many partial runs there were.
     outcomes: dict[str, int] = {}
     partial_runs: int = 0
-    #: The builds' seconds, by what they went to: `results`, `flakes`, `infrastructure` or `superseded`.
+    #: The builds' seconds, by which of `USES` they went to.
     build_seconds: dict[str, int] = {}
     saved_seconds: int = 0
     #: From the request to the start of its build, and from a pull request's first run to its first green.

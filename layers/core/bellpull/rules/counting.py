@@ -23,7 +23,8 @@ def totals_of(request: Request, load_report: ReportLoader) -> Totals:
 
 def _totals_of_run(request: Request, run: Run, load_report: ReportLoader) -> Totals:
     if run.outcome and run.outcome.reused:
-        return Totals(saved_seconds=round(run.outcome.reused.seconds))
+        reused = run.outcome.reused
+        return Totals(saved_seconds=round(reused.seconds) if reused.sha != request.sha else 0)
     if not run.ids:
         return Totals()
     totals = Totals(partial_runs=1) if request.partial else Totals(outcomes={run.progress: 1})
@@ -41,7 +42,9 @@ def _totals_of_run(request: Request, run: Run, load_report: ReportLoader) -> Tot
 def _use_of_last_build(run: Run, report: Report) -> str:
     if run.progress == "aborted" and run.cancel and run.cancel.cause in _SUPERSEDING:
         return "superseded"
-    return _use_of_failed_build(report) if run.progress == "failed" else "results"
+    if run.progress == "failed":
+        return _use_of_failed_build(report)
+    return "results" if run.progress == "passed" else "stopped"
 
 
 def _use_of_failed_build(report: Report) -> str:
@@ -61,7 +64,7 @@ def _totals_of_build(use: str, seconds: float, profile: BuildProfile | None) -> 
     longest_last = sorted(timed, key=lambda stage: stage.seconds)
     return Totals(
         build_seconds={use: round(seconds)},
-        saved_seconds=profile.saved_seconds,
+        saved_seconds=0 if use in ("superseded", "stopped") else profile.saved_seconds,
         stage_times={stage.name: Timing(count=1, seconds=stage.seconds) for stage in longest_last},
         test_times={name: Timing(count=1, seconds=took) for name, took in profile.slowest_tests.items()},
         flakes=Counter(profile.flakes),

@@ -8,6 +8,7 @@ from typing import Literal
 from bellpull.aws.store import Store
 from bellpull.config import Config, Repo
 from bellpull.messages import Key, RepoRef
+from bellpull.records.base import Record
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.slot_queue import SlotQueue
@@ -48,12 +49,19 @@ class PoolUse(View):
 
 
 def list_active(
-    store: Store, repos: Iterable[RepoRef], now: float, disclosure: Disclosure = FOR_OPERATORS
+    store: Store,
+    repos: Iterable[RepoRef],
+    now: float,
+    disclosure: Disclosure = FOR_OPERATORS,
+    unfinished: Iterable[Record] | None = None,
 ) -> list[ActiveRun]:
-    """Returns the runs with a build, the oldest first, and then those that wait, by their place in line."""
+    """Returns the runs with a build, the oldest first, and then those that wait, by their place in line.
+
+    A caller that has read the unfinished records already can pass them.
+    """
     active = [
         (record, run)
-        for record in store.unfinished()
+        for record in (store.unfinished() if unfinished is None else unfinished)
         if isinstance(record, Request)
         for run in record.runs
         if run.phase != "ended"
@@ -132,6 +140,8 @@ def _ends_in_line(
     holders = [ticket.run for ticket in queue.tickets if ticket.holding]
     if not holders or any(holder not in ends for holder in holders):
         return {}
+    if any(ticket.cap or ticket.stalled for ticket in queue.tickets):
+        return {}  # A slot may pass over such a run, so the line does not show the order.
     free_at = sorted(max(ends[holder], now) for holder in holders)
     in_line = {}
     for ticket in (ticket for ticket in queue.tickets if not ticket.holding):

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from bellpull.aws.store import Store
 from bellpull.engine.queries import days_before
 from bellpull.messages import RepoRef
-from bellpull.records.totals import DayFigures, DayTotals, Histogram, PeriodTotals, Timing, day_of
+from bellpull.records.totals import USES, DayFigures, DayTotals, Histogram, PeriodTotals, Timing, day_of
 from bellpull.views.base import View
 from bellpull.views.disclosure import FOR_OPERATORS, Disclosure
 
@@ -45,6 +45,7 @@ class Hours(View):
     flakes: float
     infrastructure: float
     superseded: float
+    stopped: float
     #: This is not a part of the total.
     saved_by_reuse: float
 
@@ -130,7 +131,7 @@ def _spread(histogram: Histogram) -> Spread:
 
 
 def _hours(build_seconds: Mapping[str, int], saved_seconds: int) -> Hours:
-    uses = {use: build_seconds.get(use, 0) for use in ("results", "flakes", "infrastructure", "superseded")}
+    uses = {use: build_seconds.get(use, 0) for use in USES}
     seconds = {"total": sum(build_seconds.values()), **uses, "saved_by_reuse": saved_seconds}
     return Hours(**{name: round(amount / 3600, 2) for name, amount in seconds.items()})
 

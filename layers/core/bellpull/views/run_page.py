@@ -1,9 +1,9 @@
 """One numbered command as its repository's readers may see it: the verdict, the failures and the stages."""
 
 from bellpull.aws.store import Store
+from bellpull.engine.queries import stored_report
 from bellpull.messages import RepoRef
 from bellpull.records.build_profile import BuildProfile
-from bellpull.records.early_report import early_report_of
 from bellpull.records.report import FailedStage, FailureGroup, Report, RetriedBuild
 from bellpull.records.request import Request
 from bellpull.records.run import Run
@@ -82,11 +82,7 @@ def find_run_page(store: Store, repo: RepoRef, number: int, disclosure: Disclosu
 
 
 def _report_on(store: Store, request: Request, run: Run) -> Report | None:
-    if not run.build or not (run.outcome or run.is_failing):
-        return None
-    blank_of = early_report_of if run.is_failing else Report.of
-    report = store.load(blank_of(request, run, run.build.number))
-    return report if report.run_id == run.id else None
+    return stored_report(store, request, run, run.is_failing) if run.outcome or run.is_failing else None
 
 
 def _pipeline(request: Request, run: Run, report: Report | None, disclosure: Disclosure) -> PipelinePage:
