@@ -15,8 +15,8 @@ def description(pr, name):
 
 
 def audited(world):
-    page = list_audit_entries(world.store, [RepoRef(id=world.repo.id, name="acme/engine")])
-    return [(entry.command, entry.pipelines) for entry in page.rows]
+    entries = list_audit_entries(world.store, [RepoRef(id=world.repo.id, name="acme/engine")])
+    return [(entry.command, entry.pipelines) for entry in entries]
 
 
 # `when`
