@@ -12,10 +12,13 @@ from . import offline
 from .doctor.command import doctor
 from .errors import CannotRun
 from .explain import explain
+from .help_text import PlainSwitches
 from .operating import commands as operating
+from .operating.config_commands import config_app
 from .setup.commands import rotate_webhook_secret, setup
 
 app = typer.Typer(
+    cls=PlainSwitches,
     help="Comment /bot run on a GitHub pull request; Jenkins tests that exact commit.",
     no_args_is_help=True,
     add_completion=False,
@@ -23,6 +26,23 @@ app = typer.Typer(
 )
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"bellpull {version('bellpull')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Declares the options that come before any command."""
 
 
 @app.command()
@@ -78,6 +98,7 @@ for operation in (
     operating.redrive,
 ):
     app.command(rich_help_panel="Operate a stack")(operation)
+app.add_typer(config_app, name="config", rich_help_panel="Operate a stack")
 
 
 @contextmanager
