@@ -93,12 +93,12 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653]
   PointInTimeRecovery:
-    Description: Whether the table can be restored to any second of the last 35 days.
+    Description: Whether the tables can be restored to any second of the last 35 days.
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
   KmsKeyArn:
-    Description: Your own key for the table, the secrets and the logs. Empty for AWS's keys.
+    Description: Your own key for the tables, the secrets and the logs. Empty for AWS's keys.
     Type: String
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?$
@@ -179,12 +179,16 @@ Resources:
       Environment:
         Variables:
           BELLPULL_COMMANDS_QUEUE: !Ref CommandsQueue
+          BELLPULL_SETTINGS_TABLE: !Ref SettingsTable
           BELLPULL_WEBHOOK_SECRET_ID: !Ref WebhookSecret
       Policies:
         - Statement:
             - Effect: Allow
               Action: sqs:SendMessage
               Resource: !GetAtt CommandsQueue.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt SettingsTable.Arn
             # Secrets' ARNs are spelt out because the emulator's `Ref` gives a name instead.
             # Secrets Manager appends six random characters.
             - Effect: Allow
@@ -211,6 +215,7 @@ Resources:
       Environment:
         Variables:
           BELLPULL_TABLE: !Ref Table
+          BELLPULL_SETTINGS_TABLE: !Ref SettingsTable
           BELLPULL_REPORTS_QUEUE: !Ref ReportsQueue
           BELLPULL_DETAILS_QUEUE: !Ref DetailsQueue
           BELLPULL_GITHUB_SECRET_ID: !Ref GitHubSecret
@@ -233,6 +238,9 @@ Resources:
                 - dynamodb:Query
                 - dynamodb:UpdateItem
               Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt SettingsTable.Arn
             - Effect: Allow
               Action: sqs:SendMessage
               Resource:
@@ -266,6 +274,7 @@ Resources:
       Environment:
         Variables:
           BELLPULL_TABLE: !Ref Table
+          BELLPULL_SETTINGS_TABLE: !Ref SettingsTable
           BELLPULL_COMMANDS_QUEUE: !Ref CommandsQueue
           BELLPULL_REPORTS_QUEUE: !Ref ReportsQueue
           BELLPULL_TICKS_QUEUE: !Ref TicksQueue
@@ -291,6 +300,9 @@ Resources:
                 - dynamodb:PutItem
                 - dynamodb:Query
               Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt SettingsTable.Arn
             - Effect: Allow
               Action: dynamodb:Query
               Resource: !Sub ${Table.Arn}/index/unfinished
@@ -347,6 +359,7 @@ Resources:
       Environment:
         Variables:
           BELLPULL_TABLE: !Ref Table
+          BELLPULL_SETTINGS_TABLE: !Ref SettingsTable
           BELLPULL_GITHUB_SECRET_ID: !Ref GitHubSecret
           BELLPULL_CA_FILE: !Ref CaFile
           BELLPULL_PROXY: !Ref Proxy
@@ -363,6 +376,9 @@ Resources:
                 - dynamodb:PutItem
                 - dynamodb:Query
               Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt SettingsTable.Arn
             - Effect: Allow
               Action: secretsmanager:GetSecretValue
               Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/github-??????
@@ -504,6 +520,27 @@ Resources:
         AttributeName: expires
         Enabled: true
 
+  # The versions that `bellpull config push` stores. They decide who may run what, so no function may write them.
+  # That is why they have a table of their own.
+  SettingsTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PointInTimeRecoverySpecification:
+        PointInTimeRecoveryEnabled: !Ref PointInTimeRecovery
+      SSESpecification: !If
+        - HasKey
+        - { SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn }
+        - !Ref AWS::NoValue
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: version, AttributeType: "N" }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: version, KeyType: RANGE }
+
   # Queues
   #
   # A failed message holds up its FIFO group while it is invisible. So a retry comes after 90 seconds,
@@ -632,6 +669,7 @@ Resources:
           # Metrics go by this name, and the alarms read only those under the stack's own.
           BELLPULL_STACK: !Sub ${AWS::StackName}/dashboard
           BELLPULL_TABLE: !Ref Table
+          BELLPULL_SETTINGS_TABLE: !Ref SettingsTable
           BELLPULL_DASHBOARD_SECRET_ID: !Ref DashboardSecret
           BELLPULL_DASHBOARD_URL: !GetAtt DashboardApi.ApiEndpoint
           BELLPULL_CA_FILE: !Ref CaFile
@@ -643,6 +681,9 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:GetItem, dynamodb:Query]
               Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt SettingsTable.Arn
             - Effect: Allow
               Action: dynamodb:Query
               Resource:
@@ -1144,6 +1185,23 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
+  SettingsIgnoredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-settings-ignored
+      AlarmDescription: !Sub "Settings that were pushed or deployed are not in force. ${RunbookUrl}#settings-ignored"
+      Namespace: Bellpull
+      MetricName: SettingsIgnored
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -1164,7 +1222,7 @@ Resources:
               "${ReportsAgeAlarm.Arn}", "${DetailsAgeAlarm.Arn}",
               "${PollerSilentAlarm.Arn}", "${OverdueWorkAlarm.Arn}",
               "${JenkinsUnreachableAlarm.Arn}", "${CredentialsRefusedAlarm.Arn}",
-              "${GitHubQuotaLowAlarm.Arn}"]}},
+              "${GitHubQuotaLowAlarm.Arn}", "${SettingsIgnoredAlarm.Arn}"]}},
           {"type": "metric", "x": 0, "y": 4, "width": 8, "height": 6, "properties": {
             "title": "Commands and outcomes", "region": "${AWS::Region}", "stat": "Sum", "period": 300,
             "metrics": [
@@ -1203,6 +1261,7 @@ Resources:
             "title": "Errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300,
             "metrics": [
               ["Bellpull", "Faults", "service", "${AWS::StackName}"],
+              ["Bellpull", "SettingsIgnored", "service", "${AWS::StackName}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Parser}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Dispatcher}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Poller}"],
@@ -1238,6 +1297,9 @@ Outputs:
   TableName:
     Description: The records. This table outlives the stack.
     Value: !Ref Table
+  SettingsTableName:
+    Description: The versions of the settings that were pushed. This table outlives the stack too.
+    Value: !Ref SettingsTable
   LogGroupName:
     Description: All the functions but the dashboard log here.
     Value: !Ref Logs

@@ -51,7 +51,7 @@ def test_two_stacks_in_one_account_share_no_name(translated: dict) -> None:
 def test_only_a_table_that_was_in_service_outlives_the_stack(translated: dict) -> None:
     policies = {name: resource.get("DeletionPolicy", "Delete") for name, resource in translated.items()}
     kept = {name: policy for name, policy in policies.items() if policy != "Delete"}
-    assert kept == {"Table": "RetainExceptOnCreate"}
+    assert kept == {"Table": "RetainExceptOnCreate", "SettingsTable": "RetainExceptOnCreate"}
 
 
 def test_no_alarm_waits_for_cloudwatch_to_give_up_on_missing_data() -> None:
@@ -98,6 +98,13 @@ def test_no_role_is_allowed_a_wildcard() -> None:
     for function in resources(template(), "AWS::Serverless::Function").values():
         (policy,) = function["Policies"]
         assert "*" not in str([each for each in policy["Statement"] if each["Effect"] == "Allow"])
+
+
+def test_every_function_can_read_the_pushed_settings_and_none_can_write_them() -> None:
+    for function in resources(template(), "AWS::Serverless::Function").values():
+        (policy,) = function["Policies"]
+        actions = [each["Action"] for each in policy["Statement"] if "SettingsTable" in str(each)]
+        assert actions == ["dynamodb:Query"]
 
 
 def test_all_but_the_parser_join_the_vpc() -> None:
@@ -184,5 +191,6 @@ def test_the_parameters_take_effect_and_the_table_outlives_the_stack() -> None:
         cloudformation.delete_stack(StackName=STACK_NAME)
         eventually(lambda: not aws.client("sqs").list_queues().get("QueueUrls"))
         eventually(lambda: not aws.client("secretsmanager").list_secrets()["SecretList"])
-        assert aws.client("dynamodb").list_tables()["TableNames"] == [outputs["TableName"]]
+        left = aws.client("dynamodb").list_tables()["TableNames"]
+        assert set(left) == {outputs["TableName"], outputs["SettingsTableName"]}
         assert functions.list_layers()["Layers"] == []

@@ -21,6 +21,7 @@ Metric = Literal[
     "JenkinsUnreachable",
     "CredentialsRefused",
     "GitHubQuotaLow",
+    "SettingsIgnored",
     "Faults",
 ]
 

@@ -44,8 +44,8 @@ class Deployment:
 
     @property
     def table(self) -> str:
-        (name,) = self.aws.client("dynamodb").list_tables()["TableNames"]
-        return str(name)
+        """The name of the table of records."""
+        return _physical_ids(self.aws)["Table"]
 
     def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
         """Posts a webhook to API Gateway, and returns the response's status and body."""
@@ -101,10 +101,14 @@ def _set_dashboard_url(document: dict[str, Any], url: str) -> None:
             variables["BELLPULL_DASHBOARD_URL"] = url
 
 
+def _physical_ids(aws: Emulator) -> dict[str, str]:
+    listed = aws.client("cloudformation").describe_stack_resources(StackName=STACK_NAME)["StackResources"]
+    return {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in listed}
+
+
 def _connect_dashboard(aws: Emulator, client: Mapping[str, str]) -> DashboardFunction:
     """Adds the App's client id and secret to the dashboard's secret, and returns its function."""
-    listed = aws.client("cloudformation").describe_stack_resources(StackName=STACK_NAME)["StackResources"]
-    ids = {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in listed}
+    ids = _physical_ids(aws)
     manager = aws.client("secretsmanager")
     generated = json.loads(manager.get_secret_value(SecretId=ids["DashboardSecret"])["SecretString"])
     manager.put_secret_value(

@@ -1,4 +1,4 @@
-"""The template's table and queues alone, for tests that call the handlers themselves."""
+"""The template's tables and queues alone, for tests that call the handlers themselves."""
 
 import json
 import uuid
@@ -8,7 +8,7 @@ from .template import resources, template
 
 
 def create_storage(dynamodb: Any, sqs: Any, prefix: str | None = None) -> dict[str, str]:
-    """Creates the table and the queues under a fresh prefix, and returns the variables that name them."""
+    """Creates the tables and the queues under a fresh prefix, and returns the variables that name them."""
     prefix = prefix or f"bellpull-{uuid.uuid4().hex[:12]}"
     created = _create_tables(dynamodb, prefix) | _create_queues(sqs, prefix)
     return {
@@ -24,7 +24,8 @@ def _create_tables(dynamodb: Any, prefix: str) -> dict[str, str]:
     for logical_id, table in resources(template(), "AWS::DynamoDB::Table").items():
         names[logical_id] = f"{prefix}-{logical_id}"
         kept_properties = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
-        dynamodb.create_table(TableName=names[logical_id], **{key: table[key] for key in kept_properties})
+        properties = {key: value for key, value in table.items() if key in kept_properties}
+        dynamodb.create_table(TableName=names[logical_id], **properties)
     return names
 
 
