@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from bellpull.config import Repo
-from bellpull.engine.queries import find_cursor, served_cursors
+from bellpull.engine.served import ServedRepo, find_served, served_repos
 from bellpull.messages import RepoRef
-from bellpull.records.recovery_cursor import RecoveryCursor
 from bellpull.services import Services
 
 from .errors import NotFound
@@ -19,22 +18,19 @@ class Visitor:
     session: Session | None
 
     def repos(self) -> list[RepoRef]:
-        visible = {repo.id: repo for repo in map(self._visible, served_cursors(self.services)) if repo}
+        visible = {one.repo.id: one.repo for one in served_repos(self.services) if self._may_see(one)}
         return sorted(visible.values(), key=lambda repo: repo.name.lower())
 
     def open(self, name: str) -> tuple[RepoRef, Repo]:
         """Returns the repository and its settings. Raises `NotFound`."""
-        cursor = find_cursor(self.services, name)
-        repo = self._visible(cursor) if cursor else None
-        settings = self.services.settings(repo) if repo else None
-        if not repo or not settings:
+        served = find_served(self.services, name)
+        settings = self.services.settings(served.repo) if served and self._may_see(served) else None
+        if not served or not settings:
             raise NotFound
-        return repo, settings
+        return served.repo, settings
 
-    def _visible(self, cursor: RecoveryCursor) -> RepoRef | None:
+    def _may_see(self, served: ServedRepo) -> bool:
         """Access goes by a repository's id, because its name can pass to another."""
-        if not cursor.repo:
-            return None
         if self.session:
-            return cursor.repo if cursor.repo.id in self.session.repo_ids else None
-        return cursor.repo if cursor.is_public(self.services.clock()) else None
+            return served.repo.id in self.session.repo_ids
+        return self.services.clock() < served.public_until

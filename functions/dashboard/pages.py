@@ -39,6 +39,8 @@ class Overview(View):
     repo: str
     #: The operator's message, while new runs are paused.
     paused: str | None
+    #: The message for each pipeline that is paused while the repository as a whole is not.
+    paused_pipelines: dict[str, str]
     pools: list[PoolUse]
     active: list[ActiveRun]
     recent: list[RunRow]
@@ -89,9 +91,13 @@ class RepoPages:
     def overview(self) -> Overview:
         store, query = self.services.store, parse_query(RunsQuery, self.parameters)
         recent = recent_runs(store, self.repo, query.filter, query.before)
+        pause = store.load(Pause())
+        paused = pause.message_for(self.repo.id)
+        messages = {name: pause.message_for(self.repo.id, name) for name in self.settings.pipelines}
         return Overview(
             repo=self.repo.name,
-            paused=store.load(Pause()).message,
+            paused=paused,
+            paused_pipelines={name: message for name, message in messages.items() if message and not paused},
             pools=list_pools(store, self.services.config, self.settings),
             active=_active(self.services, [self.repo], Disclosure(self.settings)),
             recent=recent.rows,

@@ -11,7 +11,7 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.shared.cookies import Cookie
 
 from bellpull.config.model import Dashboard
-from bellpull.engine.queries import served_cursors
+from bellpull.engine.served import served_repos
 from bellpull.services import Services
 from bellpull.telemetry import logger
 from bellpull.views.base import View
@@ -107,7 +107,7 @@ class Site:
         return self._redirect(url, [cookie])
 
     def _callback(self) -> Reply:
-        names = [cursor.repo.name for cursor in served_cursors(self._services) if cursor.repo]
+        names = [served.repo.name for served in served_repos(self._services)]
         state, code = self._parameters.get("state", ""), self._parameters.get("code")
         page, cookies = self._sign_in.finish(state, code, names)
         return self._redirect(self._origin + page, cookies)

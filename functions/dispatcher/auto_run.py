@@ -6,7 +6,6 @@ from bellpull.commands.grammar import Command
 from bellpull.config import Pipeline
 from bellpull.records.base import Rank
 from bellpull.records.observations import Fault, Pull
-from bellpull.records.pause import Pause
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.subject import Head, Subject
@@ -67,9 +66,9 @@ def reporting(request: Request, refusal: CommandRefused) -> Request:
     return request.with_answer(str(refusal), refused=True) if request.pull else request
 
 
-def pause_fault(ctx: DecisionContext) -> Fault | None:
-    """Returns None unless an operator has paused new runs."""
-    message = ctx.store.load(Pause()).message
+def pause_fault(ctx: DecisionContext, pipeline: str | None = None) -> Fault | None:
+    """Returns None unless an operator has paused the repository, or this pipeline."""
+    message = ctx.pause_message(pipeline)
     return Fault(cause="paused", detail=message) if message else None
 
 
@@ -110,7 +109,8 @@ def _start_or_hold(
         return _hold(view, pull, pipelines, pause)
     if not _may_run_unasked(ctx, pull, view.subject.head):
         return _hold(view, pull, pipelines)
-    to_start = {name: pipeline for name, pipeline in pipelines.items() if _starts_unasked(pipeline, pull)}
+    automatic = {name: pipeline for name, pipeline in pipelines.items() if _starts_unasked(pipeline, pull)}
+    to_start = {name: pipeline for name, pipeline in automatic.items() if not ctx.pause_message(name)}
     planned = plan_runs(ctx, view, to_start)
     closed = closed_to_fork(ctx, view, planned)
     runs = [run for run in planned if run.pipeline not in closed]
@@ -122,9 +122,10 @@ def _start_or_hold(
         if pipeline.required and name not in to_start:
             is_needed = is_touched(ctx, view.request, pipeline)
             untouched = run_without_build(view, name, pipeline, "untouched")
-            runs.append(_held_run(view, pull, name, pipeline) if is_needed else untouched)
+            held = _held_run(view, pull, name, pipeline, pause_fault(ctx, name))
+            runs.append(held if is_needed else untouched)
     request = view.request
-    if names_them and ctx.repo.grammar.pipelines:
+    if (names_them or to_start != automatic) and ctx.repo.grammar.pipelines:
         request = request.replace(command=Command(verb="run").for_pipelines(to_build))
     try:
         request = with_variables(ctx, request, runs, pull_variables(pull))

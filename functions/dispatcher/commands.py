@@ -6,7 +6,6 @@ from dataclasses import replace
 from bellpull.commands.grammar import COMMIT, Command
 from bellpull.records.base import HOUR
 from bellpull.records.observations import UNREADABLE_RUN
-from bellpull.records.pause import Pause
 from bellpull.records.subject import ALL_PIPELINES, Grant, Subject
 from bellpull.replies import answers
 from bellpull.replies.help import help_text
@@ -17,7 +16,7 @@ from .decision import Decision, with_notes
 from .outsiders import save_answer
 from .pinning import check_head
 from .planning import run_without_build
-from .refusals import CommandRefused
+from .refusals import CommandRefused, RunPaused
 from .reuse_pipeline import decide_reuse_pipeline, poll_live_runs
 from .run import decide_run
 from .selection import pipelines_to_pass
@@ -47,13 +46,13 @@ def _carry_out(ctx: DecisionContext, command: Command, stored: Subject) -> Saved
     view = view_of_pull(ctx, stored)
     if ctx.repo.grammar.verbs[command.verb].flag(COMMIT.name):
         check_head(ctx, command, pull, view.subject, by_grant)
-    if command.verb == "run" and (pause_message := ctx.store.load(Pause()).message):
+    try:
+        decision = _ACTIONS[command.verb](ctx, view, command)
+    except RunPaused as pause:
         # Unlike other refusals, this one takes a number, which its reply shows.
         numbered = view.request.replace(number=ctx.take_number())
-        answer = answers.paused(numbered, pause_message)
+        answer = answers.paused(numbered, str(pause))
         return save_answer(ctx, stored, numbered.with_answer(answer, refused=True))
-
-    decision = _ACTIONS[command.verb](ctx, view, command)
     if by_grant and command.verb == "run" and view.subject.grant:
         decision = _charged_to_grant(decision, view.subject.grant)
     return save_decision(ctx, view, decision)

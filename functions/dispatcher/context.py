@@ -1,16 +1,17 @@
 """What a decision may consult: the repository's settings, the table and GitHub."""
 
-from functools import cache
+from functools import cache, cached_property
 
 from bellpull.config import Repo
 from bellpull.deadline import Deadline
-from bellpull.engine.queries import find_cursor, served_cursors
+from bellpull.engine.served import find_served, served_repos
 from bellpull.github import Repository
 from bellpull.http import Unavailable
 from bellpull.messages import Commented, PullChanged
 from bellpull.records.base import is_due
 from bellpull.records.observations import Pull
 from bellpull.records.outage import Outage
+from bellpull.records.pause import Pause
 from bellpull.records.request import Request
 from bellpull.records.run import Run
 from bellpull.records.subject import Subject
@@ -58,12 +59,20 @@ class DecisionContext:
         if not dashboard:
             return None
         # The dashboard may not have learnt of a rename yet, so the link has the name that it knows.
-        cursor = find_cursor(self.services, repo.name) or next(
-            (one for one in served_cursors(self.services) if one.repo and one.repo.id == repo.id), None
+        served = find_served(self.services, repo.name) or next(
+            (one for one in served_repos(self.services) if one.repo.id == repo.id), None
         )
-        if dashboard.access == "public" and not (cursor and cursor.is_public(self.services.clock())):
+        if dashboard.access == "public" and not (served and self.services.clock() < served.public_until):
             return None
-        return f"{dashboard.url}/ui/{cursor.repo.name if cursor and cursor.repo else repo.name}/runs/{number}"
+        return f"{dashboard.url}/ui/{served.repo.name if served else repo.name}/runs/{number}"
+
+    def pause_message(self, pipeline: str | None = None) -> str | None:
+        """Returns the operator's message if the whole repository is paused, or if this pipeline of it is."""
+        return self._pause.message_for(self.request.repo.id, pipeline)
+
+    @cached_property
+    def _pause(self) -> Pause:
+        return self.store.load(Pause())
 
     def may_ask_jenkins(self, run: Run) -> bool:
         """Returns whether there is time to ask, and the run's job is not known to be failing."""

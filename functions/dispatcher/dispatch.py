@@ -16,6 +16,7 @@ from .commands import decide_command
 from .context import DecisionContext
 from .events import decide_merge_group, decide_pull_event
 from .intake import record_request
+from .reach import is_out_of_reach
 from .transaction import Saved
 
 #: A request that is still undecided this long after it was received is given up.
@@ -88,9 +89,9 @@ def _decide_or_postpone(services: Services, request: Request, deadline: Deadline
 
 
 def _decide(services: Services, request: Request, deadline: Deadline) -> Saved | None:
-    """Returns None if the repository is not configured, or if another invocation decided first."""
+    """Returns None if the repository is not served, or if another invocation decided first."""
     repo = services.settings(request.repo)
-    if not repo:
+    if not repo or is_out_of_reach(services, request):
         services.store.save(request.replace(state="ignored"))
         return None
     ctx = DecisionContext(services, repo, request, deadline)

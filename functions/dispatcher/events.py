@@ -2,13 +2,14 @@
 
 from bellpull.commands.grammar import Command
 from bellpull.messages import MergeGroupChanged
+from bellpull.records.observations import Fault
 
 from .auto_run import decide_head_run, decide_label_run, pause_fault, reporting
 from .context import DecisionContext
 from .decision import Decision
-from .planning import plan_runs, run_without_build
+from .planning import is_touched, plan_runs, run_without_build
 from .refusals import Misconfigured, NoPipelineApplies, RequestTooLarge, UnsafeParameter
-from .selection import applicable_pipelines
+from .selection import Pipelines, applicable_pipelines
 from .transaction import Saved, save_decision
 from .variables import merge_group_variables, with_variables
 from .view import SubjectView, view_of_merge_group, view_of_pull
@@ -49,7 +50,7 @@ def _decide_group_run(ctx: DecisionContext, view: SubjectView, event: MergeGroup
 
     # The queue waits for every required status, so `when` and `labels` do not count here.
     pipelines = {name: pipeline for name, pipeline in applicable.items() if pipeline.required}
-    if pause := pause_fault(ctx):
+    if pause := _pause_of_group(ctx, view, pipelines):
         runs = [run_without_build(view, name, pipelines[name], "lost", fault=pause) for name in pipelines]
         return Decision.superseding(view.request, "run", runs)
     runs = plan_runs(ctx, view, pipelines)
@@ -58,3 +59,13 @@ def _decide_group_run(ctx: DecisionContext, view: SubjectView, event: MergeGroup
     except (UnsafeParameter, RequestTooLarge) as refusal:
         return Decision(reporting(view.request, refusal))
     return Decision.superseding(request, "run", runs)
+
+
+def _pause_of_group(ctx: DecisionContext, view: SubjectView, pipelines: Pipelines) -> Fault | None:
+    """A group that needs a paused pipeline cannot pass, so none of its pipelines is worth building."""
+    if pause := pause_fault(ctx):
+        return pause
+    for name, pipeline in pipelines.items():
+        if (pause := pause_fault(ctx, name)) and is_touched(ctx, view.request, pipeline):
+            return pause
+    return None

@@ -18,5 +18,6 @@ _services = cache(Services.from_environment)
 def handle(event: dict[str, Any], context: object, services: Services | None = None) -> None:
     services = services or _services()
     deadline = Deadline.of(context, services.clock)
+    services.refresh_config()
     for record in event["Records"]:
         dispatch(services, _MESSAGE.validate_json(record["body"]), deadline)

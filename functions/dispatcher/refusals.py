@@ -23,3 +23,7 @@ class UnsafeParameter(CommandRefused):
 
 class RequestTooLarge(CommandRefused):
     """The request, with its runs, would not fit in its record."""
+
+
+class RunPaused(Exception):
+    """An operator has paused all that a `run` would build. The exception's text is their message."""

@@ -17,7 +17,7 @@ from .context import DecisionContext
 from .decision import Decision, with_notes
 from .multibranch import check_flags_can_reach, closed_to_fork, why_closed_to_fork
 from .planning import is_touched, plan_runs, run_without_build
-from .refusals import CommandRefused
+from .refusals import CommandRefused, RunPaused
 from .selection import applicable_pipelines, own_claims, pipelines_to_run, runs_without_name
 from .variables import pull_variables, with_variables
 from .view import SubjectView
@@ -27,6 +27,8 @@ MAX_RUNS_SIDE_BY_SIDE = 20
 
 
 def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Decision:
+    if message := ctx.pause_message():
+        raise RunPaused(message)
     pipelines = pipelines_to_run(ctx, view, command)
     is_plain = not command.pipelines and not command.only_failed
     # A pipeline that is picked out runs whichever files have changed.
@@ -34,13 +36,9 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
     to_build = {run.pipeline: pipelines[run.pipeline] for run in runs if not run.outcome}
     if not runs or (command.partial and not to_build):
         raise CommandRefused(answers.nothing_to_run())
-    notes = []
-    if closed := closed_to_fork(ctx, view, runs):
-        notes.append(why_closed_to_fork(ctx, view, closed))
-        if len(closed) == len(to_build):
-            raise CommandRefused(answers.fork_not_trusted(notes[0]))
-        runs = [run for run in runs if run.pipeline not in closed]
-        to_build = {name: pipeline for name, pipeline in to_build.items() if name not in closed}
+    left_out, notes = _paused_or_closed(ctx, view, [run for run in runs if run.pipeline in to_build])
+    runs = [run for run in runs if run.pipeline not in left_out]
+    to_build = {name: pipeline for name, pipeline in to_build.items() if name not in left_out}
     notes += _notes_on_flags(ctx.repo, command, to_build)
     for run in runs:
         check_flags_can_reach(ctx, command, pipelines[run.pipeline], run)
@@ -64,11 +62,27 @@ def decide_run(ctx: DecisionContext, view: SubjectView, command: Command) -> Dec
         return _side_by_side(view, Decision.superseding(request, "run", runs, names, side_by_side=True))
     if command.partial:
         request = with_notes(request, _notes_on_full_runs_killed(view, runs))
-    if not is_plain or closed:
+    if not is_plain or left_out:
         return Decision.superseding(request, "run", runs, names)
     return replace(
         Decision.superseding(request, "run", runs, _superseded_by_plain_run(ctx, view)), auto_run="done"
     )
+
+
+def _paused_or_closed(ctx: DecisionContext, view: SubjectView, runs: list[Run]) -> tuple[set[str], list[str]]:
+    """Returns the pipelines that are paused or closed to this fork, and notes that say so.
+
+    It refuses the command if that leaves none of the runs.
+    """
+    paused = {run.pipeline: message for run in runs if (message := ctx.pause_message(run.pipeline))}
+    if paused and len(paused) == len(runs):
+        raise RunPaused(next(iter(paused.values())))
+    notes = answers.notes_paused(paused)
+    if closed := closed_to_fork(ctx, view, [run for run in runs if run.pipeline not in paused]):
+        notes.append(why_closed_to_fork(ctx, view, closed))
+        if len(closed) + len(paused) == len(runs):
+            raise CommandRefused(answers.fork_not_trusted(notes[-1]))
+    return {*paused, *closed}, notes
 
 
 def _superseded_by_plain_run(ctx: DecisionContext, view: SubjectView) -> list[str]:

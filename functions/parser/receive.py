@@ -43,6 +43,9 @@ class Receiver:
     secrets: Secrets
     queues: Queues
     clock: Callable[[], float]
+    #: Returns whether any configuration has been pushed. The parser cannot validate a version, so it cannot
+    #: tell which is in force. It then passes on every repository's events, and the dispatcher decides.
+    was_config_pushed: Callable[[], bool] = lambda: False
 
     def receive(self, event: dict[str, Any]) -> dict[str, Any]:
         """Returns API Gateway's response to one HTTP request."""
@@ -53,7 +56,7 @@ class Receiver:
             message = self._message(body, headers)
             if not message:
                 return _response(200, "Ignored: nothing to do.")
-            if not self.registry.may_serve(message.repo):
+            if not self.registry.may_serve(message.repo) and not self.was_config_pushed():
                 return _response(200, "Ignored: not configured.")
             self._enqueue(message)
         except WebhookRejected as rejection:

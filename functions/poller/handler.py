@@ -30,6 +30,7 @@ def handle(event: dict[str, Any], context: object, services: Services | None = N
     """Handles the messages of a queue, or an event of the schedule, which has no `Records`."""
     services = services or _services()
     deadline = Deadline.of(context, services.clock)
+    services.refresh_config()
     if "Records" not in event:
         schedule_ticks(services)
         recover(services, deadline)

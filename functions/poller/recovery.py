@@ -15,8 +15,9 @@ from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
 from . import lost_comments, lost_pushes, lost_reviews
-from .search import SECONDS_TO_SEARCH, OutOfTime, Search
+from .search import SECONDS_TO_SEARCH, Listed, OutOfTime, Search
 from .visibility import read_visibility
+from .wildcards import due_for_search, refresh_directory
 
 #: Multiples of the golden ratio fall more evenly around a circle than those of any other number.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -26,10 +27,16 @@ PageReader = Callable[[Search], bool]
 
 
 def recover(services: Services, deadline: Deadline) -> None:
-    """Searches every configured repository until its listings have been read or the time is up."""
-    now = services.clock()
-    names = _rotated(services.registry.names(), minute=int(now // 60))
-    searches = [Search(services, name, deadline) for name in names]
+    """Searches each repository that is due, until its listings have been read or the time is up."""
+    minute = int(services.clock() // 60)
+    searches = [Search(services, name, deadline) for name in _rotated(services.registry.names(), minute)]
+    if wildcards := services.registry.wildcards():
+        services.side_by_side(partial(_refresh_directory, services, name) for name in wildcards)
+        with log_and_continue("Picking repositories to search"):
+            searches += [
+                Search(services, directory.wildcard, deadline, Listed(directory.ref(listed), listed.since))
+                for directory, listed in due_for_search(services, minute)
+            ]
     # Pushes come first, so that a command finds the head on record.
     unread: dict[Search, list[list[PageReader]]] = {
         search: [[read_visibility, lost_pushes.read_page, lost_comments.read_page], [lost_reviews.read_page]]
@@ -40,6 +47,11 @@ def recover(services: Services, deadline: Deadline) -> None:
         unread = {search: list(filter(None, groups)) for search, groups in unread.items() if any(groups)}
     if unread:
         logger.warning("Search for lost webhooks ran out of time", extra={"repos_left": len(unread)})
+
+
+def _refresh_directory(services: Services, wildcard: str) -> None:
+    with _failure_logged(wildcard):
+        refresh_directory(services, wildcard)
 
 
 def _rotated(names: list[str], minute: int) -> list[str]:
@@ -55,7 +67,7 @@ def _take_turn(search: Search, listings: list[PageReader]) -> None:
     """Reads one page of each listing, and removes from `listings` any that has ended or failed."""
     for read_page in list(listings):
         has_more = False
-        with _failure_logged(search.configured_name):
+        with _failure_logged(search.github.name):
             try:
                 search.check_time()
                 has_more = read_page(search)

@@ -36,38 +36,55 @@ class PageAddress(NamedTuple):
     number: int
 
 
+class Listed(NamedTuple):
+    """A repository that a wildcard stands for, and since when it does."""
+
+    repo: RepoRef
+    since: float
+
+
 class Search:
     """One minute's search of one repository.
 
     A cursor moves only past what is on record, and an ETag is kept only if all that its page lists is.
     """
 
-    def __init__(self, services: Services, configured_name: str, deadline: Deadline) -> None:
+    def __init__(
+        self, services: Services, configured_name: str, deadline: Deadline, listed: Listed | None = None
+    ) -> None:
         self.services = services
         self.configured_name = configured_name
         self.settings = services.registry.named(configured_name)
-        self.github = Repository(services.github, configured_name)
+        self.github = Repository(services.github, listed.repo.name if listed else configured_name)
         #: The searches for pushes and for reviews usually want the same page, and share one request for it.
         self.pulls_newest_first = cache(self.github.pulls_newest_first)
         self.now = services.clock()
         self._deadline = deadline
+        self._listed = listed
+
+    @property
+    def is_under_wildcard(self) -> bool:
+        return self._listed is not None
 
     @cached_property
     def record(self) -> RecoveryCursor:
         """How far earlier searches have come. The first search, or a new prefix, starts from the present."""
-        store = self.services.store
-        return store.update(store.load(RecoveryCursor(configured_name=self.configured_name)), self._started)
+        listed_id = self._listed.repo.id if self._listed else None
+        blank = RecoveryCursor(configured_name=self.configured_name, listed_id=listed_id)
+        return self.services.store.update(self.services.store.load(blank), self._started)
 
     def _started(self, record: RecoveryCursor) -> RecoveryCursor:
+        # Under a wildcard, a repository's first turn may come long after it began to be served.
+        start = self._listed.since if self._listed and not record.version else int(self.now)
         if record.prefix != self.settings.prefix:
             # Any earlier comment with this prefix was meant for another bot.
-            record = record.replace(since=int(self.now), prefix=self.settings.prefix)
-        aliases_since = {
-            phrase: record.aliases_since.get(phrase, int(self.now)) for phrase in self.settings.aliases
-        }
+            record = record.replace(since=start, prefix=self.settings.prefix)
+        if self._listed:
+            record = record.replace(repo=self._listed.repo, since=max(record.since, self._listed.since))
+        aliases_since = {phrase: record.aliases_since.get(phrase, start) for phrase in self.settings.aliases}
         record = record.replace(aliases_since=aliases_since)
         # Whoever wrote a command in a review before reviews were read has long since found another way.
-        return record.replace(reviews_since=record.reviews_since or int(self.now))
+        return record.replace(reviews_since=record.reviews_since or start)
 
     @property
     def oldest_command(self) -> float:

@@ -6,12 +6,11 @@ repository is hidden whenever its visibility is in doubt.
 
 from bellpull.http import Rejected
 from bellpull.messages import RepoRef
-from bellpull.records.base import HOUR
+from bellpull.records.recovery_cursor import VISIBILITY_TRUSTED_SECONDS
 
 from .search import Search
 
 _READ_EVERY_SECONDS = 5 * 60
-_TRUSTED_SECONDS = HOUR / 2
 
 
 def read_visibility(search: Search) -> bool:
@@ -19,6 +18,8 @@ def read_visibility(search: Search) -> bool:
     dashboard = search.services.config.dashboard
     if not dashboard or dashboard.access != "public":
         return False
+    if search.is_under_wildcard:
+        return False  # Its owner's directory says.
     if search.now < search.record.visibility_read_at + _READ_EVERY_SECONDS:
         return False
     try:
@@ -27,7 +28,7 @@ def read_visibility(search: Search) -> bool:
         search.update_record(lambda latest: latest.replace(public_until=0))
         raise
     repo = RepoRef(id=found.id, name=found.full_name)
-    public_until = 0 if found.private else search.now + _TRUSTED_SECONDS
+    public_until = 0 if found.private else search.now + VISIBILITY_TRUSTED_SECONDS
     search.update_record(
         lambda latest: latest.replace(repo=repo, public_until=public_until, visibility_read_at=search.now)
     )

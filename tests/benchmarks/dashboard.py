@@ -11,6 +11,7 @@ import time
 from collections import Counter
 
 from bellpull.messages import RepoRef
+from bellpull.records.recovery_cursor import RecoveryCursor
 from bellpull_cli.demo.history import save_history
 from dashboard import handler
 from tests.support.browser import event_for
@@ -59,6 +60,9 @@ def _world_with(network, runs):
     world = World(network)
     world.clock.now += 8 * 3600  # It is the afternoon, so that today has runs too.
     world.turn_on_dashboard()
+    # The poller does not run while the pages are timed, so nothing would renew this.
+    cursor = world.store.load(RecoveryCursor(configured_name="acme/engine"))
+    world.store.save(cursor.replace(public_until=world.clock() + 7 * 86400))
     repo = RepoRef(id=world.repo.id, name="acme/engine")
     save_history(world.store, repo, JOB, runs, days=90, now=world.clock())
     return world

@@ -1,12 +1,14 @@
 """Someone at a terminal, whose stack is the world's table, queues and secrets."""
 
+import io
 import json
+import zipfile
 
 import boto3
 from typer.testing import CliRunner
 
 from bellpull_cli.main import app
-from bellpull_cli.operating import connection
+from bellpull_cli.operating import configuration, connection
 from bellpull_cli.operating.stack import Resource, Stack
 from tests.support.world import JOB
 
@@ -21,9 +23,9 @@ def bellpull(*arguments, typed=None, status=0):
 
 class Operator:
     def __init__(self, world, monkeypatch, folder):
-        self.world, self.folder = world, folder
+        self.world, self.folder, self._monkeypatch = world, folder, monkeypatch
         names = world.environment
-        ids = {"Table": names["BELLPULL_TABLE"]}
+        ids = {"Table": names["BELLPULL_TABLE"], "SettingsTable": names["BELLPULL_SETTINGS_TABLE"]}
         for name in ("Webhook", "GitHub", "Jenkins"):
             ids[f"{name}Secret"] = names[f"BELLPULL_{name.upper()}_SECRET_ID"]
         for name in ("Commands", "Reports", "Details"):
@@ -44,6 +46,16 @@ class Operator:
         if service not in self._clients:
             self._clients[service] = boto3.Session().client(service)
         return self._clients[service]
+
+    def sees_the_deployed_file(self):
+        """Gives the stack a configuration layer, which holds whatever the world is configured with."""
+
+        def download(stack):
+            with zipfile.ZipFile(content := io.BytesIO(), "w") as layer:
+                layer.writestr("python/bellpull_config/bellpull.toml", self.world.config_text)
+            return content.getvalue()
+
+        self._monkeypatch.setattr(configuration, "_download_config_layer", download)
 
     def run(self, *arguments, **options):
         return bellpull(*arguments, **options).output

@@ -41,6 +41,14 @@ def test_a_day_on_call(tmp_path, monkeypatch):
         assert ask("resume")["was_paused"]
         assert [row["moved"] for row in ask("redrive")] == [0, 0, 0]
 
+        changed = tmp_path / "changed.toml"
+        changed.write_text(ask("config", "show")["text"] + '\n[defaults]\nlabel = "Pushed"\n')
+        bellpull("config", "push", "--config", changed, "--yes", "--serve", port)
+        talk.say("/bot kill")
+        eventually(lambda: any("Pushed #" in comment.body for comment in world.pull.comments))
+        bellpull("config", "rollback", "--yes", "--serve", port)
+        assert [row["version"] for row in ask("config", "history")] == [2, 1]
+
         # The same stack by the AWS conventions, with the parser's real cache in the way.
         monkeypatch.setenv("AWS_ENDPOINT_URL", serve_discovery.endpoint(port))
         monkeypatch.setattr(rotation, "SETTLE_SECONDS", 1.1)

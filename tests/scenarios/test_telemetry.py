@@ -8,6 +8,7 @@ from typing import get_args
 
 import pytest
 
+from bellpull.aws.settings_table import SettingsVersion
 from bellpull.telemetry import Metric, logger
 from bellpull_cli.stack.template import ROOT, resources, template
 from tests.support.world import WEBHOOK_SECRET
@@ -109,7 +110,13 @@ def a_secret_is_not_configured(world, pr):
     world.crashes.errors.clear()
 
 
+def a_version_cannot_be_read(world, pr):
+    world.settings_table().add(SettingsVersion(number=1, text="from_a_later_release = true"))
+    world.tick()
+
+
 CAUSES = {
+    a_version_cannot_be_read: {"SettingsIgnored"},
     a_run: {"Commands", "Outcomes", "SecondsToAcknowledge", "SecondsToTrigger", "SecondsToReport", "Ticks"},
     jenkins_is_down: {"JenkinsUnreachable"},
     jenkins_refuses_the_token: {"CredentialsRefused"},

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from bellpull.aws.queues import Queues
 from bellpull.aws.secrets import StoredSecrets
+from bellpull.aws.settings_table import SettingsTable
 from bellpull.aws.store import Store
-from bellpull.config import from_document
 from bellpull.http import Http
+from bellpull.live_config import ConfigSource, LiveConfig
 from bellpull.registry import Registry
 from bellpull.services import Services
 from bellpull.telemetry import logger
@@ -125,7 +126,8 @@ class World:
 
     def use_config(self, text):
         self.config_text, self.document = text, tomllib.loads(text)
-        self.config = from_document(self.document)
+        self.deployed = ConfigSource.of(text)
+        self.config = self.deployed.config
         self.cold_start()
 
     def cold_start(self):
@@ -133,7 +135,11 @@ class World:
         self.services = {handler: self.new_services() for handler in (dispatcher, poller, reporter)}
         parser_services = self.new_services()
         self.receiver = Receiver(
-            Registry.from_document(self.document), parser_services.secrets, parser_services.queues, self.clock
+            Registry.from_document(self.document),
+            parser_services.secrets,
+            parser_services.queues,
+            self.clock,
+            self.settings_table().has_versions,
         )
         self.store = Store(self.network.backstage["dynamodb"], self.environment["BELLPULL_TABLE"], self.clock)
 
@@ -147,7 +153,11 @@ class World:
             secrets=StoredSecrets(aws["secretsmanager"], self.clock, self.environment),
             http=Http(self.network.session()),
             side_by_side=one_by_one,
+            live_config=LiveConfig(self.settings_table(), self.deployed),
         )
+
+    def settings_table(self):
+        return SettingsTable(self.network.clients["dynamodb"], self.environment["BELLPULL_SETTINGS_TABLE"])
 
     def store_secret(self, name, value):
         variable, client = f"BELLPULL_{name.upper()}_SECRET_ID", self.network.backstage["secretsmanager"]

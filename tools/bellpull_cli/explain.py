@@ -79,7 +79,7 @@ def _explain(file: str, log: str, repo: Repo) -> _Explanation:
 
 def _choose_repo(config: Config, name: str | None) -> Repo:
     """Returns the named repository. With no name, all repositories must have the same patterns."""
-    repos = [repo for key, repo in config.repos.items() if not name or key == name.lower()]
+    repos = config.repos_named(name)
     patterns = {
         (repo.error_patterns, repo.noise_patterns, repo.infrastructure, repo.redact) for repo in repos
     }

@@ -79,8 +79,7 @@ class _RepoGrammar(NamedTuple):
 
 def _repo_grammar(config: Config, name: str | None) -> _RepoGrammar:
     """Returns the named repository's grammar. With no name, all repositories must have the same one."""
-    repos = (repo for key, repo in config.repos.items() if not name or key == name.lower())
-    grammars = [_RepoGrammar(repo.grammar, repo.ineffective_flags) for repo in repos]
+    grammars = [_RepoGrammar(repo.grammar, repo.ineffective_flags) for repo in config.repos_named(name)]
     if not grammars or any(grammar != grammars[0] for grammar in grammars):
         raise ConfigError(f"Choose a repository with --repo: {', '.join(config.repos)}.")
     return grammars[0]

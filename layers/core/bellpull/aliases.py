@@ -225,7 +225,7 @@ ALIASES: dict[str, dict[str, str]] = {
     "bellpull_cli.doctor.findings": {
         "Notes": "FindingCollector",
         "failed": "has_failure",
-        "show": "print_findings",
+        "show": "bellpull_cli.doctor.printing:print_findings",
     },
     "bellpull_cli.doctor.github": {"NETWORK": "NETWORK_ADVICE"},
     "bellpull_cli.doctor.shapes": {"*": "bellpull_cli.doctor.models"},

@@ -12,7 +12,8 @@ def doctor(config: ConfigFile = None, repo: Repo = None, as_json: Json = False, 
     With --config and the variables that `serve` reads, it needs no AWS.
     """
     from .examination import examine
-    from .findings import has_failure, print_findings
+    from .findings import has_failure
+    from .printing import print_findings
 
     with exit_on_error():
         findings = examine(target, config, repo)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bellpull.aws.secrets import SecretName
-from bellpull.config import Config
+from bellpull.config import Config, Repo
 
 from .. import flag_warning
 from ..errors import CannotRun
@@ -15,6 +15,7 @@ from ..operating import connection
 from ..operating.clients import Clients, without_metrics
 from ..operating.configuration import Configuration, configuration, from_file
 from ..operating.options import Target
+from ..operating.output import first_few
 from ..operating.stack import Stack
 from ..stack.credentials import has_credentials, read_secrets, signs_people_in
 from .dashboard import check_dashboard, check_sign_in
@@ -22,6 +23,12 @@ from .findings import Finding, FindingCollector
 from .github import check_github
 from .jenkins import check_jenkins
 from .stack import check_secrets, check_stack
+from .wildcards import with_wildcards_filled_in
+
+_SETTLE_VERSIONS = (
+    "Push the file that should be in force with `bellpull config push`, or go back to the deployed one with"
+    " `bellpull config rollback --to 0`."
+)
 
 #: A secret that is missing or could not be read is left out.
 Credentials = Mapping[SecretName, Mapping[str, Any]]
@@ -95,6 +102,15 @@ def _report_no_configuration(notes: FindingCollector, error: CannotRun) -> None:
     notes.about("GitHub and Jenkins").unchecked("everything", "There is no configuration to go by.")
 
 
+def _entries_to_check(loaded: Configuration, repo: str | None) -> dict[str, Repo]:
+    configured = loaded.config.repos
+    if not repo:
+        return configured
+    if named := loaded.config.repos_named(repo):
+        return {repo.lower(): named[0]}
+    raise CannotRun(f"{repo} is not in {loaded.source}, which has {first_few(list(configured), 20)}.")
+
+
 def _check_services(
     notes: FindingCollector,
     loaded: Configuration,
@@ -103,12 +119,10 @@ def _check_services(
     stack: Stack | None,
 ) -> None:
     """Checks the configuration, then GitHub, Jenkins and the dashboard."""
-    repos = {
-        name: settings for name, settings in loaded.config.repos.items() if not repo or name == repo.lower()
-    }
-    if not repos:
-        raise CannotRun(f"{repo} is not in {loaded.source}, which has {', '.join(loaded.config.repos)}.")
+    repos = _entries_to_check(loaded, repo)
     notes.about("Configuration").ok("file", f"{loaded.source} is valid.")
+    for ignored in loaded.warnings:
+        notes.about("Configuration").fail("versions", ignored, _SETTLE_VERSIONS)
     for name, settings in repos.items():
         if warning := flag_warning.warning(settings):
             notes.about("Configuration").warn(f"flags of {name}", warning, flag_warning.FIX)
@@ -119,6 +133,7 @@ def _check_services(
         notes.about("GitHub and Jenkins").unchecked("everything", "No connection could be set up.")
         return
     webhook_url = stack.webhook_url if stack else None
+    repos = with_wildcards_filled_in(notes, clients, credentials.get("github"), repos)
     readable_repos = check_github(notes, clients, credentials.get("github"), repos, webhook_url)
     check_jenkins(notes, clients, credentials.get("jenkins", {}), repos, readable_repos)
     dashboard_notes = notes.about("Dashboard")

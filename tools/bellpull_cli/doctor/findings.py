@@ -1,24 +1,16 @@
-"""What a check found, and how findings are printed."""
+"""What a check found."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 from bellpull.http import ServiceError
 
 from ..errors import CannotRun
 from ..operating.connection import aws_errors
-from ..operating.output import print_json, say
 
 Level = Literal["ok", "warning", "failed", "unchecked"]
-_LEVEL_LABELS: dict[Level, str] = {
-    "ok": "ok",
-    "warning": "warning",
-    "failed": "FAILED",
-    "unchecked": "not checked",
-}
 
 
 @dataclass(frozen=True)
@@ -76,29 +68,3 @@ class FindingCollector:
 
 def has_failure(findings: list[Finding]) -> bool:
     return any(finding.level == "failed" for finding in findings)
-
-
-def print_findings(findings: list[Finding], as_json: bool) -> None:
-    if as_json:
-        print_json({"ok": not has_failure(findings), "findings": [asdict(finding) for finding in findings]})
-        return
-    for subject in dict.fromkeys(finding.subject for finding in findings):
-        say(subject)
-        for finding in findings:
-            if finding.subject == subject:
-                _print_finding(finding)
-        say()
-    count = Counter(finding.level for finding in findings)
-    say(
-        f"{count['failed']} failed, {count['warning']} with a warning,"
-        f" {count['unchecked']} not checked, {count['ok']} ok."
-    )
-
-
-def _print_finding(finding: Finding) -> None:
-    first_line, *more_lines = finding.detail.split("\n")
-    say(f"  {_LEVEL_LABELS[finding.level]:<11}  {finding.check}: {first_line}")
-    if finding.fix:
-        more_lines.append(finding.fix if finding.level == "unchecked" else f"Fix: {finding.fix}")
-    for line in more_lines:
-        say(f"{'':15}{line}")

@@ -7,6 +7,7 @@ from bellpull.aws.secrets import SecretName
 from bellpull.records.pause import Pause
 
 from ..errors import CannotRun
+from ..operating import pausing
 from ..operating.connection import aws_errors
 from ..operating.jenkins_login import has_user_and_token
 from ..operating.redrive import QUEUES, dead_letters
@@ -32,10 +33,16 @@ def check_stack(notes: FindingCollector, stack: Stack) -> None:
         with notes.attempt("Lambda concurrency"):
             _check_concurrency(notes, stack)
     with notes.attempt("pause"):
-        if message := stack.store.load(Pause()).message:
-            notes.warn("pause", f"CI is paused: {message}", "Run `bellpull resume`.")
-        else:
-            notes.ok("pause", "CI is not paused.")
+        _check_pauses(notes, stack)
+
+
+def _check_pauses(notes: FindingCollector, stack: Stack) -> None:
+    pauses = pausing.pauses(stack.store.load(Pause()))
+    for pause in pauses:
+        fix = f"Run `{pausing.resume_command(pause.scope)}`."
+        notes.warn("pause", f"{pausing.in_words(pause.scope)} is paused: {pause.message}", fix)
+    if not pauses:
+        notes.ok("pause", "CI is not paused.")
 
 
 def _check_status(notes: FindingCollector, status: str) -> None:

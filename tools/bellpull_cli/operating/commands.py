@@ -9,6 +9,7 @@ import typer
 from .options import Json, Limit, Repo, Target, open_stack, with_stack_options
 
 Pull = Annotated[int | None, typer.Option("--pr", help="Only this pull request.")]
+Pipeline = Annotated[str | None, typer.Option(metavar="NAME", help="Only the pipeline of this name.")]
 
 
 @with_stack_options
@@ -82,14 +83,16 @@ def show(
 def audit(
     repo: Repo = None, pull: Pull = None, limit: Limit = 0, as_json: Json = False, *, target: Target
 ) -> None:
-    """List every skip, reuse-pipeline, allow, revoke and pause: who, why and on which commit."""
+    """List every skip, reuse-pipeline, allow, revoke, pause and change of settings: who, when and why."""
     from bellpull.views.audit import list_audit_entries
 
     from .audit import print_audit
     from .output import print_views
 
     with open_stack(target) as stack:
-        entries = list(islice(list_audit_entries(stack.store, stack.repos(repo), pull), limit or None))
+        versions = stack.settings_table.history() if stack.settings_table else ()
+        listed = list_audit_entries(stack.store, stack.repos(repo), pull, versions)
+        entries = list(islice(listed, limit or None))
     print_views(entries, print_audit, as_json)
 
 
@@ -120,32 +123,47 @@ def pause(
     message: Annotated[str, typer.Option(help="What people who ask for a run are told.")],
     as_json: Json = False,
     *,
+    repo: Repo = None,
+    pipeline: Pipeline = None,
     target: Target,
 ) -> None:
-    """Turn away new runs in every repository. Accepted runs and the other commands carry on."""
+    """Turn away new runs, everywhere or in part. Accepted runs and the other commands carry on."""
     from . import pausing
     from .output import print_json, say
 
     with open_stack(target) as stack:
-        pausing.pause(stack.store, message, stack.operator)
+        scope = pausing.scope_to_pause(stack, repo, pipeline)
+        pausing.pause(stack.store, message, stack.operator, scope)
     if as_json:
-        print_json({"paused": True, "message": message.strip()})
+        print_json({"paused": True, "message": message.strip(), **pausing.as_json(scope)})
     else:
-        say(f"CI is paused until `bellpull resume`: {message.strip()}")
+        say(f"{pausing.in_words(scope)} is paused until `{pausing.resume_command(scope)}`: {message.strip()}")
 
 
 @with_stack_options
-def resume(as_json: Json = False, *, target: Target) -> None:
-    """Accept runs again."""
+def resume(as_json: Json = False, *, repo: Repo = None, pipeline: Pipeline = None, target: Target) -> None:
+    """Lift the pause that was given these same options, and list any that remain."""
+    from bellpull.records.pause import Pause
+
     from . import pausing
     from .output import print_json, say
 
     with open_stack(target) as stack:
-        was_paused = pausing.resume(stack.store, stack.operator)
+        scope = pausing.scope_to_resume(stack, repo, pipeline)
+        was_paused = pausing.resume(stack.store, stack.operator, scope)
+        remaining = pausing.pauses(stack.store.load(Pause()))
     if as_json:
-        print_json({"paused": False, "was_paused": was_paused})
+        still = [{"message": each.message, **pausing.as_json(each.scope)} for each in remaining]
+        result = {"paused": False, "was_paused": was_paused, **pausing.as_json(scope)}
+        print_json(result | ({"still_paused": still} if still else {}))
+        return
+    subject = pausing.in_words(scope)
+    if remaining:
+        say("That pause is lifted." if was_paused else "There was no pause with just these options.")
     else:
-        say("CI is running again." if was_paused else "CI was not paused.")
+        say(f"{subject} is running again." if was_paused else f"{subject} was not paused.")
+    for each in remaining:
+        say(f"{pausing.in_words(each.scope)} stays paused until `{pausing.resume_command(each.scope)}`.")
 
 
 @with_stack_options

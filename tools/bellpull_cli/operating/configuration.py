@@ -10,7 +10,9 @@ from pathlib import Path, PurePosixPath
 
 import requests
 
+from bellpull import config_file
 from bellpull.config import Config, ConfigError, load
+from bellpull.live_config import ConfigSource, InForce, LiveConfig
 
 from ..errors import CannotRun
 from .connection import aws_errors
@@ -26,6 +28,8 @@ class Configuration:
     folder: Path
     #: Where it came from, in words for a message.
     source: str
+    #: What was pushed or deployed, and is not in force.
+    warnings: tuple[str, ...] = ()
 
 
 def from_file(file: Path, source: str | None = None) -> Configuration:
@@ -37,20 +41,43 @@ def from_file(file: Path, source: str | None = None) -> Configuration:
 
 @contextmanager
 def configuration(stack: Stack, file: Path | None) -> Iterator[Configuration]:
-    """Yields the configuration in `file`, or else the deployed one, unpacked in a temporary folder."""
+    """Yields the configuration in `file`, or else the one in force, with the deployed layer unpacked."""
     if file:
         yield from_file(file)
         return
+    with _deployed(stack, advice="\nName the file with --config.") as (deployed, folder):
+        with aws_errors():
+            current = in_force(stack, deployed)
+        yield Configuration(current.source.config, folder, current.name, tuple(current.warnings))
+
+
+def deployed_source(stack: Stack) -> ConfigSource:
+    with _deployed(stack) as (deployed, _):
+        return deployed
+
+
+def in_force(stack: Stack, deployed: ConfigSource) -> InForce:
+    """Returns what the functions go by, worked out as they do."""
+    table = stack.settings_table
+    return LiveConfig(table, deployed).in_force() if table else InForce(deployed)
+
+
+@contextmanager
+def _deployed(stack: Stack, advice: str = "") -> Iterator[tuple[ConfigSource, Path]]:
+    """Yields the deployed file, and the temporary folder in which its layer is unpacked."""
     with tempfile.TemporaryDirectory(prefix="bellpull-") as folder:
         try:
             _unpack_config_layer(stack, Path(folder))
         except (CannotRun, requests.RequestException, zipfile.BadZipFile) as error:
             # Only the type of a download's error is shown, since its text holds the signed address.
             cause = error if isinstance(error, CannotRun) else type(error).__name__
-            raise CannotRun(
-                f"The deployed configuration could not be read: {cause}\nName the file with --config."
-            ) from None
-        yield from_file(Path(folder, "bellpull.toml"), "the deployed bellpull.toml")
+            raise CannotRun(f"The deployed configuration could not be read: {cause}{advice}") from None
+        try:
+            text = config_file.read_text(Path(folder, "bellpull.toml"))
+            source = ConfigSource.of(text, "the deployed bellpull.toml")
+        except ConfigError as error:
+            raise CannotRun(str(error)) from None
+        yield source, Path(folder)
 
 
 def _unpack_config_layer(stack: Stack, folder: Path) -> None:

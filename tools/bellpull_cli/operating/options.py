@@ -36,7 +36,7 @@ Serve = Annotated[
 Repo = Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Only this repository.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option(min=0, help="The most rows to print; 0 prints all.")]
-ConfigFile = Annotated[Path | None, typer.Option(help="Use this file in place of the deployed one.")]
+ConfigFile = Annotated[Path | None, typer.Option(help="Use this file in place of the settings in force.")]
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,12 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """Returns the names with commas between them, and a count in place of those beyond the first `most`."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + f" and {rest} more" if rest > 1 else ", ".join(names)
+
+
 def say(line: str = "") -> None:
     """Prints one line, with its control characters escaped."""
     _write(escape_controls(line))

@@ -9,11 +9,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from bellpull.aws.secrets import SecretName
+from bellpull.aws.settings_table import SettingsTable
 from bellpull.aws.store import Store
 from bellpull.messages import RepoRef
 from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
+from bellpull.records.repo_directory import DIRECTORIES, RepoDirectory
 
 from ..errors import CannotRun
+from .output import first_few
 
 _SECRET_LOGICAL_IDS: dict[SecretName, str] = {
     "webhook": "WebhookSecret",
@@ -84,19 +87,28 @@ class Stack:
         return Store(self.client("dynamodb"), self.resource("Table"), time.time)
 
     @cached_property
+    def settings_table(self) -> SettingsTable | None:
+        """Returns None for a stack of the first release, which has none."""
+        table = self.resources.get("SettingsTable")
+        return SettingsTable(self.client("dynamodb"), table.id) if table else None
+
+    @cached_property
     def operator(self) -> str:
         """Who is giving the command, for the audit."""
         return getpass.getuser() if self.embedded else str(self.client("sts").get_caller_identity()["Arn"])
 
     def repos(self, name: str | None) -> list[RepoRef]:
         """Returns all repositories, or the one that has this name in the configuration or on GitHub."""
-        # The poller keeps one recovery cursor for each configured repository, with its id on GitHub.
+        # The poller keeps a cursor for each exact name and a directory for each wildcard, with GitHub's ids.
         cursors = list(self.store.partition(RecoveryCursor, RECOVERY_CURSORS))
-        wanted = [cursor for cursor in cursors if not name or cursor.is_named(name)]
-        if cursors and not wanted:
-            known = ", ".join(cursor.configured_name for cursor in cursors)
-            raise CannotRun(f"The stack knows no repository {name}. It knows {known}.")
-        if repos := {cursor.repo.id: cursor.repo for cursor in wanted if cursor.repo}:
+        directories = self.store.partition(RepoDirectory, DIRECTORIES)
+        listed = [directory.ref(repo) for directory in directories for repo in directory.repos]
+        named = [cursor.repo for cursor in cursors if not name or cursor.is_named(name)]
+        wanted = [*named, *(repo for repo in listed if not name or repo.name.lower() == name.lower())]
+        if (cursors or listed) and not wanted:
+            known = [*(cursor.configured_name for cursor in cursors), *(repo.name for repo in listed)]
+            raise CannotRun(f"The stack knows no repository {name}. It knows {first_few(known, 20)}.")
+        if repos := {repo.id: repo for repo in wanted if repo}:
             return list(repos.values())
         raise CannotRun(
             f"The stack has not yet found {name or 'any repository'} on GitHub. It looks once a minute;"

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from bellpull.github import GitHub, models
+from bellpull.github.auth import find_installation
 from bellpull.github.web_flow import web_url
 from bellpull.http import Rejected, ServiceError
 from bellpull.value import Value
@@ -155,7 +156,7 @@ def _adopt(stack: Stack, clients: Clients, secret: dict[str, str]) -> list[str]:
 
 def _is_installed(github: GitHub, repo: str) -> bool:
     try:
-        github.call_as_app("GET", f"/repos/{repo}/installation")
+        find_installation(repo, lambda url: github.call_as_app("GET", url))
     except Rejected as error:
         if error.status == 404:
             return False

@@ -40,7 +40,7 @@ class Registration:
             # Names are unique across GitHub. The operator can change this one there.
             "name": f"{app_owner}-{self.stack_name}"[:_MAX_NAME_LENGTH],
             "description": "Starts Jenkins from a comment on a pull request, and reports the result.",
-            "url": f"{web_url(self.config.github.api_url)}/{next(iter(repos))}",
+            "url": f"{web_url(self.config.github.api_url)}/{next(iter(repos)).removesuffix('/*')}",
             "hook_attributes": {"url": self.webhook_url, "active": True},
             "redirect_url": redirect_url,
             **({"callback_urls": [self.callback_url]} if self.callback_url else {}),

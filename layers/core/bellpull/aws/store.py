@@ -85,7 +85,7 @@ class Store:
         self._client = client
         self._table = table
         self._clock = clock
-        self._retention_seconds = retention_days * 86400
+        self.retention_days = retention_days
 
     def get(self, kind: type[R], key: Key) -> R | None:
         item = self._get_item(key)
@@ -265,7 +265,7 @@ class Store:
             "body": {"S": record.model_dump_json(exclude_none=True)},
         }
         if not record.permanent:
-            item["expires"] = {"N": str(int(self._clock()) + self._retention_seconds)}
+            item["expires"] = {"N": str(int(self._clock()) + self.retention_days * 86400)}
         if record.unfinished:
             item["unfinished"] = {"S": "yes"}
         if isinstance(record, Request) and record.is_listed:

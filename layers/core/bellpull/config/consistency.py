@@ -15,6 +15,7 @@ from bellpull.config.mistakes import KeyPath, Mistake
 from bellpull.config.model import SOLE_PIPELINE, Config, Repo
 from bellpull.config.pipeline import Pipeline
 from bellpull.config.templates import NAME_VARIABLES, PARAMETER_VARIABLES, RUN_ID_PARAMETER, variables_in
+from bellpull.registry import is_wildcard
 
 _RESERVED_PARAMETERS = (RUN_ID_PARAMETER, "delay", "token", "cause")
 _RESERVED_FLAGS = ["help", "commit", "target-branch", "github-pr-api-url", "reuse-build", "reuse-stage-list"]
@@ -85,7 +86,7 @@ def _check_repo(config: Config, name: str) -> Iterator[Mistake]:
             yield Mistake(
                 (*pipeline_path, "infrastructure_retries"), "has no effect. Set infrastructure as well"
             )
-        yield from _check_kind(pipeline, pipeline_path)
+        yield from _check_kind(pipeline, pipeline_path, is_wildcard(name))
         yield from _check_templates(pipeline, repo, pipeline_path)
 
 
@@ -103,7 +104,11 @@ def _check_contexts(repo: Repo, path: KeyPath) -> Iterator[Mistake]:
             yield Mistake(key, f"is that of {first} too, and both apply to a branch such as {branch}")
 
 
-def _check_kind(pipeline: Pipeline, path: KeyPath) -> Iterator[Mistake]:
+def _check_kind(pipeline: Pipeline, path: KeyPath, is_for_many: bool) -> Iterator[Mistake]:
+    if pipeline.is_multibranch and is_for_many and {"name", "repo"}.isdisjoint(variables_in(pipeline.job)):
+        yield Mistake(
+            (*path, "job"), "names a multibranch project, which serves one repository. Put {name} in it"
+        )
     if pipeline.is_multibranch and re.search(r"/PR-\d+(-head|-merge)?$", pipeline.job):
         yield Mistake(
             (*path, "job"), "names one pull request's job. Name the multibranch project that holds it"

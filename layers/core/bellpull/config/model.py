@@ -20,6 +20,7 @@ from bellpull.config.field_types import (
     SiteUrl,
 )
 from bellpull.config.pipeline import Pipeline
+from bellpull.registry import Registry
 from bellpull.value import Setting
 
 #: A repository that sets `job`, and names no pipelines, has one pipeline of this name.
@@ -116,13 +117,20 @@ class ReusePipeline(Setting):
 
 
 class Repo(Setting):
-    """The settings of one repository, under `[repos."owner/name"]`."""
+    """The settings of one repository, under `[repos."owner/name"]`, or of many, under `"owner/*"`."""
 
     id: int | None = Field(
         default=None,
         description=(
             "This is GitHub's numeric id for the repository. If it is set, webhooks are still accepted"
             " after the repository is renamed."
+        ),
+    )
+    exclude: tuple[str, ...] = Field(
+        default=(),
+        description=(
+            'Under [`[repos."owner/*"]`](organisations.md), the repositories with these names are left out. A'
+            " name may hold `*`."
         ),
     )
     prefix: Prefix = Field(default="/bot", description="Every command starts with this word.")
@@ -299,8 +307,15 @@ class Config(Setting):
     jenkins: dict[Name, Server]
     pools: dict[Name, Pool] = {}
     dashboard: Dashboard | None = None
-    #: The keys are `owner/name` in lower case.
+    #: The keys are `owner/name` or `owner/*`, in lower case.
     repos: dict[str, Repo]
+
+    def repos_named(self, name: str | None) -> list[Repo]:
+        """Returns the settings for the repository of this name, if any, or with no name every entry."""
+        if not name:
+            return list(self.repos.values())
+        settings = Registry(self.repos).for_name(name)
+        return [settings] if settings else []
 
     def with_public_url(self, url: str | None) -> "Config":
         """Returns a copy in which `url` is the `public_url` of each server that sets none of its own."""

@@ -8,6 +8,7 @@ from bellpull.config.jobs import locate, locate_child
 from bellpull.config.mistakes import KeyPath, Mistake, Table
 from bellpull.config.model import SOLE_PIPELINE
 from bellpull.config.pipeline import Pipeline
+from bellpull.registry import is_wildcard
 
 
 def expand(document: Table) -> Table:
@@ -19,14 +20,15 @@ def expand(document: Table) -> Table:
     servers = _table(document, "jenkins", ())
     if "id" in defaults:
         raise Mistake(("defaults", "id"), "belongs to one repository. Move it there")
+    if "exclude" in defaults:
+        raise Mistake(("defaults", "exclude"), 'belongs under [repos."owner/*"]. Move it there')
     repos: Table = {}
     for name in _table(document, "repos", ()):
-        if not re.fullmatch(r"[\w.-]+/[\w.-]+", name) or name.endswith(".git"):
-            raise Mistake(("repos", name), 'must be named like [repos."owner/name"]')
+        _check_name(name)
         if name.lower() in repos:
             raise Mistake(("repos", name), "appears twice, for letter case does not count. Keep one")
         own = _table(document["repos"], name, ("repos",))
-        repo = _merge_tables(defaults, own)
+        repo = _merge_tables(defaults, _with_plain_exclusions(own, name))
         repos[name.lower()] = _expand_repo(dict(repo), servers, ("repos", name))
         pipelines = repo.get("pipelines")
         if "job" in own and pipelines and all("job" in pipeline for pipeline in pipelines.values()):
@@ -34,6 +36,31 @@ def expand(document: Table) -> Table:
                 ("repos", name, "job"), "is not used, as each pipeline has its own. Make it one of them"
             )
     return expanded | {"repos": repos}
+
+
+def _check_name(name: str) -> None:
+    if re.fullmatch(r"[\w.-]+/([\w.-]+|\*)", name) and not name.endswith(".git"):
+        return
+    if "*" in name:
+        raise Mistake(("repos", name), 'may have a * only as in [repos."owner/*"]. Narrow that with exclude')
+    raise Mistake(("repos", name), 'must be named like [repos."owner/name"]')
+
+
+def _with_plain_exclusions(repo: Table, name: str) -> Table:
+    """Returns the table with each name in `exclude` in lower case, and without its owner."""
+    if is_wildcard(name) and "id" in repo:
+        raise Mistake(("repos", name, "id"), "belongs to one repository. Give that one a table of its own")
+    if "exclude" not in repo:
+        return repo
+    key, written = ("repos", name, "exclude"), repo["exclude"]
+    if not is_wildcard(name):
+        raise Mistake(key, 'belongs under [repos."owner/*"]. Move it there')
+    if not isinstance(written, list) or not all(isinstance(pattern, str) for pattern in written):
+        raise Mistake(key, 'must be a list, such as ["website", "old-*"]')
+    patterns = [pattern.lower().removeprefix(name.lower().removesuffix("*")) for pattern in written]
+    if not all(re.fullmatch(r"[\w.*-]+", pattern) and not pattern.endswith(".git") for pattern in patterns):
+        raise Mistake(key, 'must hold names of this owner\'s repositories, such as "website" or "old-*"')
+    return repo | {"exclude": patterns}
 
 
 def _table(parent: Table, key: str, path: KeyPath) -> Table:

@@ -11,7 +11,6 @@ from bellpull.records.commit import Claim, Commit
 from bellpull.records.early_report import early_report_of
 from bellpull.records.observations import Fault
 from bellpull.records.plan import Plan
-from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 from bellpull.records.report import Report
 from bellpull.records.request import Request, request_key
 from bellpull.records.run import Outcome, Run
@@ -19,23 +18,6 @@ from bellpull.records.subject import Head, Subject
 from bellpull.records.totals import DayTotals, totals_partition
 from bellpull.rules.status import StatusCandidate
 from bellpull.services import Services
-
-
-def find_cursor(services: Services, name: str) -> RecoveryCursor | None:
-    """Returns the cursor of the served repository that has this name, in the configuration or on GitHub."""
-    blank = RecoveryCursor(configured_name=name.lower())
-    if blank.configured_name in services.registry.names():
-        cursor = services.store.load(blank)
-        return cursor if cursor.repo else None
-    renamed = (cursor for cursor in served_cursors(services) if cursor.is_named(name))
-    return next(renamed, None)
-
-
-def served_cursors(services: Services) -> list[RecoveryCursor]:
-    """Returns the cursor of each configured repository that has been found on GitHub."""
-    names = set(services.registry.names())
-    cursors = services.store.partition(RecoveryCursor, RECOVERY_CURSORS)
-    return [cursor for cursor in cursors if cursor.repo and cursor.configured_name in names]
 
 
 def status_candidates_by_context(services: Services, commit: Commit) -> dict[str, list[StatusCandidate]]:

@@ -9,6 +9,7 @@ from bellpull.github import models
 from bellpull.github.errors import NewTokenRefused, PermanentlyRejected
 from bellpull.github.transport import Transport
 from bellpull.http import OutcomeUnknown, Rejected, Response, Unavailable
+from bellpull.registry import is_wildcard
 from bellpull.telemetry import emit_metric
 
 #: An installation token is replaced this long before it expires.
@@ -23,6 +24,19 @@ class _InstallationToken:
     created_at: float
     renew_at: float
     has_worked: bool = False
+
+
+def find_installation(repo: str, get_as_app: Callable[[str], Response]) -> models.Installation:
+    """Returns the App's installation on a repository, or for `owner/*` on the owner. Raises `Rejected`."""
+    if not is_wildcard(repo):
+        return get_as_app(f"/repos/{repo}/installation").parsed(models.Installation)
+    owner = repo.partition("/")[0]
+    try:
+        return get_as_app(f"/orgs/{owner}/installation").parsed(models.Installation)
+    except Rejected as error:
+        if error.status != 404:
+            raise
+    return get_as_app(f"/users/{owner}/installation").parsed(models.Installation)
 
 
 class Authenticator:
@@ -114,8 +128,8 @@ class Authenticator:
     def _create_installation_token(self, repo: str) -> _InstallationToken:
         jwt = self._jwt()
         try:
-            response = self._transport.send("GET", f"/repos/{repo}/installation", jwt, {})
-            path = f"/app/installations/{response.parsed(models.Installation).id}/access_tokens"
+            installation = find_installation(repo, lambda url: self._transport.send("GET", url, jwt, {}))
+            path = f"/app/installations/{installation.id}/access_tokens"
             token = self._transport.send("POST", path, jwt, {}).parsed(models.AccessToken)
         except OutcomeUnknown as error:
             # The call that needed the token was never sent, so its outcome is not in doubt.

@@ -43,6 +43,13 @@ class Repo(Value):
     clone_url: str = ""
     #: An internal repository is private too.
     private: bool = True
+    archived: bool = False
+    #: What the user whose token it is may do there.
+    permissions: dict[str, bool] = {}
+
+
+class InstallationRepos(Value):
+    repositories: list[Repo]
 
 
 class _Branch(Value):

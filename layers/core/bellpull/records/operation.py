@@ -4,6 +4,7 @@ from typing import Literal
 
 from bellpull.messages import Key
 from bellpull.records.base import Record
+from bellpull.records.pause import PauseScope
 
 #: The partition key that all the operations share.
 OPERATIONS = "operations"
@@ -21,6 +22,7 @@ class Operation(Record):
     #: The operator, as AWS or their own machine knows them. The dashboard never shows this.
     by: str | None = None
     message: str | None = None
+    scope: PauseScope = PauseScope()
 
     @property
     def key(self) -> Key:

@@ -6,8 +6,10 @@ from bellpull.messages import Key, RepoRef
 from bellpull.records.base import Record
 from bellpull.value import Value
 
-#: The partition key that all the cursors share.
+#: The partition key that the cursors of the exact names share.
 RECOVERY_CURSORS = "repos"
+#: A repository counts as public for this long after GitHub said so.
+VISIBILITY_TRUSTED_SECONDS = 30 * 60
 
 ListingName = Literal["pulls", "comments", "reviews"]
 
@@ -39,6 +41,8 @@ class RecoveryCursor(Record):
     permanent: ClassVar[bool] = True
     reset_if_unreadable: ClassVar[bool] = True
     configured_name: str
+    #: Under a wildcard, each repository has a cursor of its own, which goes by this id.
+    listed_id: int | None = None
     #: The repository that GitHub last knew by that name.
     repo: RepoRef | None = None
     #: A public dashboard may show that repository until this time. GitHub is asked again well before.
@@ -68,6 +72,8 @@ class RecoveryCursor(Record):
 
     @property
     def key(self) -> Key:
+        if self.listed_id is not None:
+            return f"{RECOVERY_CURSORS}/{self.configured_name}", str(self.listed_id)
         return RECOVERY_CURSORS, self.configured_name
 
     def with_repo(self, repo: RepoRef) -> Self:
@@ -79,9 +85,6 @@ class RecoveryCursor(Record):
     def is_named(self, name: str) -> bool:
         """Returns whether the repository has this name, in the configuration or on GitHub."""
         return name.lower() in (self.configured_name, self.repo and self.repo.name.lower())
-
-    def is_public(self, now: float) -> bool:
-        return now < self.public_until
 
     def progress(self, listing: ListingName) -> ListingProgress:
         if listing == "pulls":

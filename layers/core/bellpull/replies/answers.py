@@ -4,7 +4,7 @@ A `paste` argument is a command that the reply offers, ready to be pasted into a
 optional, the first release's callers leave it out, and a plain `run` is offered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from bellpull.commands.errors import CommandError
@@ -291,6 +291,15 @@ def note_required_left_out(name: str, pipeline: Pipeline, has_its_label: bool, p
     if not has_its_label:
         return f"{code(name)} is required, but needs the label {' or '.join(map(code, pipeline.labels))}."
     return f"{code(name)} is required, but runs only by name: `{prefix} run {name}`."
+
+
+def notes_paused(messages_by_pipeline: Mapping[str, str]) -> list[str]:
+    """Returns one note for each of the operators' messages."""
+    notes = []
+    for message in dict.fromkeys(messages_by_pipeline.values()):
+        names = ", ".join(code(name) for name, own in messages_by_pipeline.items() if own == message)
+        notes.append(f"CI is paused for {names}, which this run leaves out: {code(message)}")
+    return notes
 
 
 def note_grant(runs_left: int) -> str:

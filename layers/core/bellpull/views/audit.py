@@ -1,10 +1,11 @@
-"""The audit trail: each commit that was passed untested, each change to who may run, and each pause."""
+"""The audit trail: each commit that was passed untested, each grant, and what operators did."""
 
 import heapq
 from collections.abc import Iterable
 
 from pydantic import Field
 
+from bellpull.aws.settings_table import SettingsVersion
 from bellpull.aws.store import Store
 from bellpull.messages import Commented, RepoRef
 from bellpull.records.operation import OPERATIONS, Operation, operation_sort_key
@@ -32,25 +33,31 @@ class AuditEntry(RequestView):
     An operator's action has no `url`, and its `repo` is `*` if it applies to them all.
     """
 
-    #: The text of `--comment`, or the message of a pause.
+    #: The text of `--comment`, the message of a pause, or what a version of the settings changed.
     reason: str | None
     #: The pull request's author, whom `allow` or `revoke` was about.
     grantee: str | None = Field(alias="for")
     reused: tuple[ReusedRun, ...]
-    #: The pipelines that a `skip` or a `reuse-pipeline` passed untested.
+    #: The pipelines that a `skip` or a `reuse-pipeline` passed untested, or the one that was paused.
     pipelines: tuple[str, ...]
 
 
 def list_audit_entries(
-    store: Store, repos: Iterable[RepoRef], pull: int | None = None
+    store: Store, repos: Iterable[RepoRef], pull: int | None = None, versions: Iterable[SettingsVersion] = ()
 ) -> Iterable[AuditEntry]:
-    """Yields the audited commands that took effect and the operators' actions, newest first."""
+    """Yields the audited commands that took effect and the operators' actions, newest first.
+
+    `versions` are those of the settings, newest first.
+    """
+    repos = list(repos)
     audited = newest_first(store, repos, lambda _number, verb: verb in _AUDITED_VERBS)
     commands = (
         _entry(request) for request in audited if request.took_effect and pull in (None, request.pull)
     )
-    operations = list(store.partition(Operation, OPERATIONS)) if pull is None else []
-    return _merged(commands, operations)
+    if pull is not None:
+        return commands
+    operations = _operation_entries(store.partition(Operation, OPERATIONS), repos)
+    return _merged(commands, operations, map(_version_entry, versions))
 
 
 def audit_page(store: Store, repo: RepoRef, before: int | None = None) -> Page[AuditEntry]:
@@ -68,26 +75,44 @@ def audit_page(store: Store, repo: RepoRef, before: int | None = None) -> Page[A
         for operation in store.partition(Operation, OPERATIONS, between=span)
         if operation.at != before
     ]
-    return Page(list(_merged(map(_entry, page.rows), operations)), page.before)
+    entries = _merged(map(_entry, page.rows), _operation_entries(operations, [repo]))
+    return Page(list(entries), page.before)
 
 
-def _merged(commands: Iterable[AuditEntry], operations_oldest_first: list[Operation]) -> Iterable[AuditEntry]:
-    operations = map(_operation_entry, reversed(operations_oldest_first))
-    return heapq.merge(commands, operations, key=lambda entry: entry.at, reverse=True)
+def _merged(*newest_first_each: Iterable[AuditEntry]) -> Iterable[AuditEntry]:
+    return heapq.merge(*newest_first_each, key=lambda entry: entry.at, reverse=True)
 
 
-def _operation_entry(operation: Operation) -> AuditEntry:
+def _operation_entries(oldest_first: Iterable[Operation], repos: list[RepoRef]) -> list[AuditEntry]:
+    """Returns the entries of the operations that concern any of these repositories, newest first."""
+    repo_ids = {repo.id for repo in repos}
+    return [
+        _operators_entry(operation.at, operation.command, operation.by, operation.message).replace(
+            repo=scope.repo.name if scope.repo else "*", pipelines=(scope.pipeline,) if scope.pipeline else ()
+        )
+        for operation in reversed(list(oldest_first))
+        if (scope := operation.scope).repo is None or scope.repo.id in repo_ids
+    ]
+
+
+def _version_entry(version: SettingsVersion) -> AuditEntry:
+    command = "config push" if version.restores is None else "config rollback"
+    reason = f"Version {version.number}. {version.fault or version.summary}"
+    return _operators_entry(version.at, command, version.by, reason)
+
+
+def _operators_entry(at: float, command: str, by: str | None, reason: str | None) -> AuditEntry:
     return AuditEntry(
         repo="*",
         number=None,
-        at=utc_time(operation.at),
-        command=operation.command,
-        by=operation.by,
+        at=utc_time(at),
+        command=command,
+        by=by,
         pull=None,
         commit=None,
         base=None,
         url="",
-        reason=operation.message,
+        reason=reason,
         grantee=None,
         reused=(),
         pipelines=(),

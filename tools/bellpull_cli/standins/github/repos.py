@@ -81,6 +81,11 @@ class Repo:
         """Returns the name of the user's role, and its level: `admin`, `write`, `read` or `none`."""
         return self._roles.get(login.lower(), ("none", "none") if self.private else ("read", "read"))
 
+    def has_collaborator(self, login: str) -> bool:
+        """Returns whether the user was given a role, which reading a public repository does not take."""
+        _, level = self._roles.get(login.lower(), ("none", "none"))
+        return level != "none"
+
     def can_push(self, login: str) -> bool:
         _, level = self.access(login)
         return level in ("admin", "write")

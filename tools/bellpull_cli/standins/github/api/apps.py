@@ -38,6 +38,18 @@ def get_repo_installation(call: Call, repo: Repo) -> Json:
     return owners.installation(call.github, found(call.github.accounts.installation(repo.owner, _app(call))))
 
 
+def get_org_installation(call: Call, org: str) -> Json:
+    if org.lower() not in call.github.accounts.organisations:
+        raise not_found()
+    return owners.installation(call.github, found(call.github.accounts.installation(org, _app(call))))
+
+
+def get_user_installation(call: Call, login: str) -> Json:
+    if login.lower() in call.github.accounts.organisations:
+        raise not_found()
+    return owners.installation(call.github, found(call.github.accounts.installation(login, _app(call))))
+
+
 def create_token(call: Call, installation_id: int) -> Json:
     installation = found(next((each for each in _installations(call) if each.id == installation_id), None))
     asked = call.body.get("permissions") or installation.permissions
@@ -137,4 +149,6 @@ ROUTES = (
     Route("POST", "/app-manifests/<code>/conversions", convert_manifest, auth="none"),
     Route("DELETE", "/applications/<client_id>/token", delete_user_token, auth="none"),
     Route("GET", f"{REPO}/installation", get_repo_installation, auth="jwt"),
+    Route("GET", "/orgs/<org>/installation", get_org_installation, auth="jwt"),
+    Route("GET", "/users/<login>/installation", get_user_installation, auth="jwt"),
 )

@@ -2,16 +2,40 @@
 
 from urllib.parse import quote
 
-from ..errors import Json, Refusal, not_found
+from ..errors import Json, Refusal, not_for_integration, not_found
 from ..payloads import commits, owners
 from ..repos import Repo
 from .calls import REPO, Call, Route, found
 
 
 def get_repo(call: Call, repo: Repo) -> Json:
-    # These describe a user's role, so an installation sees them all false.
+    return _for_caller(call, repo) | {"network_count": 0, "subscribers_count": 0}
+
+
+def list_user_repos(call: Call) -> list[Json]:
+    """Lists those in which the user has a role, of whatever owner, by name."""
+    if call.caller.installation:
+        raise not_for_integration()
+    repos = [repo for repo in call.github.repos.values() if repo.has_collaborator(call.caller.login)]
+    repos.sort(key=lambda repo: repo.full_name.lower())
+    return [_for_caller(call, repo) for repo in call.page(repos)]
+
+
+def list_installation_repos(call: Call) -> Json:
+    if not call.caller.installation:
+        raise Refusal(403, "You must authenticate with an installation access token.")
+    repos = [repo for repo in call.github.repos.values() if call.reaches(repo)]
+    return {
+        "total_count": len(repos),
+        "repository_selection": "all" if call.caller.repo_ids is None else "selected",
+        "repositories": [_for_caller(call, repo) for repo in call.page(repos)],
+    }
+
+
+def _for_caller(call: Call, repo: Repo) -> Json:
+    # The permissions describe a user's role, so an installation sees them all false.
     access = ("none", "none") if call.caller.installation else repo.access(call.caller.login)
-    more = {"permissions": owners.permissions(*access), "network_count": 0, "subscribers_count": 0}
+    more = {"permissions": owners.permissions(*access), "archived": repo.id in call.github.archived}
     return owners.repository(repo) | more
 
 
@@ -90,6 +114,8 @@ def get_membership(call: Call, org: str, slug: str, login: str) -> Json:
 
 
 ROUTES = (
+    Route("GET", "/user/repos", list_user_repos),
+    Route("GET", "/installation/repositories", list_installation_repos),
     Route("GET", REPO, get_repo),
     Route("GET", f"{REPO}/hooks", list_hooks, "repository_hooks"),
     Route("GET", f"{REPO}/branches/<path:branch>", get_branch, "contents"),

@@ -1,0 +1,20 @@
+"""A world that serves every repository of acme through one wildcard."""
+
+
+def serve_everything(world, settings="", top=""):
+    world.use_config(f"""{top}
+        [github]
+        api_url = "{world.github.url}"
+        [jenkins.main]
+        url = "{world.jenkins_url}"
+        [repos."acme/*"]
+        job = "{{name}}/pull-requests"
+        {settings}""")
+
+
+def add_repo(world, name, private=False):
+    """Adds a repository in which `dana` may write, and its job."""
+    repo = world.github.add_repo(name, private)
+    repo.grant("dana", "write")
+    world.jenkins.add_job(f"{repo.name}/pull-requests")
+    return repo
