@@ -14,6 +14,7 @@ NAMES = (
     "children",
     "calls",
     "long_history",
+    "organisation",
     "dashboard",
     "parser_start",
     "latency",

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bellpull.aws.settings_table import SettingsVersion
 from bellpull_cli.operating import config_versions
 from tests.operations.terminal import bellpull
 from tests.support.world import JOB
@@ -160,7 +159,7 @@ def test_an_unreadable_version_leaves_the_last_good_one_in_force(operator, world
 
 def test_of_two_pushes_at_once_the_second_is_refused(operator, world, monkeypatch):
     def someone_else_pushes(*question, **options):
-        world.settings_table().add(SettingsVersion(number=1, text=world.config_text))
+        world.push_config(world.config_text)
 
     monkeypatch.setattr(config_versions.typer, "confirm", someone_else_pushes)
     assert "Someone else stored version 1" in operator.run(

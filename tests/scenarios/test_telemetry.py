@@ -8,7 +8,6 @@ from typing import get_args
 
 import pytest
 
-from bellpull.aws.settings_table import SettingsVersion
 from bellpull.telemetry import Metric, logger
 from bellpull_cli.stack.template import ROOT, resources, template
 from tests.support.world import WEBHOOK_SECRET
@@ -111,7 +110,7 @@ def a_secret_is_not_configured(world, pr):
 
 
 def a_version_cannot_be_read(world, pr):
-    world.settings_table().add(SettingsVersion(number=1, text="from_a_later_release = true"))
+    world.push_config("from_a_later_release = true")
     world.tick()
 
 

@@ -14,6 +14,8 @@ class Operators:
     def __init__(self, world, diary):
         self.world, self.diary, self.random = world, diary, world.dice("operators")
         self.jenkins = world.jenkins
+        #: Whether settings are pushed to warm functions. A push outlasts deployments, so it is all or none.
+        self.pushes = world.dice("pushes").random() < 0.5
 
     def outage(self, pull):
         world, jenkins, seconds = self.world, self.jenkins, self.random.uniform(10, 150)
@@ -126,7 +128,7 @@ class Operators:
         deployment = replace(self._deployment, **changes)
         self.world.tell(deployment)
         self.diary.deployments.append((self.world.clock(), deployment))
-        self.diary.setup.deploy(self.world, deployment)
+        self.diary.setup.deploy(self.world, deployment, by_push=self.pushes)
 
     def change_templates(self, _):
         self._deploy(toolchain=None if self._deployment.toolchain else "clang")

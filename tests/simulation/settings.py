@@ -192,7 +192,7 @@ class Setup:
         kind = "matrix" if self.gpu_stages == "cells" and name != CHILD_JOB else "pipeline"
         world.jenkins.add_job(name, BOT_PARAMETERS, kind, defaults={"TOOLCHAIN": "gcc"})
 
-    def deploy(self, world, deployment):
+    def deploy(self, world, deployment, by_push=False):
         lines = [f"poll_seconds = {self.poll_seconds}", f"github.api_url = '{world.github.url}'"]
         lines += [f"jenkins.{name}.url = '{world.jenkins_url}'" for name in deployment.servers]
         if self.pool:
@@ -204,7 +204,7 @@ class Setup:
                 lines.append(f"max_concurrent = {cap}")
             if self.pool and name in self.pool.members:
                 lines.append("pool = 'farm'")
-        world.use_config("\n".join(lines))
+        (world.push_config if by_push else world.use_config)("\n".join(lines))
 
     def _repository_settings(self, deployment):
         lines = [

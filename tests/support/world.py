@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bellpull.aws.queues import Queues
 from bellpull.aws.secrets import StoredSecrets
-from bellpull.aws.settings_table import SettingsTable
+from bellpull.aws.settings_table import SettingsTable, SettingsVersion
 from bellpull.aws.store import Store
 from bellpull.http import Http
 from bellpull.live_config import ConfigSource, LiveConfig
@@ -129,6 +129,12 @@ class World:
         self.deployed = ConfigSource.of(text)
         self.config = self.deployed.config
         self.cold_start()
+
+    def push_config(self, text):
+        """Stores the text as a new version. The functions stay warm, and keep their deployed file."""
+        table = SettingsTable(self.network.backstage["dynamodb"], self.environment["BELLPULL_SETTINGS_TABLE"])
+        number = len(list(table.history())) + 1
+        assert table.add(SettingsVersion(number=number, text=text, deployed_digest=self.deployed.digest))
 
     def cold_start(self):
         """Gives each function new services of its own, so that it forgets all that it had in memory."""

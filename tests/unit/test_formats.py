@@ -8,6 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from bellpull.aws.store import NewerFormat
+from bellpull.live_config import source_of
 from bellpull.markers import is_marked, marker
 from bellpull.messages import DispatcherMessage, PollerMessage, SyncGitHub
 from bellpull.records.base import Record
@@ -74,3 +75,15 @@ def test_markers_are_still_known(stored):
     for request_id, post, line in stored["markers"]:
         assert is_marked(f"A reply.\n\n{line}")
         assert marker(request_id, post) == line
+
+
+def test_versions_of_the_settings_open_whole(world, stored):
+    for item in stored.get("settings", ()):
+        table = world.environment["BELLPULL_SETTINGS_TABLE"]
+        world.network.backstage["dynamodb"].put_item(TableName=table, Item=item)
+        version = world.settings_table().get(int(item["version"]["N"]))
+        assert holds(version.model_dump(mode="json"), json.loads(item["body"]["S"]))
+        if "toml" in item:
+            assert source_of(version).text == item["toml"]["S"]
+        else:
+            assert version.follows_deployment
