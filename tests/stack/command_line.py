@@ -42,6 +42,8 @@ def processes() -> dict[int, int]:
 class Running:
     process: subprocess.Popen
     folder: Path
+    #: Whether the end of the output is printed afterwards. pytest shows it only if the test failed.
+    show_output: bool = True
 
     @property
     def output(self) -> str:
@@ -85,5 +87,6 @@ def bellpull(*arguments: object, **variables: str) -> Iterator[Running]:
             yield running
         finally:
             process.terminate()
-            process.wait(60)
-            print(running.output[-20_000:])  # pytest shows it if the test failed.
+            process.wait(90)
+            if running.show_output:
+                print(running.output[-20_000:])

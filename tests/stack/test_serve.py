@@ -1,9 +1,13 @@
 """`bellpull serve` between the stand-ins: signed webhooks in, comments and statuses out."""
 
 import hmac
+import os
 import re
+import resource
 import signal
 import socket
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -51,6 +55,18 @@ def variables(world: World) -> dict[str, str]:
         "BELLPULL_JENKINS_TOKEN": "overridden",
         "BELLPULL_JENKINS_MAIN_TOKEN": world.jenkins.token,
     }
+
+
+@contextmanager
+def started(world: World, config: Path, *options: object) -> Iterator[Served]:
+    """Yields a `serve` that is ready, and that gets the world's webhooks."""
+    with bellpull("serve", "--config", config, "--port", 0, *options, **variables(world)) as command:
+        served = Served(world, command, command.prints(r"Ready.* (http\S+)/github")[1])
+        world.github.on_delivery = served.deliver
+        try:
+            yield served
+        finally:
+            world.github.on_delivery = None
 
 
 @contextmanager
@@ -176,23 +192,95 @@ def test_a_visitor_signs_in_to_the_dashboard_and_comes_back_to_the_page(served: 
     assert "client-secret" not in served.command.output
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name)
-def test_a_signal_leaves_nothing_behind(tmp_path: Path, number: signal.Signals) -> None:
-    with serving(tmp_path) as served:
-        command = served.command
-        family = command.descendants()
-        assert len(family) >= 5, "the emulator and the four functions"
+@pytest.fixture
+def world(tmp_path: Path) -> Iterator[World]:
+    with standins() as world:
+        (tmp_path / "bellpull.toml").write_text(world.config)
+        yield world
+
+
+@contextmanager
+def leaving_nothing_behind(command: Running) -> Iterator[None]:
+    family = command.descendants()
+    assert len(family) >= 5, "the emulator and the four functions"
+    yield
+    command.process.wait(60)
+    if command.process.returncode == -signal.SIGKILL:
+        eventually(lambda: not family & processes().keys())
+    assert not family & processes().keys()
+    assert command.temporary_files() == []
+    assert "Traceback" not in command.output
+
+
+def test_without_state_a_stop_ends_the_runs(tmp_path: Path, world: World) -> None:
+    with started(world, tmp_path / "bellpull.toml") as served:
+        command, talk = served.command, Conversation(world, print)
+        assert "Warning: without --state-dir" in command.output
         assert served.request("GET", "/ui/") == 404
+        run = talk.run()
+        world.github.on_delivery = None
 
-        command.process.send_signal(number)
+        with leaving_nothing_behind(command):
+            # Like systemd by default, this signals every process.
+            for process in (command.process.pid, *command.descendants()):
+                os.kill(process, signal.SIGTERM)
 
-        if number == signal.SIGKILL:
-            eventually(lambda: not family & processes().keys())
-        else:
-            assert command.process.wait(60) == 0
-        assert not family & processes().keys()
-        assert command.temporary_files() == []
-        assert "Traceback" not in command.output
+        assert command.process.returncode == 0
+        talk.aborted(run)
+        talk.status_is("error")
+        talk.close()
+
+
+def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(tmp_path: Path, world: World) -> None:
+    state, talk = tmp_path / "new folder" / "état #1?", Conversation(world, print)
+    arguments = (world, tmp_path / "bellpull.toml", "--state-dir", state)
+    # With the search for lost webhooks failing, only the store can bring a command back.
+    world.github.faults.refuse("GET .*/issues/comments")
+
+    with started(*arguments) as served:
+        assert "Warning" not in served.command.output
+        first = talk.run()
+        talk.status_is("pending")
+        # The dispatcher hangs on one command, so that the next is still on the queue.
+        hanging, killed = threading.Event(), threading.Event()
+        world.github.faults.before("/permission", lambda: (hanging.set(), killed.wait(60)))
+        second, third = talk.say("/bot kill", by=MAINTAINER), talk.say("/bot run")
+        assert hanging.wait(60)
+        with leaving_nothing_behind(served.command):
+            served.command.process.kill()
+        killed.set()
+
+    stored = b"".join(file.read_bytes() for file in state.iterdir())
+    assert not any(secret.encode() in stored for secret in (world.webhook_secret, world.github.token))
+    assert world.jenkins.token.encode() not in stored
+    assert [path.stat().st_mode & 0o77 for path in (state, *state.iterdir())] == [0] * 4
+
+    with started(*arguments) as served:
+        talk.aborted(first)
+        talk.acknowledged(second)
+        talk.completed(second, "SUCCESS", "Successfully killed")
+        talk.acknowledged(third)
+        eventually(lambda: world.jenkins.running)
+        with leaving_nothing_behind(served.command):
+            served.command.process.send_signal(signal.SIGINT)
+        assert served.command.process.returncode == 0
+        assert "Running builds go on" in served.command.output
+    assert [build.result for build in world.jenkins.builds] == ["ABORTED", None]
+    assert [file.name for file in state.iterdir()] == ["state.sqlite3"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit another process's files.")
+def test_a_webhook_that_cannot_be_stored_is_not_acknowledged(tmp_path: Path, world: World) -> None:
+    with started(world, tmp_path / "bellpull.toml", "--state-dir", tmp_path / "state") as served:
+        command, world.github.on_delivery = served.command, None
+        world.pull.comment(AUTHOR, "/bot run")
+        (emulator,) = (pid for pid, parent in processes().items() if parent == command.process.pid)
+        with leaving_nothing_behind(command):
+            resource.prlimit(emulator, resource.RLIMIT_FSIZE, (0, 0))
+            assert served.deliver(world.github.deliveries[-1]) == 502
+        assert command.process.returncode == 1
+        assert "Cannot write to" in command.output
+        assert world.jenkins.builds == []
 
 
 def test_mistakes_are_explained_before_anything_starts(tmp_path: Path) -> None:

@@ -68,6 +68,10 @@ def serve(
     config: Annotated[Path, typer.Option(help="The bellpull.toml to deploy.")],
     port: Port = 8080,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    state_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep the records in this folder, so that a restart loses nothing."),
+    ] = None,
 ) -> None:
     """Run the stack on embedded AWS, against the GitHub and Jenkins in a configuration.
 
@@ -78,7 +82,7 @@ def serve(
     with _foreground(status_on_interrupt=0):
         from .serve import serve as run
 
-        run(config, host, port)
+        run(config, host, port, state_dir)
 
 
 app.command()(offline.parse)
@@ -103,10 +107,12 @@ app.add_typer(config_app, name="config", rich_help_panel="Operate a stack")
 
 @contextmanager
 def _foreground(status_on_interrupt: int) -> Iterator[None]:
-    """Unwinds on Ctrl-C and SIGTERM alike, and shows a `CannotRun` as a plain message."""
+    """Unwinds on Ctrl-C, SIGTERM and a closed terminal alike, and shows a `CannotRun` as a plain message."""
     # SIGINT needs a handler too, since a shell starts its background jobs with it ignored.
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` ignores it.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:

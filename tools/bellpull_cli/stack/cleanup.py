@@ -17,11 +17,11 @@ def main(scratch: str) -> None:
 
 def _end_workers() -> None:
     """Ends the workers and reaps them, since in a container nothing else may reap an orphaned process."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     deadline = time.monotonic() + 2
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:
-            os.killpg(os.getpid(), signal.SIGTERM)
+            os.killpg(os.getpid(), signal.SIGUSR1)
             if os.waitpid(-1, os.WNOHANG) == (0, 0):
                 time.sleep(0.01)
 

@@ -17,6 +17,7 @@ from .emulator import Emulator, Log, emulator
 from .network import network_from
 from .package import package
 from .schedules import schedules_running
+from .state_folder import StateFolder
 from .template import resources
 
 STACK_NAME = "bellpull"
@@ -43,9 +44,14 @@ class Deployment:
     dashboard: DashboardFunction | None = None
 
     @property
+    def physical_ids(self) -> dict[str, str]:
+        """The name or address of each resource, by its logical id."""
+        return _physical_ids(self.aws)
+
+    @property
     def table(self) -> str:
         """The name of the table of records."""
-        return _physical_ids(self.aws)["Table"]
+        return self.physical_ids["Table"]
 
     def deliver(self, body: bytes, headers: Mapping[str, str]) -> tuple[int, bytes]:
         """Posts a webhook to API Gateway, and returns the response's status and body."""
@@ -61,18 +67,19 @@ def deployed(
     progress: Log,
     environment: Mapping[str, str] = os.environ,
     dashboard_url: str | None = None,
+    state: StateFolder | None = None,
 ) -> Iterator[Deployment]:
     """Yields the whole stack, with its functions started and its schedule running.
 
     `config` is the content of bellpull.toml. Of `environment`, only the variables for a proxy, a
     certificate authority and links are read. `dashboard_url` is the origin of the server on which the caller
-    mounts the dashboard.
+    mounts the dashboard. With `state`, the tables and queues are restored from that folder and kept in it.
     """
     network = network_from(environment)
     has_dashboard = "dashboard" in config_file.parse(config_file.text_of(config), "bellpull.toml")
     parameters = network.parameters | {"DashboardEndpoint": str(has_dashboard).lower()}
     progress("Starting embedded AWS")
-    with emulator(enforce_iam=True, log=log) as aws:
+    with emulator(enforce_iam=True, log=log, state=state) as aws:
         progress("Deploying template.yaml, with IAM enforced")
         document = package(aws.client("s3"), config, network.authorities)
         if has_dashboard and dashboard_url:
@@ -88,9 +95,33 @@ def deployed(
         status, problem = aws.request("POST", "/_bellpull/warm")
         if status != 200:
             raise CannotRun(f"A function did not start: {problem.decode()}")
+        _turn_on_expiry(aws, document)
+        if state:
+            progress(f"Restoring the records from {state.file}")
+            _restore(aws, document)
         with schedules_running(aws):
             url = urlsplit(outputs["WebhookUrl"])
             yield Deployment(aws, f"/_aws/execute-api/{url.netloc.partition('.')[0]}{url.path}", dashboard)
+
+
+def _turn_on_expiry(aws: Emulator, document: dict[str, Any]) -> None:
+    """The emulator's CloudFormation overlooks a table's time to live."""
+    for logical_id, table in resources(document, "AWS::DynamoDB::Table").items():
+        if expiry := table.get("TimeToLiveSpecification"):
+            name = _physical_ids(aws)[logical_id]
+            aws.client("dynamodb").update_time_to_live(TableName=name, TimeToLiveSpecification=expiry)
+
+
+def _restore(aws: Emulator, document: dict[str, Any]) -> None:
+    """Has the emulator fill its tables and queues from the store, and journal them from now on."""
+    ids = _physical_ids(aws)
+    tables = {name: ids[name] for name in resources(document, "AWS::DynamoDB::Table")}
+    # A tick is good only for its own minute, and the schedule sends new ones at once.
+    queues = {name: ids[name] for name in resources(document, "AWS::SQS::Queue") if name != "TicksQueue"}
+    body = json.dumps({"tables": tables, "queues": queues}).encode()
+    status, problem = aws.request("POST", "/_bellpull/restore", body)
+    if status != 200:
+        raise CannotRun(f"The records could not be restored: {problem.decode()}")
 
 
 def _set_dashboard_url(document: dict[str, Any], url: str) -> None:

@@ -11,13 +11,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import botocore.session
 from botocore.config import Config
 
 from ..errors import CannotRun
+from .state_folder import StateFolder
 
 REGION = "us-east-1"
 # With this as its key and secret, a client is the emulator's root user, even when IAM is enforced.
@@ -86,8 +87,14 @@ def _to_stderr(line: str) -> None:
 
 
 @contextmanager
-def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Emulator]:
-    """Yields an empty AWS on a free loopback port. `log` gets each line that it or a function writes."""
+def emulator(
+    *, enforce_iam: bool = False, log: Log = _to_stderr, state: StateFolder | None = None
+) -> Iterator[Emulator]:
+    """Yields an empty AWS on a free loopback port. `log` gets each line that it or a function writes.
+
+    It shares the lock on `state`, so that no other `serve` begins there while one of its workers is alive.
+    """
+    state_files, state_locks = ([str(state.file)], [state.lock]) if state else ([], [])
     with ExitStack() as cleanup:
         scratch = tempfile.mkdtemp(prefix="bellpull-")
         cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
@@ -95,7 +102,14 @@ def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Em
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
             process = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.launcher", str(listener.fileno()), scratch],
+                [
+                    sys.executable,
+                    "-m",
+                    f"{__package__}.launcher",
+                    str(listener.fileno()),
+                    scratch,
+                    *state_files,
+                ],
                 cwd=scratch,
                 env=_emulator_environment(port, scratch, enforce_iam),
                 stdin=subprocess.PIPE,
@@ -103,7 +117,7 @@ def emulator(*, enforce_iam: bool = False, log: Log = _to_stderr) -> Iterator[Em
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
                 errors="replace",
-                pass_fds=[listener.fileno()],
+                pass_fds=[listener.fileno(), *state_locks],
                 start_new_session=True,
             )
             relay = threading.Thread(target=_relay, args=(process.stdout, log), daemon=True)
@@ -123,15 +137,16 @@ def _relay(lines: Iterable[str], log: Log) -> None:
 
 
 def _stop(process: subprocess.Popen[str], relay: threading.Thread) -> None:
-    """Closes the launcher's input, which tells it to end, and kills its process group if it does not."""
+    """Closes the launcher's input, which tells it to end, and kills whatever is left of its process group."""
     assert process.stdin
     assert process.stdout
     process.stdin.close()
-    try:
+    with suppress(subprocess.TimeoutExpired):
         process.wait(5)
-    except subprocess.TimeoutExpired:
+    # A launcher that was itself killed, as for lack of memory, has left its workers behind.
+    with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    process.wait()
     relay.join(2)
     if not relay.is_alive():
         process.stdout.close()
@@ -165,7 +180,6 @@ def _emulator_environment(port: int, scratch: str, enforce_iam: bool) -> dict[st
         "IOT_MTLS_ENABLED": "0",
         "SFTP_ENABLED": "0",
         "DOCKER_HOST": f"unix://{scratch}/no-docker",
-        "LAMBDA_WARM_TTL_SECONDS": "86400",  # Keeps the spare workers through a quiet night.
         # This level is meant for ministack. The functions would obey it too, but for the next line.
         "LOG_LEVEL": "ERROR",
         "POWERTOOLS_LOG_LEVEL": os.environ.get("POWERTOOLS_LOG_LEVEL", "INFO"),

@@ -1,6 +1,7 @@
 """The port that `serve` listens on. It has webhooks, health and the dashboard, and hides the emulator."""
 
 import socket
+import threading
 from http.client import HTTPException
 
 from flask import Flask, Response, abort, jsonify, request
@@ -13,6 +14,8 @@ from .deployment import Deployment
 _MAX_BYTES = 10 * 1024 * 1024
 # No other header is passed on, since the emulator routes by some: Host, Authorization and X-Amz-Target.
 _FORWARDED_HEADERS = ("content-type", "user-agent", "x-github-", "x-hub-")
+# The emulator starts a process of 60 MB for each webhook that finds no parser free, so a burst takes turns.
+_WEBHOOKS_AT_ONCE = 2
 
 
 class Gateway:
@@ -20,6 +23,7 @@ class Gateway:
 
     def __init__(self) -> None:
         self.deployment: Deployment | None = None
+        self._turns = threading.Semaphore(_WEBHOOKS_AT_ONCE)
         self.app = Flask(__name__, static_folder=None)
         self.app.get("/healthz")(self._health)
         self.app.post("/github")(self._webhook)
@@ -36,8 +40,6 @@ class Gateway:
         return _json_response(503, "Not ready")
 
     def _webhook(self) -> Response:
-        if not self.deployment:
-            return _json_response(503, "Not ready")
         # A chunked body declares no length, so the only way to know is to read it.
         body = bytearray()
         while chunk := request.stream.read(1 << 16):
@@ -48,7 +50,12 @@ class Gateway:
             name: value for name, value in request.headers if name.lower().startswith(_FORWARDED_HEADERS)
         }
         try:
-            status, response_body = self.deployment.deliver(bytes(body), headers)
+            with self._turns:
+                # This is read last, since `serve` takes it away when it begins to stop.
+                deployment = self.deployment
+                if not deployment:
+                    return _json_response(503, "Not ready")
+                status, response_body = deployment.deliver(bytes(body), headers)
         except (OSError, HTTPException):
             return _json_response(502, "Embedded AWS did not answer")
         return Response(response_body, status, mimetype="application/json")

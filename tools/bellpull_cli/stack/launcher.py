@@ -9,39 +9,50 @@ import signal
 import sys
 import threading
 import traceback
+from pathlib import Path
 
 
-def main(listener: int, scratch: str) -> None:
+def main(listener: int, scratch: str, state_file: str | None = None) -> None:
     """Serves on the file descriptor `listener` until standard input closes, and then cleans up."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # A supervisor may send SIGTERM to every process, but the parent needs this one and its workers for a
+    # clean stop. So they all ignore it, and SIGUSR1 is what ends them.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGUSR1, lambda *_: sys.exit())
     try:
-        threading.Thread(target=_serve, args=(listener,), daemon=True).start()
+        threading.Thread(target=_serve, args=(listener, state_file), daemon=True).start()
         sys.stdin.read()
     finally:
         # The emulator's threads cannot be stopped, and would unpack a new worker for each one that is ended.
         # Replacing the program ends all the threads, and keeps the workers as this process's children.
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
         os.execv(sys.executable, [sys.executable, "-m", f"{__package__}.cleanup", scratch])
 
 
-def _serve(listener: int) -> None:
+def _stop() -> None:
+    """Makes the main thread end the process."""
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+
+
+def _serve(listener: int, state_file: str | None) -> None:
     try:
         from hypercorn.asyncio import serve
         from hypercorn.config import Config
 
+        from .journal import Journal
         from .ministack_patches import tuned_app
 
+        app = tuned_app(Journal(Path(state_file), _stop) if state_file else None)
         config = Config()
         config.bind = [f"fd://{listener}"]
         config.keep_alive_timeout = 3600
         config.loglevel = "WARNING"
         # Given a trigger, hypercorn leaves the signals to the main thread.
-        asyncio.run(serve(tuned_app(), config, shutdown_trigger=asyncio.Event().wait))
+        asyncio.run(serve(app, config, shutdown_trigger=asyncio.Event().wait))
     except Exception:
         traceback.print_exc()
     finally:
-        os.kill(os.getpid(), signal.SIGTERM)
+        _stop()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(int(sys.argv[1]), *sys.argv[2:])

@@ -166,6 +166,7 @@ FaultCause = Literal[
     "wrong-commit",
     "out-of-time",
     "unstoppable",
+    "shutdown",
     "paused",
     "unreadable",
 ]

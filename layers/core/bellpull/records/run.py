@@ -18,8 +18,8 @@ from bellpull.records.plan import Plan
 from bellpull.value import Value
 
 Phase = Literal["waiting", "triggering", "queued", "building", "collecting", "ended"]
-#: What cancelled a run: a command, an event on GitHub, the end of a grant, the run's own deadline, or a
-#: build that is not the one that was asked for.
+#: What cancelled a run: a command, an event on GitHub, the end of a grant, the run's own deadline, a
+#: build that is not the one that was asked for, or the end of a `serve` that keeps no state.
 CancelCause = Literal[
     "run",
     "kill",
@@ -32,10 +32,18 @@ CancelCause = Literal[
     "revoke",
     "deadline",
     "mismatch",
+    "shutdown",
 ]
 
 #: After these faults a build may well be running, but Bellpull cannot follow it or cannot stop it.
-_FAULTS_THAT_KEEP_THE_SLOT = ("credentials", "permission", "no-cancel", "redirected", "unstoppable")
+_FAULTS_THAT_KEEP_THE_SLOT = (
+    "credentials",
+    "permission",
+    "no-cancel",
+    "redirected",
+    "unstoppable",
+    "shutdown",
+)
 #: After these a build may be running too, but its job may be gone for good, so the run gives up its slot.
 _FAULTS_THAT_FREE_THE_SLOT = ("no-job", "no-server")
 

@@ -121,6 +121,11 @@ _WORDINGS: dict[FaultCause, _Wording] = {
         "the build could not be stopped",
         "Jenkins has not shown the build as ended. It may still be running; Bellpull keeps trying.",
     ),
+    "shutdown": _Wording(
+        "Bellpull was stopped",
+        "Bellpull was stopped before Jenkins showed the build as ended, so it may still be running. Stop it"
+        " in Jenkins.",
+    ),
     "unreadable": _Wording(
         "the run's record cannot be read",
         "The record of a run cannot be read, as can happen after Bellpull is rolled back, so its build may"

@@ -16,6 +16,7 @@ _CANCELLING_EVENTS = {
     "retarget": "the base branch was changed",
     "merge-queue": "it left the merge queue",
     "revoke": "the grant to the fork's author ended before the build could start",
+    "shutdown": "Bellpull was stopped",
 }
 
 
