@@ -6,7 +6,7 @@ COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
 SAM_CLI = aws-sam-cli==1.170.0
 RUNTIME_CLIENT = awslambdaric==4.2.3
 
-.PHONY: help demo demo-web test artifacts interop soak bench coverage lint docs lock screenshot
+.PHONY: help demo demo-web invoke test artifacts containers interop soak bench coverage lint docs lock screenshot
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -17,13 +17,19 @@ demo: .venv/.runtime ## Play a pull request on embedded AWS
 demo-web: .venv/.runtime ## The same stack, with a page where you type the comments
 	@$(BIN)/bellpull demo --web
 
+invoke: .tools/.sam ## Run `sam local invoke` on EVENT=dispatcher-comment, or another sample, without AWS
+	@$(BIN)/python -m bellpull_cli.local "$(EVENT)" --function "$(FUNCTION)" --image "$(IMAGE)"
+
 test: .venv/.development ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 artifacts: .tools/.artifacts ## Build with SAM CLI, and run what it built (needs Linux and Python 3.13)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/artifacts $(ARGS)
 
-interop: .venv/.development ## Check against other people's programs, installed into .tools
+containers: .tools/.artifacts ## Test `make invoke` on every sample (needs Linux, root, Podman and runc)
+	$(BIN)/pytest tests/containers $(ARGS)
+
+interop: .venv/.development ## Check against other people's programs, and the upgrade from the first release
 	$(BIN)/pytest tests/interop $(ARGS)
 
 soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
@@ -72,11 +78,16 @@ $(BIN)/python:
 	@touch $@
 
 # SAM CLI's pins clash with ours, so it has an environment of its own.
-.tools/.artifacts: requirements-sam.txt | .venv/.development
-	@sh layers/find-python >/dev/null
-	@echo "Installing SAM CLI and Lambda's runtime client into .tools"
-	@rm -rf .tools/sam .tools/runtime
+.tools/.sam: requirements-sam.txt | .venv/.development
+	@echo "Installing SAM CLI into .tools"
+	@rm -rf .tools/sam
 	@$(BIN)/uv venv --quiet --python $(BIN)/python .tools/sam
 	@$(BIN)/uv pip install --quiet --python .tools/sam --requirement requirements-sam.txt
+	@touch $@
+
+.tools/.artifacts: .tools/.sam
+	@sh layers/find-python >/dev/null
+	@echo "Installing Lambda's runtime client into .tools"
+	@rm -rf .tools/runtime
 	@$(BIN)/uv pip install --quiet --python "$$(sh layers/find-python)" --target .tools/runtime $(RUNTIME_CLIENT)
 	@touch $@

@@ -87,6 +87,11 @@ Parameters:
     Type: Number
     Default: 20
     MinValue: 0
+  Architecture:
+    Description: The functions' processor. One build runs on either.
+    Type: String
+    Default: arm64
+    AllowedValues: [arm64, x86_64]
   LogRetentionDays:
     Description: How long logs are kept.
     Type: Number
@@ -121,7 +126,7 @@ Conditions:
 Globals:
   Function:
     Runtime: python3.13
-    Architectures: [arm64]
+    Architectures: [!Ref Architecture]
     MemorySize: 512
     # Leases last 75 seconds and must outlast the function that holds them. Never raise this.
     Timeout: 60
@@ -137,6 +142,8 @@ Globals:
     Environment:
       Variables:
         BELLPULL_STACK: !Ref AWS::StackName
+        # A deployed function has no such variable. `sam local invoke` passes on only those that are declared.
+        AWS_ENDPOINT_URL: !Ref AWS::NoValue
   Api:
     # The API's metrics go by this name.
     Name: !Ref AWS::StackName
@@ -432,39 +439,42 @@ Resources:
                 kms:ViaService: [dynamodb.*.amazonaws.com, secretsmanager.*.amazonaws.com]
 
   # Layers
+  #
+  # Each runs on both processors. SAM tells a makefile nothing of `Architecture`, not even through
+  # `BuildArchitecture`, and a deployment may set the parameter differently from the build anyway.
 
   FunctionsLayer:
     Type: AWS::Serverless::LayerVersion
-    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       LayerName: !Sub ${AWS::StackName}-functions
       Description: The parser, dispatcher, poller, reporter and dashboard packages.
       ContentUri: functions/
       RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
-      CompatibleArchitectures: [arm64]
+      CompatibleArchitectures: [arm64, x86_64]
 
   CoreLayer:
     Type: AWS::Serverless::LayerVersion
-    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       LayerName: !Sub ${AWS::StackName}-core
       Description: The bellpull package and its dependencies.
       ContentUri: layers/core/
       RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
-      CompatibleArchitectures: [arm64]
+      CompatibleArchitectures: [arm64, x86_64]
 
   ConfigLayer:
     Type: AWS::Serverless::LayerVersion
-    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       LayerName: !Sub ${AWS::StackName}-config
       Description: bellpull.toml, and any certificate authorities.
       ContentUri: layers/config/
       RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
-      CompatibleArchitectures: [arm64]
+      CompatibleArchitectures: [arm64, x86_64]
 
   # Records
 
@@ -697,14 +707,14 @@ Resources:
   DashboardLayer:
     Type: AWS::Serverless::LayerVersion
     Condition: HasDashboard
-    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64, ContextPath: layers, WorkingDirectory: . }
+    Metadata: { BuildMethod: makefile, ContextPath: layers, WorkingDirectory: . }
     Properties:
       LayerName: !Sub ${AWS::StackName}-dashboard
       Description: The dependencies that only the dashboard has.
       ContentUri: layers/dashboard/
       RetentionPolicy: Delete
       CompatibleRuntimes: [python3.13]
-      CompatibleArchitectures: [arm64]
+      CompatibleArchitectures: [arm64, x86_64]
 
   # `bellpull setup` adds the App's client id and secret. A change to the generator would erase them.
   DashboardSecret:

@@ -17,6 +17,8 @@ DASHBOARD_PINS = str(LAYERS / "dashboard" / "requirements.txt")
 SOURCES = ("**/*.py", "static/*.css", "static/*.js", "templates/*.html")
 #: `bellpull.config` imports these. The layer's own copies are for Lambda's processor, and may not run here.
 VALIDATOR_NEEDS = ("markdown-it-py", "pydantic", "regex", "wcmatch")
+#: The template's `arm64` and `x86_64`, as wheels spell them.
+PROCESSORS = ("aarch64", "x86_64")
 #: pip does not infer older tags from a newer one. Amazon Linux 2023 has glibc 2.34.
 MANYLINUX = ("manylinux_2_34", "manylinux_2_28", "manylinux_2_26", "manylinux_2_24", "manylinux2014")
 
@@ -53,11 +55,32 @@ def build_dashboard(target: Path) -> None:
 
 
 def install_pinned(target: Path, pins: str) -> None:
-    # The template says arm64. Another processor is only for running the result on this machine.
-    processor = os.environ.get("BELLPULL_BUILD_PROCESSOR", "aarch64")
-    install(target, ["--no-deps", "--requirement", pins], processor)
-    shutil.rmtree(target / "bin", ignore_errors=True)
-    (target / ".lock").unlink(missing_ok=True)
+    """Installs the pinned packages for both processors, so that the layer suits either `Architecture`.
+
+    Their wheels differ only in compiled modules, and Python imports the one that is named for its processor.
+    """
+    for processor in PROCESSORS:
+        with tempfile.TemporaryDirectory() as folder:
+            installed = Path(folder)
+            install(installed, ["--no-deps", "--requirement", pins], processor)
+            shutil.rmtree(installed / "bin", ignore_errors=True)
+            (installed / ".lock").unlink(missing_ok=True)
+            merge(installed, target, processor)
+
+
+def merge(installed: Path, target: Path, processor: str) -> None:
+    """Adds one processor's files to the layer. Exits if one would replace a different file of another's."""
+    for source in filter(Path.is_file, installed.rglob("*")):
+        # A module for the stable ABI has the same name on every processor, so it gets the specific one.
+        name = source.name.replace(".abi3.so", f".cpython-313-{processor}-linux-gnu.so")
+        copy = target / source.relative_to(installed).with_name(name)
+        is_metadata = any(folder.suffix == ".dist-info" for folder in source.parents)
+        if copy.exists() and not is_metadata and copy.read_bytes() != source.read_bytes():
+            sys.exit(
+                f"{copy.relative_to(target)}: differs by processor, so one layer cannot hold both."
+            )
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, copy)
 
 
 def chosen_config(artifacts: Path) -> Path:

@@ -21,6 +21,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bellpull_cli.local.sam import SAM, sealed_environment
 from bellpull_cli.stack.template import ROOT, resources, template
 
 TOOLS = ROOT / ".tools"
@@ -36,31 +37,12 @@ def python() -> str:
 
 def sam(*arguments: object, cwd: Path = ROOT, **variables: str) -> subprocess.CompletedProcess[str]:
     """Cut off from the user's AWS account. Both of its streams are in `stdout`."""
-    python()
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "BELLPULL_"))
-    }
-    with tempfile.TemporaryDirectory() as home:
-        # Otherwise it asks the network whether there is a newer version.
-        Path(home, "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
-        sealed = {
-            "PATH": f"{ROOT / '.venv/bin'}{os.pathsep}{os.environ['PATH']}",  # For uv.
-            "BELLPULL_BUILD_PYTHON": python(),
-            "SAM_CLI_TELEMETRY": "0",
-            "__SAM_CLI_APP_DIR": home,
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{_free_ports(1)[0]}",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "DOCKER_HOST": f"unix://{home}/no-docker",
-        }
+    chosen = {"BELLPULL_BUILD_PYTHON": python(), "AWS_ENDPOINT_URL": f"http://127.0.0.1:{_free_ports(1)[0]}"}
+    with sealed_environment() as environment:
         return subprocess.run(
-            [TOOLS / "sam/bin/sam", *map(str, arguments)],
+            [SAM, *map(str, arguments)],
             cwd=cwd,
-            env=inherited | sealed | variables,
+            env=environment | chosen | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -69,10 +51,10 @@ def sam(*arguments: object, cwd: Path = ROOT, **variables: str) -> subprocess.Co
 
 
 def build(folder: Path, config: Path | None = None) -> Path:
-    """Replaces `folder` with the artifacts for this machine's processor, one folder for each logical id."""
+    """Replaces `folder` with the artifacts, one folder for each logical id."""
     chosen = {"BELLPULL_BUILD_CONFIG": str(config.resolve())} if config else {}
     folder = folder.resolve()
-    built = sam("build", "--parallel", "--build-dir", folder, BELLPULL_BUILD_PROCESSOR=PROCESSOR, **chosen)
+    built = sam("build", "--parallel", "--build-dir", folder, **chosen)
     assert built.returncode == 0, built.stdout
     return folder
 

@@ -11,12 +11,12 @@ import pytest
 from pydantic import TypeAdapter
 
 from bellpull.messages import DispatcherMessage
+from bellpull_cli.local.samples import NAMES, WEBHOOK_SECRET, Setting, sample, setting
 from bellpull_cli.stack.emulator import Emulator, emulator
 from bellpull_cli.stack.storage import create_storage
 from bellpull_cli.standins.github.accounts import key_pair
 from bellpull_cli.standins.jenkins import Stage
 from tests.artifacts.building import Function, build, running
-from tests.stack.samples import NAMES, PUBLIC_DASHBOARD, WEBHOOK_SECRET, Setting, sample, setting
 
 pytestmark = pytest.mark.artifacts
 
@@ -58,7 +58,7 @@ def message(name: str) -> dict[str, Any]:
 def rig(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Rig]:
     folder = tmp_path_factory.mktemp("functions")
     with setting() as world, emulator() as aws, ExitStack() as processes:
-        (folder / "bellpull.toml").write_text(world.config + PUBLIC_DASHBOARD)
+        (folder / "bellpull.toml").write_text(world.config)
         artifacts = build(folder / "build", folder / "bellpull.toml")
 
         # As an App, so that the layer's cryptography has to work.

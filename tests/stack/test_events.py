@@ -4,10 +4,10 @@ import json
 from typing import get_args
 
 from bellpull.messages import DispatcherMessage, PollerMessage, SyncGitHub
+from bellpull_cli.local.samples import NAMES, WEBHOOK_SECRET, sample, setting
 from bellpull_cli.stack.deployment import Secrets, deployed
 from bellpull_cli.stack.template import resources, template
 from parser.webhooks import WEBHOOKS
-from tests.stack.samples import NAMES, PUBLIC_DASHBOARD, WEBHOOK_SECRET, sample, setting
 
 
 def test_each_function_takes_its_samples() -> None:
@@ -16,7 +16,7 @@ def test_each_function_takes_its_samples() -> None:
         jenkins = {"main": {"user": world.jenkins.user, "token": world.jenkins.token}}
         secrets = Secrets({"current": WEBHOOK_SECRET}, {"token": world.github.token}, jenkins)
         with deployed(
-            (world.config + PUBLIC_DASHBOARD).encode(),
+            world.config.encode(),
             secrets,
             log=logs.append,
             progress=print,
@@ -59,6 +59,6 @@ def test_the_environment_file_has_every_variable_that_sam_cannot_work_out() -> N
         name
         for function in [template()["Globals"]["Function"], *functions]
         for name, value in function["Environment"]["Variables"].items()
-        if value.get("Ref") not in template()["Parameters"]
+        if value.get("Ref") not in (*template()["Parameters"], "AWS::NoValue")
     }
     assert set(sample("env")["Parameters"]) == needed

@@ -6,23 +6,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bellpull_cli.hosting import hosted
-from bellpull_cli.stack.template import ROOT
-from bellpull_cli.standins.github import GitHub, Pull
-from bellpull_cli.standins.jenkins import Jenkins
+from ..hosting import hosted
+from ..stack.template import ROOT
+from ..standins.github import GitHub, Pull
+from ..standins.jenkins import Jenkins
 
 WEBHOOK_SECRET = "sample-secret"
-PUBLIC_DASHBOARD = '[dashboard]\naccess = "public"\n'
-NAMES = sorted(path.stem for path in (ROOT / "events").glob("*-*.json"))
+EVENTS = ROOT / "events"
+NAMES = sorted(path.stem for path in EVENTS.glob("*-*.json"))
 
 
 def sample(name: str) -> dict[str, Any]:
-    event: dict[str, Any] = json.loads((ROOT / "events" / f"{name}.json").read_bytes())
+    event: dict[str, Any] = json.loads((EVENTS / f"{name}.json").read_bytes())
     return event
 
 
 @dataclass(frozen=True)
 class Setting:
+    """Both stand-ins, listening on loopback, with the pull request that the samples are about."""
+
     github: GitHub
     jenkins: Jenkins
     pull: Pull
@@ -30,10 +32,12 @@ class Setting:
 
     @property
     def config(self) -> str:
+        """Returns the text of a bellpull.toml that points at the stand-ins."""
         return (
             f'[github]\napi_url = "{self.github.url}"\n'
             f'[jenkins.main]\nurl = "{self.jenkins.root_url}"\n'
             '[repos."acme/engine"]\njob = "engine"\n'
+            '[dashboard]\naccess = "public"\n'
         )
 
 
