@@ -30,7 +30,7 @@ containers: .tools/.artifacts ## Test `make invoke` on every sample (needs Linux
 	$(BIN)/pytest tests/containers $(ARGS)
 
 interop: .venv/.development ## Check against other people's programs, and the upgrade from the first release
-	$(BIN)/pytest tests/interop $(ARGS)
+	$(BIN)/pytest -rfEs tests/interop $(ARGS)
 
 soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
 	PYTHONPATH=functions $(BIN)/python -m tests.simulation.soak $(ARGS)

@@ -76,9 +76,7 @@ def merge(installed: Path, target: Path, processor: str) -> None:
         copy = target / source.relative_to(installed).with_name(name)
         is_metadata = any(folder.suffix == ".dist-info" for folder in source.parents)
         if copy.exists() and not is_metadata and copy.read_bytes() != source.read_bytes():
-            sys.exit(
-                f"{copy.relative_to(target)}: differs by processor, so one layer cannot hold both."
-            )
+            sys.exit(f"{copy.relative_to(target)}: differs by processor, so one layer cannot hold both.")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, copy)
 

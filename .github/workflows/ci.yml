@@ -43,6 +43,8 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The test of the upgrade runs the first release's commit.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"

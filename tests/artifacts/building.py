@@ -37,8 +37,8 @@ def python() -> str:
 
 def sam(*arguments: object, cwd: Path = ROOT, **variables: str) -> subprocess.CompletedProcess[str]:
     """Cut off from the user's AWS account. Both of its streams are in `stdout`."""
-    chosen = {"BELLPULL_BUILD_PYTHON": python(), "AWS_ENDPOINT_URL": f"http://127.0.0.1:{_free_ports(1)[0]}"}
-    with sealed_environment() as environment:
+    chosen = {"BELLPULL_BUILD_PYTHON": python()}
+    with sealed_environment(f"http://127.0.0.1:{_free_ports(1)[0]}") as environment:
         return subprocess.run(
             [SAM, *map(str, arguments)],
             cwd=cwd,

@@ -11,11 +11,13 @@ import pytest
 
 from bellpull_cli.stack.emulator import emulator
 from bellpull_cli.stack.template import ROOT, resources, template
+from layers.build import merge
 from tests.artifacts.building import python, sam
 from tests.stack.certificates import Authority
 
 pytestmark = pytest.mark.artifacts
 
+ELF_MACHINES = {"aarch64": 183, "x86_64": 62}
 # No function is invoked, so nothing is called.
 STAGING = """
 github.api_url = "http://127.0.0.1:9"
@@ -83,9 +85,14 @@ def test_the_dashboard_has_its_templates_and_static_files(built: Path) -> None:
     assert {path.parts[0] for path in packed} == {"static", "templates"}
 
 
-def test_every_binary_is_for_arm64(built: Path) -> None:
-    machines = {path.read_bytes()[18:20] for path in built.rglob("*.so")}
-    assert machines == {b"\xb7\x00"}, "ELF's number for AArch64"
+def test_every_compiled_module_is_there_for_both_architectures(built: Path) -> None:
+    modules = {path: path.read_bytes()[18] for path in built.rglob("*.so")}
+    assert {"_rust", "_pydantic_core", "_speedups"} <= {path.name.partition(".")[0] for path in modules}
+    assert modules == {
+        path.with_name(f"{path.name.partition('.')[0]}.cpython-313-{processor}-linux-gnu.so"): machine
+        for path in modules
+        for processor, machine in ELF_MACHINES.items()
+    }
 
 
 def test_every_module_has_bytecode_that_outlives_zipping(built: Path) -> None:
@@ -113,6 +120,8 @@ def test_staging_deploys_with_its_own_configuration_and_parameters(project: Path
         (stack,) = aws.client("cloudformation").describe_stacks(StackName="bellpull-staging")["Stacks"]
         assert "DashboardUrl" not in str(stack["Outputs"])
         assert {"ParameterKey": "LogRetentionDays", "ParameterValue": "7"} in stack["Parameters"]
+        functions = aws.client("lambda").list_functions()["Functions"]
+        assert [each["Architectures"] for each in functions] == [["arm64"]] * 4
         s3, files = aws.client("s3"), {}
         for item in s3.list_objects_v2(Bucket="artifacts")["Contents"]:
             if item["Size"] < 1_000_000 and not item["Key"].endswith(".template"):
@@ -161,6 +170,15 @@ def test_the_build_refuses(tmp_path: Path, name: str, content: bytes, complaint:
     assert complaint in built.stdout
     assert "Traceback" not in built.stdout
     assert not (tmp_path / ".aws-sam/build/template.yaml").exists()
+
+
+def test_the_build_refuses_a_file_that_differs_between_the_processors(tmp_path: Path) -> None:
+    for processor in ELF_MACHINES:
+        (tmp_path / processor).mkdir()
+        (tmp_path / processor / "libfast.so").write_text(processor)
+    merge(tmp_path / "aarch64", tmp_path / "layer", "aarch64")
+    with pytest.raises(SystemExit, match=r"libfast\.so: differs by processor"):
+        merge(tmp_path / "x86_64", tmp_path / "layer", "x86_64")
 
 
 def test_a_missing_python_is_named(tmp_path: Path) -> None:

@@ -31,7 +31,7 @@ network_config_dir = "{folder}/networks"
 """
 _STORAGE = """
 [storage]
-driver = "vfs"
+driver = "overlay"
 graphroot = "{folder}/storage"
 runroot = "{folder}/run"
 """
@@ -89,9 +89,7 @@ def _runtime(folder: Path) -> Path:
     """Returns an archive of what SAM CLI needs of AWS's image: Python, its runtime client and a few tools."""
     root = folder / "image"
     prefix = Path(python()).resolve().parents[1]
-    unused = shutil.ignore_patterns(
-        "site-packages", "test", "config-*", "idlelib", "*.opt-?.pyc"
-    )
+    unused = shutil.ignore_patterns("site-packages", "test", "config-*", "idlelib", "*.opt-?.pyc")
     shutil.copytree(prefix / "lib/python3.13", root / "var/lang/lib/python3.13", ignore=unused)
     shutil.copytree(TOOLS / "runtime", root / "var/runtime")
     (root / "var/runtime/bootstrap").write_text(_BOOTSTRAP)
@@ -103,6 +101,9 @@ def _runtime(folder: Path) -> Path:
     programs["var/lang/bin/python3"] = python()
     linked = subprocess.run(["ldd", *programs.values(), *root.rglob("*.so")], capture_output=True, text=True)
     libraries = {path[1:]: path for path in re.findall(r"(/\S+) \(0x", linked.stdout)}
+    # Wheels may also need the rest of glibc.
+    glibc = next(Path(path).parent for path in libraries.values() if path.endswith("/libc.so.6"))
+    libraries |= {f"lib/{name}": glibc / name for name in ("libdl.so.2", "librt.so.1", "libutil.so.1")}
     for path, source in (programs | libraries).items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / path)

@@ -64,6 +64,13 @@ def test_no_alarm_waits_for_cloudwatch_to_give_up_on_missing_data() -> None:
     assert ticks["MetricStat"]["Period"] * silence["EvaluationPeriods"] == 300
 
 
+def test_every_layer_suits_every_architecture_and_arm64_is_the_default() -> None:
+    parameter = template()["Parameters"]["Architecture"]
+    assert parameter["Default"] == "arm64"
+    for layer in resources(template(), "AWS::Serverless::LayerVersion").values():
+        assert layer["CompatibleArchitectures"] == parameter["AllowedValues"]
+
+
 def test_no_function_outlasts_a_minute() -> None:
     default = template()["Globals"]["Function"]["Timeout"]
     functions = resources(template(), "AWS::Serverless::Function").values()
@@ -165,6 +172,7 @@ def test_the_parameters_take_effect_and_the_table_outlives_the_stack() -> None:
             "SubnetIds": "subnet-1,subnet-2",
             "SecurityGroupIds": "sg-1",
             "AlarmEmail": "ci@example.com",
+            "Architecture": "x86_64",
             "JenkinsConcurrency": "3",
             "LogRetentionDays": "7",
             "KmsKeyArn": aws.client("kms").create_key()["KeyMetadata"]["Arn"],
@@ -185,7 +193,10 @@ def test_the_parameters_take_effect_and_the_table_outlives_the_stack() -> None:
         ]
         assert "DashboardUrl" not in outputs
         assert aws.client("apigatewayv2").get_apis()["Items"] == []
-        variables = [each["Environment"]["Variables"] for each in functions.list_functions()["Functions"]]
+        deployed = functions.list_functions()["Functions"]
+        assert [each["Architectures"] for each in deployed] == [["x86_64"]] * 4
+        variables = [each["Environment"]["Variables"] for each in deployed]
+        assert not any("AWS_ENDPOINT_URL" in each for each in variables)
         assert {each.get("BELLPULL_DASHBOARD_URL") for each in variables} == {None, ""}
 
         cloudformation.delete_stack(StackName=STACK_NAME)

@@ -59,14 +59,15 @@ def find_engine() -> Engine:
 def relayed(engine: Engine, image: str, ports: list[int]) -> Iterator[Network]:
     """Yields a new network, whose one container relays `ports` to the same ports on this machine's loopback.
 
-    The network has no route out, and the container publishes no port. `image` needs `python3`.
+    The container publishes no port. `image` needs `python3`. The network is not an internal one, because
+    Podman may route the port that SAM CLI publishes through it.
     """
     name = f"bellpull-{uuid.uuid4().hex[:8]}"
     command = [*engine.client, "run", "--rm", "--interactive", "--name", name, "--network", name]
     # The engine's log would keep all that is relayed.
     command += ["--log-driver", "none", "--entrypoint", "python3", image]
     command += ["-c", Path(relay.__file__).read_text(), *map(str, ports)]
-    _run(*engine.client, "network", "create", "--internal", name)
+    _run(*engine.client, "network", "create", name)
     try:
         # The container ends when its input closes, which the kernel sees to however this process ends.
         with subprocess.Popen(
@@ -78,12 +79,13 @@ def relayed(engine: Engine, image: str, ports: list[int]) -> Iterator[Network]:
             if not address:
                 raise CannotRun(f"No container could be started from {image}. The reason is above.")
             here = relay.Relay(container.stdout, container.stdin)
-            threading.Thread(target=here.run, args=(ports,), daemon=True).start()
+            relaying = threading.Thread(target=here.run, args=(ports,), daemon=True)
+            relaying.start()
             try:
                 yield Network(name, address)
             finally:
                 container.stdin.close()
-                container.wait()
+                relaying.join()
     finally:
         # A failure here must not hide the one that led here.
         with suppress(CannotRun):

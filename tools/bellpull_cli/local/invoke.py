@@ -32,19 +32,22 @@ def invoke(function: str, name: str, engine: Engine, image: str) -> None:
         setting() as world,
         idle_stack(world) as stack,
         relayed(engine, image, _ports(world, stack)) as network,
+        sealed_environment(stack.aws.url) as environment,
     ):
         print("Building with SAM CLI")
-        _build(world.config.replace("127.0.0.1", network.address))
+        _build(world.config.replace("127.0.0.1", network.address), environment)
         _write_environment(stack, network)
         print(f"\nBefore: {set_scene(name, world, stack)}\n")
         changes = Changes(world, stack)
 
-        response = _sam_local_invoke(function, name, engine, image, network)
+        response = _sam_local_invoke(
+            function, name, image, network, environment | {"DOCKER_HOST": engine.host}
+        )
         messages = stack.take_all()
         queued = [f"Queue {queue}: {body}" for queue, body in messages]
         _show(f"What {function} did:", [*_describe(response), *changes.new(), *queued])
         if isinstance(response, dict) and "errorType" in response:
-            raise CannotRun(f"{function} failed with {response['errorType']}. Its log is above.")
+            raise CannotRun(f"{function} failed with {response['errorType']}: {response.get('errorMessage')}")
         stack.deliver(messages)
         _show("What the other functions then did, on embedded AWS:", changes.new())
 
@@ -54,18 +57,17 @@ def _ports(world: Setting, stack: IdleStack) -> list[int]:
     return [port for url in urls if (port := urlsplit(url).port)]
 
 
-def _build(config: str) -> None:
+def _build(config: str, environment: dict[str, str]) -> None:
     path = ROOT / _FOLDER / "bellpull.toml"
     path.write_text(config)
-    with sealed_environment() as environment:
-        built = subprocess.run(
-            [SAM, "build", "--parallel", "--build-dir", _FOLDER / "build"],
-            cwd=ROOT,
-            env=environment | {"BELLPULL_BUILD_CONFIG": str(path)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+    built = subprocess.run(
+        [SAM, "build", "--parallel", "--build-dir", _FOLDER / "build"],
+        cwd=ROOT,
+        env=environment | {"BELLPULL_BUILD_CONFIG": str(path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
     if built.returncode:
         raise CannotRun(f"{built.stdout}\n`sam build` failed. The reason is above.")
 
@@ -76,7 +78,9 @@ def _write_environment(stack: IdleStack, network: Network) -> None:
     (ROOT / _FOLDER / "env.json").write_text(json.dumps(variables, indent=2))
 
 
-def _sam_local_invoke(function: str, name: str, engine: Engine, image: str, network: Network) -> Any:
+def _sam_local_invoke(
+    function: str, name: str, image: str, network: Network, environment: dict[str, str]
+) -> Any:
     """Returns the function's response. SAM's messages and the function's log go to standard error."""
     arguments = ["local", "invoke", function, "--event", f"events/{name}.json"]
     arguments += ["--template", f"{_FOLDER}/build/template.yaml", "--env-vars", f"{_FOLDER}/env.json"]
@@ -84,9 +88,7 @@ def _sam_local_invoke(function: str, name: str, engine: Engine, image: str, netw
     # The relay's container has pulled the image already.
     arguments += ["--docker-network", network.name, "--invoke-image", image, "--skip-pull-image"]
     print(f"$ sam {shlex.join(arguments)}", flush=True)
-    with sealed_environment() as environment:
-        environment["DOCKER_HOST"] = engine.host
-        done = subprocess.run([SAM, *arguments], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True)
+    done = subprocess.run([SAM, *arguments], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True)
     if done.returncode:
         raise CannotRun("`sam local invoke` failed. The reason is above.")
     (ROOT / _FOLDER / "response.json").write_text(done.stdout)

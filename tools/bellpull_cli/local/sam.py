@@ -15,10 +15,11 @@ SAM = ROOT / ".tools/sam/bin/sam"
 
 
 @contextmanager
-def sealed_environment() -> Iterator[dict[str, str]]:
+def sealed_environment(endpoint: str) -> Iterator[dict[str, str]]:
     """Yields the variables for SAM CLI, which hands a container whatever credentials it finds.
 
-    It also lets the shell override a function's variables, so Bellpull's own are left out.
+    Its own calls to AWS go to `endpoint`: even `sam local invoke` asks for the account's id. It lets the
+    shell override a function's variables, so Bellpull's own are left out.
     """
     inherited = {
         name: value
@@ -35,6 +36,7 @@ def sealed_environment() -> Iterator[dict[str, str]]:
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
             "AWS_DEFAULT_REGION": REGION,
+            "AWS_ENDPOINT_URL": endpoint,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,

@@ -88,9 +88,7 @@ def idle_stack(world: Setting) -> Iterator[IdleStack]:
         world.github.install("acme")
         manager = aws.client("secretsmanager")
         for secret, value in secrets.items():
-            manager.put_secret_value(
-                SecretId=ids[secret], SecretString=json.dumps(value)
-            )
+            manager.put_secret_value(SecretId=ids[secret], SecretString=json.dumps(value))
         yield IdleStack(aws, ids)
 
 
