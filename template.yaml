@@ -142,6 +142,7 @@ Globals:
     Environment:
       Variables:
         BELLPULL_STACK: !Ref AWS::StackName
+        BELLPULL_CONFIG_LAYER: !Ref ConfigLayer
         # A deployed function has no such variable. `sam local invoke` passes on only those that are declared.
         AWS_ENDPOINT_URL: !Ref AWS::NoValue
   Api:

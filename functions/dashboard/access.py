@@ -18,12 +18,16 @@ class Visitor:
     session: Session | None
 
     def repos(self) -> list[RepoRef]:
-        visible = {one.repo.id: one.repo for one in served_repos(self.services) if self._may_see(one)}
+        visible = {
+            one.repo.id: one.repo
+            for one in served_repos(self.services.store, self.services.registry)
+            if self._may_see(one)
+        }
         return sorted(visible.values(), key=lambda repo: repo.name.lower())
 
     def open(self, name: str) -> tuple[RepoRef, Repo]:
         """Returns the repository and its settings. Raises `NotFound`."""
-        served = find_served(self.services, name)
+        served = find_served(self.services.store, self.services.registry, name)
         settings = self.services.settings(served.repo) if served and self._may_see(served) else None
         if not served or not settings:
             raise NotFound

@@ -119,5 +119,6 @@ class RepoPages:
         )
 
     def audit(self) -> Audit:
-        page = audit_page(self.services.store, self.repo, parse_query(Paged, self.parameters).before)
+        before = parse_query(Paged, self.parameters).before
+        page = audit_page(self.services.store, self.repo, self.settings.pipelines, before)
         return Audit(repo=self.repo.name, entries=page.rows, before=page.before)

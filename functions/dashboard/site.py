@@ -107,7 +107,7 @@ class Site:
         return self._redirect(url, [cookie])
 
     def _callback(self) -> Reply:
-        names = [served.repo.name for served in served_repos(self._services)]
+        names = [served.repo.name for served in served_repos(self._services.store, self._services.registry)]
         state, code = self._parameters.get("state", ""), self._parameters.get("code")
         page, cookies = self._sign_in.finish(state, code, names)
         return self._redirect(self._origin + page, cookies)

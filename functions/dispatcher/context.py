@@ -59,8 +59,13 @@ class DecisionContext:
         if not dashboard:
             return None
         # The dashboard may not have learnt of a rename yet, so the link has the name that it knows.
-        served = find_served(self.services, repo.name) or next(
-            (one for one in served_repos(self.services) if one.repo.id == repo.id), None
+        served = find_served(self.services.store, self.services.registry, repo.name) or next(
+            (
+                one
+                for one in served_repos(self.services.store, self.services.registry)
+                if one.repo.id == repo.id
+            ),
+            None,
         )
         if dashboard.access == "public" and not (served and self.services.clock() < served.public_until):
             return None

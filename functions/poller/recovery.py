@@ -15,7 +15,8 @@ from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
 from . import lost_comments, lost_pushes, lost_reviews
-from .search import SECONDS_TO_SEARCH, Listed, OutOfTime, Search
+from .search import SECONDS_TO_SEARCH, OutOfTime, Search
+from .search_start import note_what_is_served
 from .visibility import read_visibility
 from .wildcards import due_for_search, refresh_directory
 
@@ -28,14 +29,15 @@ PageReader = Callable[[Search], bool]
 
 def recover(services: Services, deadline: Deadline) -> None:
     """Searches each repository that is due, until its listings have been read or the time is up."""
-    minute = int(services.clock() // 60)
-    searches = [Search(services, name, deadline) for name in _rotated(services.registry.names(), minute)]
+    history = note_what_is_served(services)
+    names = _rotated(services.registry.names(), minute=int(services.clock() // 60))
+    searches = [Search(services, name, deadline, history) for name in names]
     if wildcards := services.registry.wildcards():
         services.side_by_side(partial(_refresh_directory, services, name) for name in wildcards)
         with log_and_continue("Picking repositories to search"):
             searches += [
-                Search(services, directory.wildcard, deadline, Listed(directory.ref(listed), listed.since))
-                for directory, listed in due_for_search(services, minute)
+                Search(services, listed.configured_name, deadline, history, listed)
+                for listed in due_for_search(services)
             ]
     # Pushes come first, so that a command finds the head on record.
     unread: dict[Search, list[list[PageReader]]] = {

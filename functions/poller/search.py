@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 from bellpull.aws.queues import TooLarge
 from bellpull.deadline import Deadline
+from bellpull.engine.served import ServedRepo
 from bellpull.github import Repository
 from bellpull.github.repository import Listing
 from bellpull.messages import Commented, Event, RepoRef
 from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import Bookmark, ListingName, ListingProgress, RecoveryCursor
 from bellpull.records.request import Request, request_key
+from bellpull.records.served_history import ServedHistory
 from bellpull.rules.comments import command_in
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
+
+from .search_start import started
 
 #: A listing can show an item a little later than its time says, so a search starts this far back.
 OVERLAP_SECONDS = 120
@@ -36,13 +40,6 @@ class PageAddress(NamedTuple):
     number: int
 
 
-class Listed(NamedTuple):
-    """A repository that a wildcard stands for, and since when it does."""
-
-    repo: RepoRef
-    since: float
-
-
 class Search:
     """One minute's search of one repository.
 
@@ -50,7 +47,12 @@ class Search:
     """
 
     def __init__(
-        self, services: Services, configured_name: str, deadline: Deadline, listed: Listed | None = None
+        self,
+        services: Services,
+        configured_name: str,
+        deadline: Deadline,
+        history: ServedHistory,
+        listed: ServedRepo | None = None,
     ) -> None:
         self.services = services
         self.configured_name = configured_name
@@ -60,6 +62,7 @@ class Search:
         self.pulls_newest_first = cache(self.github.pulls_newest_first)
         self.now = services.clock()
         self._deadline = deadline
+        self._history = history
         self._listed = listed
 
     @property
@@ -68,23 +71,13 @@ class Search:
 
     @cached_property
     def record(self) -> RecoveryCursor:
-        """How far earlier searches have come. The first search, or a new prefix, starts from the present."""
+        """How far earlier searches have come."""
         listed_id = self._listed.repo.id if self._listed else None
         blank = RecoveryCursor(configured_name=self.configured_name, listed_id=listed_id)
-        return self.services.store.update(self.services.store.load(blank), self._started)
-
-    def _started(self, record: RecoveryCursor) -> RecoveryCursor:
-        # Under a wildcard, a repository's first turn may come long after it began to be served.
-        start = self._listed.since if self._listed and not record.version else int(self.now)
-        if record.prefix != self.settings.prefix:
-            # Any earlier comment with this prefix was meant for another bot.
-            record = record.replace(since=start, prefix=self.settings.prefix)
-        if self._listed:
-            record = record.replace(repo=self._listed.repo, since=max(record.since, self._listed.since))
-        aliases_since = {phrase: record.aliases_since.get(phrase, start) for phrase in self.settings.aliases}
-        record = record.replace(aliases_since=aliases_since)
-        # Whoever wrote a command in a review before reviews were read has long since found another way.
-        return record.replace(reviews_since=record.reviews_since or start)
+        return self.services.store.update(
+            self.services.store.load(blank),
+            lambda cursor: started(cursor, self.services, self._history, self._listed),
+        )
 
     @property
     def oldest_command(self) -> float:

@@ -5,13 +5,13 @@ with a request under way, where a lost `kill` costs the most, take turns of thei
 """
 
 import math
-from collections.abc import Sequence
-from typing import TypeVar
 
+from bellpull.engine.served import ServedRepo, served_repos
+from bellpull.github import models
 from bellpull.github.directory import reachable_repos
-from bellpull.messages import RepoRef
+from bellpull.http import Rejected
 from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
-from bellpull.records.repo_directory import MAX_LISTED, ListedRepo, RepoDirectory
+from bellpull.records.repo_directory import MAX_LISTED, ListedRepo, RepoDirectory, SearchRota
 from bellpull.records.request import Request
 from bellpull.services import Services
 from bellpull.telemetry import logger
@@ -21,32 +21,28 @@ SEARCHES_PER_MINUTE = 20
 #: The schedule does not fire on the second, so this is a little under five minutes.
 _LIST_EVERY_SECONDS = 5 * 60 - 30
 
-T = TypeVar("T")
-
 
 def refresh_directory(services: Services, wildcard: str) -> None:
     """Lists the owner's repositories again, if that is due."""
     directory, now = services.store.load(RepoDirectory(wildcard=wildcard)), services.clock()
     if now < directory.read_at + _LIST_EVERY_SECONDS:
         return
-    reachable = reachable_repos(services.github, wildcard, services.side_by_side)
-    registry, names_by_id = services.registry, _configured_names_by_id(services)
-    covered = [
-        repo
-        for repo in reachable.repos
-        if registry.wildcard_for(repo.full_name)
-        and not registry.own_entry(RepoRef(id=repo.id, name=repo.full_name), names_by_id.get(repo.id, ()))
-    ]
+    try:
+        reachable = reachable_repos(services.github, wildcard, services.side_by_side)
+    except Rejected:
+        services.store.update(directory, _with_none_public)
+        raise
+    covered = [repo for repo in reachable.repos if services.registry.wildcard_for(repo.full_name)]
     complete = reachable.complete and len(covered) <= MAX_LISTED
     if not complete:
         logger.warning("Too many repositories to list", extra={"repo": wildcard})
-    since = {listed.id: listed.since for listed in directory.repos}
+    known_since = _searched_by_name_since(services) | {listed.id: listed.since for listed in directory.repos}
     repos = tuple(
         ListedRepo(
             id=repo.id,
             name=repo.full_name.partition("/")[2],
             public=not repo.private,
-            since=since.get(repo.id, int(now)),
+            since=known_since.get(repo.id) or int(_created_since(directory, repo) or now),
         )
         for repo in covered[:MAX_LISTED]
     )
@@ -56,37 +52,43 @@ def refresh_directory(services: Services, wildcard: str) -> None:
     )
 
 
-def _configured_names_by_id(services: Services) -> dict[int, list[str]]:
-    names: dict[int, list[str]] = {}
-    for cursor in services.store.partition(RecoveryCursor, RECOVERY_CURSORS):
-        if cursor.repo:
-            names.setdefault(cursor.repo.id, []).append(cursor.configured_name)
-    return names
+def _with_none_public(directory: RepoDirectory) -> RepoDirectory:
+    """Once GitHub refuses the credentials, nobody would notice a repository becoming private."""
+    return directory.replace(repos=tuple(listed.replace(public=False) for listed in directory.repos))
 
 
-def due_for_search(services: Services, minute: int) -> list[tuple[RepoDirectory, ListedRepo]]:
+def _searched_by_name_since(services: Services) -> dict[int, int]:
+    """Returns since when each repository with an entry of its own has had all its listings searched."""
+    return {
+        cursor.repo.id: int(max(cursor.since, cursor.reviews_since))
+        for cursor in services.store.partition(RecoveryCursor, RECOVERY_CURSORS)
+        if cursor.repo and cursor.reviews_since
+    }
+
+
+def _created_since(directory: RepoDirectory, repo: models.Repo) -> float | None:
+    """Returns when the repository was created, if that was after the last listing. No other bot had it."""
+    created_at = repo.created_at.timestamp() if repo.created_at else 0
+    return created_at if 0 < int(directory.read_at) <= created_at else None
+
+
+def due_for_search(services: Services) -> list[ServedRepo]:
     """Returns the listed repositories whose turn it is, those with a request under way first."""
-    registry = services.registry
-    directories = [services.store.load(RepoDirectory(wildcard=name)) for name in registry.wildcards()]
-    covered = [
-        (directory, listed)
-        for directory in directories
-        for listed in directory.repos
-        # The configuration may have changed since the directory was made.
-        if registry.find(directory.ref(listed)) is registry.named(directory.wildcard)
-    ]
+    store = services.store
+    covered = [one for one in served_repos(store, services.registry) if one.listed_since is not None]
     if len(covered) <= SEARCHES_PER_MINUTE:
         return covered
-    busy_ids = {record.repo.id for record in services.store.unfinished() if isinstance(record, Request)}
-    busy = _turn([(directory, listed) for directory, listed in covered if listed.id in busy_ids], minute)
+    turn = store.update(store.load(SearchRota()), lambda rota: rota.replace(turn=rota.turn + 1)).turn
+    busy_ids = {record.repo.id for record in store.unfinished() if isinstance(record, Request)}
+    busy = _share([one for one in covered if one.repo.id in busy_ids], turn)
     others = [
-        (directory, listed)
-        for directory, listed in _turn(covered, minute)
-        if services.github.quota_low_until(directory.wildcard) <= services.clock()
+        one
+        for one in _share(covered, turn)
+        if services.github.quota_low_until(one.configured_name) <= services.clock()
     ]
-    return list({listed.id: (directory, listed) for directory, listed in [*busy, *others]}.values())
+    return list(dict.fromkeys([*busy, *others]))
 
 
-def _turn(waiting: Sequence[T], minute: int) -> Sequence[T]:
-    minutes_in_a_round = math.ceil(len(waiting) / SEARCHES_PER_MINUTE) or 1
-    return waiting[minute % minutes_in_a_round :: minutes_in_a_round]
+def _share(waiting: list[ServedRepo], turn: int) -> list[ServedRepo]:
+    turns_in_a_round = math.ceil(len(waiting) / SEARCHES_PER_MINUTE) or 1
+    return waiting[turn % turns_in_a_round :: turns_in_a_round]

@@ -56,6 +56,7 @@ class Operator:
             return content.getvalue()
 
         self._monkeypatch.setattr(configuration, "_download_config_layer", download)
+        self._monkeypatch.setattr(Stack, "config_layer", property(lambda stack: self.world.config_layer))
 
     def run(self, *arguments, **options):
         return bellpull(*arguments, **options).output

@@ -104,7 +104,7 @@ def test_history_rollback_and_the_audit(operator, world):
 
 def test_a_later_deployment_neither_wins_nor_is_passed_over_in_silence(operator, world, capsys):
     push(operator, ONLY_SAM)
-    world.use_config(world.config_text + "\n# A deployment that changes only a comment.")
+    world.cold_start()  # As after a deployment of the same file.
     assert not alarm_is_raised(world, capsys)
 
     world.configure('label = "Build"')
@@ -124,10 +124,31 @@ def test_a_later_deployment_neither_wins_nor_is_passed_over_in_silence(operator,
     assert not alarm_is_raised(world, capsys)
 
 
-def test_deploying_the_file_that_was_pushed_raises_no_alarm(operator, world, capsys):
+def test_deploying_the_pushed_file_raises_no_alarm_and_reverting_that_does(operator, world, capsys):
+    before = world.config_text
     push(operator, ONLY_SAM)
-    world.use_config(bellpull("config", "show").stdout)
+    world.use_config(bellpull("config", "show").stdout + "\n# A comment makes no difference.")
     assert not alarm_is_raised(world, capsys)
+    world.use_config(before)
+    assert alarm_is_raised(world, capsys)
+
+
+def test_each_rollback_goes_further_back(operator):
+    for label in "abc":
+        push(operator, f'label = "{label}"')
+    for expected in ("version 2", "version 1", "the deployed"):
+        operator.run("config", "rollback", "--yes")
+        assert operator.json("config", "history")[0]["summary"].startswith(f"Back to {expected}")
+    assert "Nothing to roll back" in operator.run("config", "rollback", "--yes")
+
+
+def test_a_server_with_a_running_build_is_moved_only_by_force(operator, world):
+    world.open_pull().start()
+    file = operator.folder / "moved.toml"
+    file.write_text(world.config_text.replace(world.jenkins_url, f"{world.jenkins_url}/moved"))
+    push = ("config", "push", "--config", file, "--yes")
+    assert "changes the address of the server main" in operator.run(*push, status=1)
+    assert "Version 1 is in force" in operator.run(*push, "--force")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 from bellpull.messages import RepoRef
 from bellpull.views.audit import audit_page
+from tests.support.organisation import add_repo, serve_everything
 from tests.support.pipelines import finish_all, running, states, use_pipelines
 from tests.support.world import JOB
 
@@ -39,7 +40,7 @@ def test_a_repositorys_pause_leaves_the_others_running_and_outlasts_a_rename(ope
     audited = [(entry["command"], entry["repo"]) for entry in operator.json("audit")]
     assert audited == [("resume", "acme/engine"), ("pause", "acme/engine")]
     assert operator.json("audit", "--repo", "acme/site") == []
-    assert audit_page(world.store, RepoRef(id=site.id, name="acme/site")).rows == []
+    assert audit_page(world.store, RepoRef(id=site.id, name="acme/site"), []).rows == []
 
 
 def test_a_paused_pipeline_is_left_out_and_its_running_build_goes_on(operator, world, site):
@@ -96,3 +97,34 @@ def test_a_merge_group_is_built_only_if_it_needs_no_paused_pipeline(operator, wo
 def test_a_name_that_would_pause_nothing_or_everything_is_refused(operator, site, options, cause):
     assert cause in operator.run("pause", "--message", "Why", *options, status=1)
     assert operator.json("audit") == []
+
+
+def test_the_dashboard_does_not_name_another_repositorys_pipeline(operator, world, site):
+    operator.run("pause", "--pipeline", "GPU", "--message", "The unreleased board is broken")
+    engine = RepoRef(id=world.repo.id, name="acme/engine")
+    assert len(audit_page(world.store, engine, ["gpu", "docs"]).rows) == 1
+    assert audit_page(world.store, RepoRef(id=site.id, name="acme/site"), ["default"]).rows == []
+
+
+def test_a_name_is_looked_up_in_the_settings_in_force(operator, world):
+    operator.sees_the_deployed_file()
+    former, named_only = add_repo(world, "acme/site"), world.config_text
+    serve_everything(world)
+    world.wait(60)
+    world.use_config(named_only)
+    pause = ("pause", "--repo", "acme/site", "--message", "Migrating")
+    assert "knows no repository acme/site" in operator.run(*pause, status=1)
+
+    former.rename("acme/site-old")
+    pr = world.open_pull(repo=add_repo(world, "acme/site"))
+    world.use_config(f'{named_only}\n[repos."acme/site"]\njob = "{JOB}"')
+    world.wait(60)
+    operator.run(*pause)
+    pr.say("/bot run")
+    pr.expect("Migrating")
+
+
+def test_a_stack_of_the_first_release_would_ignore_a_partial_pause(operator, site):
+    del operator.resources["SettingsTable"]
+    refusal = operator.run("pause", "--repo", "acme/site", "--message", "Migrating", status=1)
+    assert "can only be paused as a whole" in refusal

@@ -5,8 +5,7 @@ import pytest
 from bellpull.records.repo_directory import RepoDirectory
 from poller import wildcards
 from tests.support.browser import Browser
-from tests.support.organisation import add_repo, serve_everything
-from tests.support.searching import unannounced
+from tests.support.organisation import add_repo, pass_minutes, say_unheard, serve_everything
 from tests.support.world import DASHBOARD_URL, JOB
 
 as_token_and_app = pytest.mark.parametrize("is_app", [False, True], ids=["token", "App"])
@@ -14,18 +13,6 @@ as_token_and_app = pytest.mark.parametrize("is_app", [False, True], ids=["token"
 
 def listed(world):
     return [repo.name for repo in world.store.load(RepoDirectory(wildcard="acme/*")).repos]
-
-
-def say_unheard(pr, text):
-    with unannounced(pr.repo):
-        pr.say(text)
-
-
-def pass_minutes(world, minutes):
-    """Lets each minute's search happen, without the ticks between."""
-    world.losing.add("ticks")
-    world.wait(60 * minutes)
-    world.losing.clear()
 
 
 @as_token_and_app
@@ -48,7 +35,7 @@ def test_an_exact_name_wins_even_after_a_rename(world):
     world.repo.rename("acme/motor")
     assert world.open_pull().start().job is world.job
     pass_minutes(world, 6)
-    assert listed(world) == []
+    assert wildcards.due_for_search(world.new_services()) == []
 
 
 @pytest.mark.parametrize("name", ["acme/website", "acme/Old-API", "evil/engine", "acme-labs/engine"])
@@ -144,3 +131,18 @@ def test_a_public_dashboard_shows_the_public_repositories(world):
     browser = Browser(world)
     assert [repo["name"] for repo in browser.json("/ui")["repos"]] == ["acme/engine", "acme/site"]
     assert [browser.send(f"/ui/acme/{name}").status for name in ("Site", "secret", "*")] == [200, 404, 404]
+
+    world.store_secret("github", {"token": "revoked"})
+    world.cold_start()
+    pass_minutes(world, 5)
+    assert browser.send("/ui/acme/site").status == 404
+
+
+def test_every_repository_has_its_turn_whenever_the_schedule_fires(world, monkeypatch):
+    monkeypatch.setattr(wildcards, "SEARCHES_PER_MINUTE", 1)
+    add_repo(world, "acme/site")
+    serve_everything(world)
+    services = world.new_services()
+    wildcards.refresh_directory(services, "acme/*")
+    within_one_minute = [*wildcards.due_for_search(services), *wildcards.due_for_search(services)]
+    assert {one.repo.name for one in within_one_minute} == {"acme/engine", "acme/site"}

@@ -1,5 +1,7 @@
 """A world that serves every repository of acme through one wildcard."""
 
+from tests.support.searching import unannounced
+
 
 def serve_everything(world, settings="", top=""):
     world.use_config(f"""{top}
@@ -18,3 +20,15 @@ def add_repo(world, name, private=False):
     repo.grant("dana", "write")
     world.jenkins.add_job(f"{repo.name}/pull-requests")
     return repo
+
+
+def say_unheard(pr, text):
+    with unannounced(pr.repo):
+        pr.say(text)
+
+
+def pass_minutes(world, minutes):
+    """Lets each minute's search happen, without the ticks between."""
+    world.losing.add("ticks")
+    world.wait(60 * minutes)
+    world.losing.clear()

@@ -126,7 +126,7 @@ class World:
 
     def use_config(self, text):
         self.config_text, self.document = text, tomllib.loads(text)
-        self.deployed = ConfigSource.of(text)
+        self.deployed, self.config_layer = ConfigSource.of(text), f"layer:{uuid.uuid4().hex}"
         self.config = self.deployed.config
         self.cold_start()
 
@@ -134,7 +134,8 @@ class World:
         """Stores the text as a new version. The functions stay warm, and keep their deployed file."""
         table = SettingsTable(self.network.backstage["dynamodb"], self.environment["BELLPULL_SETTINGS_TABLE"])
         number = len(list(table.history())) + 1
-        assert table.add(SettingsVersion(number=number, text=text, deployed_digest=self.deployed.digest))
+        deployed = {"deployed_digest": self.deployed.digest, "deployed_layer": self.config_layer}
+        assert table.add(SettingsVersion(number=number, text=text, **deployed))
 
     def cold_start(self):
         """Gives each function new services of its own, so that it forgets all that it had in memory."""
@@ -159,7 +160,7 @@ class World:
             secrets=StoredSecrets(aws["secretsmanager"], self.clock, self.environment),
             http=Http(self.network.session()),
             side_by_side=one_by_one,
-            live_config=LiveConfig(self.settings_table(), self.deployed),
+            live_config=LiveConfig(self.settings_table(), self.deployed, self.config_layer),
         )
 
     def settings_table(self):

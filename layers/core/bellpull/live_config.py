@@ -62,9 +62,11 @@ class InForce:
 class LiveConfig:
     """Follows the table of pushed versions. While nothing is pushed, a look costs one empty query."""
 
-    def __init__(self, table: SettingsTable, deployed: ConfigSource) -> None:
+    def __init__(self, table: SettingsTable, deployed: ConfigSource, layer: str) -> None:
+        """`layer` is the ARN of the layer that holds the deployed file. Each new file gets a new one."""
         self._table = table
         self._deployed = deployed
+        self._layer = layer
         self._in_force = InForce(deployed)
 
     def in_force(self) -> InForce:
@@ -85,9 +87,14 @@ class LiveConfig:
         if version.follows_deployment:
             return InForce(self._deployed)
         source = source_of(version)
+        # The digest alone would miss a deployment that goes back to the file from before the push.
+        is_same_deployment = (version.deployed_digest, version.deployed_layer) == (
+            self._deployed.digest,
+            self._layer,
+        )
         # Deploying the very file that was pushed is the usual way to keep the two in step.
-        is_known = self._deployed.digest in (version.deployed_digest, source.digest)
-        return InForce(source, version.number, overrides_deployment=not is_known)
+        is_in_step = source.digest == self._deployed.digest
+        return InForce(source, version.number, overrides_deployment=not (is_same_deployment or is_in_step))
 
 
 def source_of(version: SettingsVersion) -> ConfigSource:

@@ -65,6 +65,9 @@ class Registry(Generic[Settings]):
     def wildcards(self) -> list[str]:
         return [name for name in self._entries if is_wildcard(name)]
 
+    def has(self, configured_name: str) -> bool:
+        return configured_name in self._entries
+
     def named(self, configured_name: str) -> Settings:
         return self._entries[configured_name]
 

@@ -62,6 +62,7 @@ class Services:
         file, aws = config_file.deployed(), AwsClients()
         deployed = ConfigSource.of(config_file.read_text(file), str(file))
         dynamodb, settings_table = aws.client("dynamodb"), os.environ.get("BELLPULL_SETTINGS_TABLE")
+        layer = os.environ.get("BELLPULL_CONFIG_LAYER", "")
         return cls(
             config=_with_stack_addresses(deployed.config),
             clock=time.time,
@@ -70,7 +71,9 @@ class Services:
             secrets=StoredSecrets(aws.client("secretsmanager"), time.time),
             http=Http(new_session()),
             live_config=(
-                LiveConfig(SettingsTable(dynamodb, settings_table), deployed) if settings_table else None
+                LiveConfig(SettingsTable(dynamodb, settings_table), deployed, layer)
+                if settings_table
+                else None
             ),
         )
 

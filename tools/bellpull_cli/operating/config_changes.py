@@ -42,21 +42,28 @@ def _sections(config: Config) -> dict[str, object]:
     return dict(sections | repos)
 
 
-def cautions(stack: Stack, old: Config, new: Config) -> list[str]:
-    """Returns what the change leaves to be done. Raises `CannotRun` if it would strand a build."""
-    requests = [record for record in stack.store.unfinished() if isinstance(record, Request)]
-    under_way = [(request, run) for request in requests for run in request.runs if _may_need_jenkins(run)]
-    for server in sorted(old.jenkins.keys() - new.jenkins.keys()):
+def check_no_build_is_stranded(stack: Stack, old: Config, new: Config) -> None:
+    """Raises `CannotRun` if the change removes or moves a server that a run still needs."""
+    under_way = _under_way(stack)
+    for name, server in sorted(old.jenkins.items()):
+        if name in new.jenkins and new.jenkins[name].url == server.url:
+            continue
         if users := [
-            f"{request.repo.name} #{request.number}" for request, run in under_way if _uses(run, server)
+            f"{request.repo.name} #{request.number}" for request, run in under_way if _uses(run, name)
         ]:
+            change = "changes the address of" if name in new.jenkins else "removes"
             raise CannotRun(
-                f"This removes the server {server}, whose builds could then be neither followed nor stopped:"
-                f" {first_few(list(dict.fromkeys(users)))}. Keep its table until they have ended."
+                f"This {change} the server {name}, whose builds could then be neither followed nor stopped:"
+                f" {first_few(list(dict.fromkeys(users)))}. Wait until they have ended. If the server itself"
+                " has moved or is gone, add --force."
             )
+
+
+def cautions(stack: Stack, old: Config, new: Config) -> list[str]:
+    """Returns what the change leaves to be done."""
     found = []
     before, after = Registry(old.repos), Registry(new.repos)
-    repos = {request.repo.name: request.repo for request, _ in under_way}
+    repos = {request.repo.name: request.repo for request, _ in _under_way(stack)}
     if dropped := [name for name, repo in repos.items() if before.find(repo) and not after.find(repo)]:
         found.append(
             f"Runs are under way in {first_few(dropped)}. They will go on, but `kill` will be ignored."
@@ -72,6 +79,11 @@ def cautions(stack: Stack, old: Config, new: Config) -> list[str]:
         fix = "Restart `serve` with this file" if stack.embedded else "Deploy with DashboardEndpoint=true"
         found.append(f"The stack has no endpoint for [dashboard]. {fix}.")
     return found
+
+
+def _under_way(stack: Stack) -> list[tuple[Request, Run]]:
+    requests = [record for record in stack.store.unfinished() if isinstance(record, Request)]
+    return [(request, run) for request in requests for run in request.runs if _may_need_jenkins(run)]
 
 
 def _may_need_jenkins(run: Run) -> bool:

@@ -11,12 +11,17 @@ from .options import Json, Target, exit_on_error, open_stack, with_stack_options
 config_app = typer.Typer(help="Change the settings without a deployment.", no_args_is_help=True)
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+Force = Annotated[bool, typer.Option("--force", help="Even if it moves or removes a server that has builds.")]
 
 
 @config_app.command()
 @with_stack_options
 def push(
-    config: Annotated[Path, typer.Option(help="The configuration file.")], yes: Yes = False, *, target: Target
+    config: Annotated[Path, typer.Option(help="The configuration file.")],
+    yes: Yes = False,
+    force: Force = False,
+    *,
+    target: Target,
 ) -> None:
     """Validate a file, show what it would change, and put it in force as a new version."""
     from .config_versions import Versions, read_to_push
@@ -24,7 +29,7 @@ def push(
     with exit_on_error():
         source = read_to_push(config)
     with open_stack(target) as stack:
-        Versions(stack).push(source, str(config), ask=not yes)
+        Versions(stack, force).push(source, str(config), ask=not yes)
 
 
 @config_app.command()
@@ -97,6 +102,7 @@ def rollback(
         ),
     ] = None,
     yes: Yes = False,
+    force: Force = False,
     *,
     target: Target,
 ) -> None:
@@ -104,4 +110,4 @@ def rollback(
     from .config_versions import Versions
 
     with open_stack(target) as stack:
-        Versions(stack).roll_back(to, ask=not yes)
+        Versions(stack, force).roll_back(to, ask=not yes)

@@ -13,7 +13,7 @@ from bellpull.config import ConfigError
 from bellpull.live_config import ConfigSource, InForce, source_of
 
 from ..errors import CannotRun
-from .config_changes import cautions, diff_lines, summary
+from .config_changes import cautions, check_no_build_is_stranded, diff_lines, summary
 from .configuration import deployed_source, in_force
 from .output import say
 from .stack import Stack
@@ -46,6 +46,8 @@ class Versions:
     """One stack's versions, as they stood when the command began."""
 
     stack: Stack
+    #: Whether to store a version even if it strands builds.
+    force: bool = False
 
     @cached_property
     def table(self) -> SettingsTable:
@@ -77,11 +79,11 @@ class Versions:
         self._store(source, name, ask, restores=None)
 
     def roll_back(self, number: int | None, ask: bool) -> None:
-        """Stores an earlier version as the newest. By default that is the one before the newest."""
+        """Stores an earlier version as the newest."""
         if self.current.newest == DEPLOYED:
             raise CannotRun("Nothing has been pushed, so the deployed bellpull.toml is in force already.")
         if number is None:
-            number = self.current.number if self.current.unreadable else self.current.newest - 1
+            number = self._previous()
         if self._follows_deployment(number):
             number = DEPLOYED
         name = "the deployed bellpull.toml" if number == DEPLOYED else f"version {number}"
@@ -93,6 +95,7 @@ class Versions:
     def _store(self, source: ConfigSource, name: str, ask: bool, restores: int | None) -> None:
         table, current = self.table, self.current
         changes = summary(current.source.config, source.config)
+        self._check_builds(source)
         notes = cautions(self.stack, current.source.config, source.config)
         for line in [*diff_lines(current.source, source, current.name, name), "", changes]:
             say(line)
@@ -105,7 +108,7 @@ class Versions:
             say(f"Note: {note}")
         if ask:
             typer.confirm(f"Put this in force in the stack {self.stack.name}?", abort=True)
-            cautions(self.stack, current.source.config, source.config)  # A build may have begun meanwhile.
+            self._check_builds(source)  # A build may have begun meanwhile.
 
         version = SettingsVersion(
             number=current.newest + 1,
@@ -115,6 +118,7 @@ class Versions:
             summary=changes if restores is None else f"Back to {name}. {changes}",
             restores=restores,
             deployed_digest=self.deployed.digest,
+            deployed_layer=self.stack.config_layer,
         )
         if not table.add(version):
             raise CannotRun(
@@ -124,6 +128,19 @@ class Versions:
             say(f"Stored as version {version.number}. Whichever file is deployed is in force from now on.")
         else:
             say(f"Version {version.number} is in force. A later deployment will not replace it.")
+
+    def _check_builds(self, source: ConfigSource) -> None:
+        if not self.force:
+            check_no_build_is_stranded(self.stack, self.current.source.config, source.config)
+
+    def _previous(self) -> int:
+        """Returns the version before the one in force. Rolling back again and again goes further back."""
+        if self.current.unreadable:
+            return self.current.number
+        version = self._get(self.current.newest)
+        while version.restores:
+            version = self._get(version.restores)
+        return DEPLOYED if version.follows_deployment else version.number - 1
 
     def _follows_deployment(self, number: int) -> bool:
         return number == DEPLOYED or self._get(number).follows_deployment

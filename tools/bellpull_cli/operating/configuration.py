@@ -59,7 +59,7 @@ def deployed_source(stack: Stack) -> ConfigSource:
 def in_force(stack: Stack, deployed: ConfigSource) -> InForce:
     """Returns what the functions go by, worked out as they do."""
     table = stack.settings_table
-    return LiveConfig(table, deployed).in_force() if table else InForce(deployed)
+    return LiveConfig(table, deployed, stack.config_layer).in_force() if table else InForce(deployed)
 
 
 @contextmanager
@@ -88,9 +88,7 @@ def _unpack_config_layer(stack: Stack, folder: Path) -> None:
 
 
 def _download_config_layer(stack: Stack) -> bytes:
-    # SAM appends a hash of the content to a layer's logical id.
-    name = next((name for name in stack.resources if name.startswith("ConfigLayer")), "ConfigLayer")
-    layer = stack.client("lambda").get_layer_version_by_arn(Arn=stack.resource(name))
+    layer = stack.client("lambda").get_layer_version_by_arn(Arn=stack.config_layer)
     with requests.Session() as session:
         session.trust_env = not stack.embedded
         response = session.get(layer["Content"]["Location"], timeout=30)

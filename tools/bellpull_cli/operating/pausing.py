@@ -1,8 +1,11 @@
 """`bellpull pause` and `resume`: one record, which the dispatcher reads for each run."""
 
 import time
+from collections.abc import Mapping
 
 from bellpull.aws.store import Store, until_no_conflict
+from bellpull.config import Repo
+from bellpull.engine.served import ServedRepo, find_served
 from bellpull.records.operation import Operation
 from bellpull.records.pause import PartialPause, Pause, PauseScope
 from bellpull.registry import Registry
@@ -57,16 +60,17 @@ def as_json(scope: PauseScope) -> dict[str, str]:
 
 def scope_to_pause(stack: Stack, repo: str | None, pipeline: str | None) -> PauseScope:
     """Refuses a name that the stack does not know, since a misspelt one would pause nothing."""
-    scope = _scope(stack, repo, pipeline)
-    if pipeline is not None:
-        repos = in_force(stack, deployed_source(stack)).source.config.repos
-        registry = Registry(repos)
-        own = scope.repo and (registry.own_entry(scope.repo, [repo or ""]) or registry.find(scope.repo))
-        known = [name for settings in ([own] if own else repos.values()) for name in settings.pipelines]
-        if pipeline.lower() not in map(str.lower, known):
-            names = first_few(list(dict.fromkeys(known)), 20)
-            raise CannotRun(f"{repo or 'The configuration'} has no pipeline {pipeline}. It has {names}.")
-    return scope
+    if repo is None and pipeline is None:
+        return EVERYTHING
+    repos = _repos_in_force(stack, repo, pipeline)
+    registry = Registry(repos)
+    served = _served(stack, registry, repo) if repo else None
+    candidates = [registry.named(served.configured_name)] if served else repos.values()
+    known = [name for settings in candidates for name in settings.pipelines]
+    if pipeline and pipeline.lower() not in map(str.lower, known):
+        names = first_few(list(dict.fromkeys(known)), 20)
+        raise CannotRun(f"{repo or 'The configuration'} has no pipeline {pipeline}. It has {names}.")
+    return PauseScope(repo=served.repo if served else None, pipeline=pipeline and pipeline.lower())
 
 
 def scope_to_resume(stack: Stack, repo: str | None, pipeline: str | None) -> PauseScope:
@@ -75,14 +79,28 @@ def scope_to_resume(stack: Stack, repo: str | None, pipeline: str | None) -> Pau
     for scope in (each.scope for each in stack.store.load(Pause()).partial):
         if (scope.repo and scope.repo.name.lower(), scope.pipeline) == wanted:
             return scope
-    return _scope(stack, repo, pipeline)
+    return scope_to_pause(stack, repo, pipeline)
 
 
-def _scope(stack: Stack, repo: str | None, pipeline: str | None) -> PauseScope:
+def _repos_in_force(stack: Stack, repo: str | None, pipeline: str | None) -> Mapping[str, Repo]:
     if "" in (repo, pipeline):
         # An unset shell variable must not widen the command to everything.
         raise CannotRun("--repo and --pipeline need a name. For everything, leave them out.")
-    return PauseScope(repo=stack.repos(repo)[-1] if repo else None, pipeline=pipeline and pipeline.lower())
+    if not stack.settings_table:
+        raise CannotRun(f"The stack {stack.name} can only be paused as a whole. Deploy this release first.")
+    return in_force(stack, deployed_source(stack)).source.config.repos
+
+
+def _served(stack: Stack, registry: Registry[Repo], name: str) -> ServedRepo:
+    if served := find_served(stack.store, registry, name):
+        return served
+    if registry.for_name(name):
+        raise CannotRun(
+            f"The stack has not found {name} on GitHub. It looks within five minutes; if this lasts, run"
+            " `bellpull doctor`."
+        )
+    configured = first_few([*registry.names(), *registry.wildcards()], 20)
+    raise CannotRun(f"The stack knows no repository {name}. It serves {configured}.")
 
 
 def _set_message(store: Store, message: str | None, by: str | None, scope: PauseScope) -> bool:

@@ -82,6 +82,14 @@ class Stack:
             )
         return self.resources[logical_id].id
 
+    @property
+    def config_layer(self) -> str:
+        """The ARN of the layer that holds the deployed configuration."""
+        # SAM appends a hash of the content to a layer's logical id.
+        return self.resource(
+            next((name for name in self.resources if name.startswith("ConfigLayer")), "ConfigLayer")
+        )
+
     @cached_property
     def store(self) -> Store:
         return Store(self.client("dynamodb"), self.resource("Table"), time.time)

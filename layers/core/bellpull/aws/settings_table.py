@@ -32,8 +32,9 @@ class SettingsVersion(Value):
     summary: str = ""
     #: The version that a rollback went back to.
     restores: int | None = None
-    #: The digest of the file that was deployed at the time, by which a later deployment is noticed.
+    #: The file that was deployed at the time, and its layer's ARN. A later deployment is noticed by these.
     deployed_digest: str = ""
+    deployed_layer: str = ""
 
     @property
     def follows_deployment(self) -> bool:

@@ -44,6 +44,7 @@ class Repo(Value):
     #: An internal repository is private too.
     private: bool = True
     archived: bool = False
+    created_at: datetime | None = None
     #: What the user whose token it is may do there.
     permissions: dict[str, bool] = {}
 

@@ -17,14 +17,15 @@ class ListedRepo(Value):
     #: As GitHub spells it, without the owner.
     name: str
     public: bool
-    #: When it was first listed. The search for lost webhooks takes up nothing from before.
+    #: Since when the App or token is known to reach it. The search for lost webhooks takes up nothing older.
     since: int
 
 
 class RepoDirectory(Record):
     """The repositories that GitHub last listed for one wildcard, in the order of their ids.
 
-    Webhooks do not depend on it, so a repository is served before it is listed here.
+    Webhooks do not depend on it, so a repository is served before it is listed here. One with an entry of
+    its own is listed too, so that the search goes on without a gap if that entry is removed.
     """
 
     permanent: ClassVar[bool] = True
@@ -44,3 +45,21 @@ class RepoDirectory(Record):
 
     def ref(self, listed: ListedRepo) -> RepoRef:
         return RepoRef(id=listed.id, name=f"{self.owner}/{listed.name}")
+
+    def named(self, name: str) -> ListedRepo | None:
+        return next((one for one in self.repos if self.ref(one).name.lower() == name.lower()), None)
+
+
+class SearchRota(Record):
+    """Counts the turns that the listed repositories take at being searched.
+
+    The clock would not do: a schedule that fires near the full minute misses some minutes and doubles others.
+    """
+
+    permanent: ClassVar[bool] = True
+    reset_if_unreadable: ClassVar[bool] = True
+    turn: int = 0
+
+    @property
+    def key(self) -> Key:
+        return "search", "rota"

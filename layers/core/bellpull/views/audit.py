@@ -60,8 +60,14 @@ def list_audit_entries(
     return _merged(commands, operations, map(_version_entry, versions))
 
 
-def audit_page(store: Store, repo: RepoRef, before: int | None = None) -> Page[AuditEntry]:
-    """Returns the entries from before that time, for a reader of the repository. Operators are not named."""
+def audit_page(
+    store: Store, repo: RepoRef, pipelines: Iterable[str], before: int | None = None
+) -> Page[AuditEntry]:
+    """Returns the entries from before that time, for a reader of the repository that has these pipelines.
+
+    Operators are not named, and nor are the pipelines of other repositories.
+    """
+    own_pipelines = {None, *map(str.lower, pipelines)}
     page = take_page(
         store,
         store.listed_by_time(repo.id, before),
@@ -73,7 +79,7 @@ def audit_page(store: Store, repo: RepoRef, before: int | None = None) -> Page[A
     operations = [
         operation.replace(by=None)
         for operation in store.partition(Operation, OPERATIONS, between=span)
-        if operation.at != before
+        if operation.at != before and (operation.scope.repo or operation.scope.pipeline in own_pipelines)
     ]
     entries = _merged(map(_entry, page.rows), _operation_entries(operations, [repo]))
     return Page(list(entries), page.before)

@@ -29,6 +29,7 @@ class Repo:
         self.world = world
         self.id = world.next_id()
         self.full_name = full_name
+        self.created_at = world.now()
         #: A private repository can be read only by those who were granted a role.
         self.private = False
         self.former_names: set[str] = set()

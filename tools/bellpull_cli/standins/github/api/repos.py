@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from ..errors import Json, Refusal, not_for_integration, not_found
 from ..payloads import commits, owners
+from ..payloads.basics import stamp
 from ..repos import Repo
 from .calls import REPO, Call, Route, found
 
@@ -36,7 +37,7 @@ def _for_caller(call: Call, repo: Repo) -> Json:
     # The permissions describe a user's role, so an installation sees them all false.
     access = ("none", "none") if call.caller.installation else repo.access(call.caller.login)
     more = {"permissions": owners.permissions(*access), "archived": repo.id in call.github.archived}
-    return owners.repository(repo) | more
+    return owners.repository(repo) | more | {"created_at": stamp(repo.created_at)}
 
 
 def list_hooks(call: Call, repo: Repo) -> list[Json]:
