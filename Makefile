@@ -35,6 +35,7 @@ interop: .venv/.development ## Check against other people's programs, and the up
 soak: .venv/.development ## Play 2,000 histories under faults; ARGS="COUNT FIRST_SEED" picks others
 	PYTHONPATH=functions $(BIN)/python -m tests.simulation.soak $(ARGS)
 	BELLPULL_SOAK=1 $(BIN)/pytest --numprocesses 2 tests/simulation/test_crash_sweep.py --show-capture=no
+	BELLPULL_SOAK=1 $(BIN)/pytest tests/stack/test_kill_soak.py
 
 bench: .tools/.artifacts ## Measure against the targets (needs Linux and Python 3.13); ARGS names some
 	PYTHONPATH=functions $(BIN)/python -m tests.benchmarks $(ARGS)

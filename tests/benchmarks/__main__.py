@@ -19,6 +19,7 @@ NAMES = (
     "parser_start",
     "latency",
     "burst",
+    "serve_memory",
     "write_budget",
     "many_pipelines",
 )

@@ -14,9 +14,11 @@ from bellpull.github import Repository
 from bellpull_cli.standins.github import Delivery
 from bellpull_cli.standins.jenkins import Case, Stage
 from parser.webhooks import WEBHOOKS
+from poller.wildcards import refresh_directory
 from tests.interop import tools
 from tests.interop.openapi import Description, Exchange, Mismatch, decoded
 from tests.support.network import Loopback
+from tests.support.organisation import serve_everything
 from tests.support.world import World
 
 FAILURE = {
@@ -40,9 +42,10 @@ EITHER_WAY = {
     "teams/get-membership-for-user-in-org",
 }
 OPERATIONS = {
-    "token": EITHER_WAY | {"users/get-authenticated"},
+    "token": EITHER_WAY | {"users/get-authenticated", "repos/list-for-authenticated-user"},
     "app": EITHER_WAY
     | {"apps/create-installation-access-token", "apps/get-authenticated", "apps/get-repo-installation"}
+    | {"apps/get-org-installation", "apps/list-repos-accessible-to-installation"}
     | {"checks/create", "checks/list-for-ref", "checks/update"},
 }
 
@@ -50,7 +53,7 @@ OPERATIONS = {
 def is_deliberate(mismatch: Mismatch) -> bool:
     """Where the stand-in does not follow the description."""
     # The description wants an account to be a user and an enterprise at once.
-    if mismatch.operation == "apps/get-repo-installation":
+    if mismatch.operation in ("apps/get-repo-installation", "apps/get-org-installation"):
         return mismatch.where == "answer.account"
     # The REST description has no place for a deleted fork, though that of the webhooks has.
     return mismatch.where.endswith(".head.repo") and mismatch.message.startswith("None is not")
@@ -185,6 +188,11 @@ def ancestry(world: World) -> None:
     assert repository.branch_contains("main", base)
 
 
+def refresh_directory_of_acme(world: World) -> None:
+    serve_everything(world)
+    refresh_directory(world.new_services(), "acme/*")
+
+
 def buttons(world: World) -> None:
     pr = world.open_pull()
     pr.run(result="FAILURE", **FAILURE)
@@ -215,6 +223,7 @@ def played(network: Loopback, identity: str) -> Recording:
             play(world)
         reactions(world)
         ancestry(world)
+        refresh_directory_of_acme(world)
     assert world.crashes.errors == []
     recording.deliveries += world.github.deliveries
     return recording

@@ -127,7 +127,7 @@ def test_the_audit_s_pages_lose_no_grant_of_the_same_second_and_no_pause(world, 
     world.store.save(request(3, at=20, verb="allow"), request(4, at=5, verb="allow"), request(5, at=10))
     for at in (1, 10, 19.5, 20, 30):
         world.store.save(Operation(at=at, command="pause", by="arn:someone", message=f"at {at}"))
-    pages = all_pages(audit_page, world.store, ENGINE)
+    pages = all_pages(audit_page, world.store, ENGINE, [])
     assert [sorted(entry.url or entry.reason for entry in page) for page in pages] == [
         ["#3", "at 20", "at 30"],
         ["#1", "#2", "at 10", "at 19.5"],

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from bellpull.aws.settings_table import SettingsTable
 from bellpull.config import ConfigError, load
+from bellpull.config_file import read_text
+from bellpull.live_config import ConfigSource, LiveConfig
 from bellpull_cli.operating.serve_discovery import announced
 from bellpull_cli.operating.sign_in import callback_url
 
@@ -63,6 +66,8 @@ def serve(config_file: Path, host: str, port: int, state_dir: Path | None = None
             _say(f"The dashboard is at {config.dashboard.url or _origin(url)}/ui/.")
         if signs_people_in(config):
             _say(f"The App's settings must list the callback URL {callback_url(config, _origin(url))}.")
+        if state:
+            _say_if_overridden(deployment, config_file)
         try:
             _say(f"Ready. Send GitHub's webhooks to {url}/github. Stop this with Ctrl-C.")
             while deployment.aws.running:
@@ -78,6 +83,17 @@ def serve(config_file: Path, host: str, port: int, state_dir: Path | None = None
             " All that it had acknowledged is stored. Start again once that is put right." if state else ""
         )
         raise CannotRun(f"Embedded AWS stopped unexpectedly.{advice}")
+
+
+def _say_if_overridden(deployment: Deployment, config_file: Path) -> None:
+    table = SettingsTable(deployment.aws.client("dynamodb"), deployment.physical_ids["SettingsTable"])
+    given = ConfigSource.of(read_text(config_file))
+    in_force = LiveConfig(table, given, layer="").in_force()
+    if in_force.source.digest != given.digest:
+        _say(
+            f"Warning: the pushed {in_force.name} of the settings is in force, and {config_file} differs from it."
+            " To use that file, run `bellpull config rollback --to 0` with --serve."
+        )
 
 
 def _end_all_runs(deployment: Deployment) -> None:
