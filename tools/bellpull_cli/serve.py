@@ -91,8 +91,8 @@ def _say_if_overridden(deployment: Deployment, config_file: Path) -> None:
     in_force = LiveConfig(table, given, layer="").in_force()
     if in_force.source.digest != given.digest:
         _say(
-            f"Warning: the pushed {in_force.name} of the settings is in force, and {config_file} differs from it."
-            " To use that file, run `bellpull config rollback --to 0` with --serve."
+            f"Warning: the pushed {in_force.name} of the settings is in force, and {config_file} differs"
+            " from it. To use that file, run `bellpull config rollback --to 0` with --serve."
         )
 
 
