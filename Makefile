@@ -5,6 +5,10 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE = $(BIN)/uv pip compile --quiet --universal --no-header --no-annotate
 SAM_CLI = aws-sam-cli==1.170.0
 RUNTIME_CLIENT = awslambdaric==4.2.3
+# Only make's command line sets these, since a shell may have variables of the same names.
+EVENT =
+FUNCTION =
+IMAGE =
 
 .PHONY: help demo demo-web invoke test artifacts containers interop soak bench coverage lint docs lock screenshot
 

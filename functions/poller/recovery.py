@@ -16,7 +16,7 @@ from bellpull.telemetry import log_and_continue, logger
 
 from . import lost_comments, lost_pushes, lost_reviews
 from .search import SECONDS_TO_SEARCH, OutOfTime, Search
-from .search_start import note_what_is_served
+from .search_start import SearchStart
 from .visibility import read_visibility
 from .wildcards import due_for_search, refresh_directory
 
@@ -29,14 +29,14 @@ PageReader = Callable[[Search], bool]
 
 def recover(services: Services, deadline: Deadline) -> None:
     """Searches each repository that is due, until its listings have been read or the time is up."""
-    history = note_what_is_served(services)
+    start = SearchStart(services)
     names = _rotated(services.registry.names(), minute=int(services.clock() // 60))
-    searches = [Search(services, name, deadline, history) for name in names]
+    searches = [Search(services, name, deadline, start) for name in names]
     if wildcards := services.registry.wildcards():
-        services.side_by_side(partial(_refresh_directory, services, name) for name in wildcards)
+        services.side_by_side(partial(_refresh_directory, services, name, start) for name in wildcards)
         with log_and_continue("Picking repositories to search"):
             searches += [
-                Search(services, listed.configured_name, deadline, history, listed)
+                Search(services, listed.configured_name, deadline, start, listed)
                 for listed in due_for_search(services)
             ]
     # Pushes come first, so that a command finds the head on record.
@@ -51,9 +51,9 @@ def recover(services: Services, deadline: Deadline) -> None:
         logger.warning("Search for lost webhooks ran out of time", extra={"repos_left": len(unread)})
 
 
-def _refresh_directory(services: Services, wildcard: str) -> None:
+def _refresh_directory(services: Services, wildcard: str, start: SearchStart) -> None:
     with _failure_logged(wildcard):
-        refresh_directory(services, wildcard)
+        refresh_directory(services, wildcard, start)
 
 
 def _rotated(names: list[str], minute: int) -> list[str]:

@@ -1,7 +1,6 @@
 """What the searches for one repository's lost pushes, comments and reviews share: progress and a deadline."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -14,12 +13,10 @@ from bellpull.messages import Commented, Event, RepoRef
 from bellpull.records.base import HOUR
 from bellpull.records.recovery_cursor import Bookmark, ListingName, ListingProgress, RecoveryCursor
 from bellpull.records.request import Request, request_key
-from bellpull.records.served_history import ServedHistory
-from bellpull.rules.comments import command_in
 from bellpull.services import Services
 from bellpull.telemetry import log_and_continue, logger
 
-from .search_start import started
+from .search_start import SearchStart
 
 #: A listing can show an item a little later than its time says, so a search starts this far back.
 OVERLAP_SECONDS = 120
@@ -51,7 +48,7 @@ class Search:
         services: Services,
         configured_name: str,
         deadline: Deadline,
-        history: ServedHistory,
+        start: SearchStart,
         listed: ServedRepo | None = None,
     ) -> None:
         self.services = services
@@ -62,7 +59,7 @@ class Search:
         self.pulls_newest_first = cache(self.github.pulls_newest_first)
         self.now = services.clock()
         self._deadline = deadline
-        self._history = history
+        self._start = start
         self._listed = listed
 
     @property
@@ -76,7 +73,7 @@ class Search:
         blank = RecoveryCursor(configured_name=self.configured_name, listed_id=listed_id)
         return self.services.store.update(
             self.services.store.load(blank),
-            lambda cursor: started(cursor, self.services, self._history, self._listed),
+            lambda cursor: self._start.started(cursor, self._listed),
         )
 
     @property
@@ -109,12 +106,7 @@ class Search:
         return None if progress.bookmark else progress.etags.get(self._token_digest())
 
     def is_for_bellpull(self, comment: Commented) -> bool:
-        """Returns whether the comment holds a command, by the aliases that there were when it was written."""
-        grammar, since = self.settings.grammar, self.record.aliases_since
-        aliases = tuple(alias for alias in grammar.aliases if since[alias.phrase] <= comment.at)
-        if aliases != grammar.aliases:
-            grammar = replace(grammar, aliases=aliases)
-        return command_in(comment, self.settings, grammar) is not None
+        return self._start.was_command(comment, self.record)
 
     def is_recorded(self, event: Event) -> bool | None:
         """Returns None if the record cannot be read, which must not keep the search from other commands."""

@@ -7,14 +7,14 @@ with a request under way, where a lost `kill` costs the most, take turns of thei
 import math
 
 from bellpull.engine.served import ServedRepo, served_repos
-from bellpull.github import models
 from bellpull.github.directory import reachable_repos
 from bellpull.http import Rejected
-from bellpull.records.recovery_cursor import RECOVERY_CURSORS, RecoveryCursor
 from bellpull.records.repo_directory import MAX_LISTED, ListedRepo, RepoDirectory, SearchRota
 from bellpull.records.request import Request
 from bellpull.services import Services
 from bellpull.telemetry import logger
+
+from .search_start import SearchStart
 
 #: A search takes two requests, so this many a minute stay under half of the smallest hourly quota.
 SEARCHES_PER_MINUTE = 20
@@ -22,10 +22,10 @@ SEARCHES_PER_MINUTE = 20
 _LIST_EVERY_SECONDS = 5 * 60 - 30
 
 
-def refresh_directory(services: Services, wildcard: str) -> None:
-    """Lists the owner's repositories again, if that is due."""
+def refresh_directory(services: Services, wildcard: str, start: SearchStart) -> None:
+    """Lists the owner's repositories again, if that is due or the settings have changed."""
     directory, now = services.store.load(RepoDirectory(wildcard=wildcard)), services.clock()
-    if now < directory.read_at + _LIST_EVERY_SECONDS:
+    if now < directory.read_at + _LIST_EVERY_SECONDS and start.settings_changed_at <= directory.read_at:
         return
     try:
         reachable = reachable_repos(services.github, wildcard, services.side_by_side)
@@ -36,13 +36,13 @@ def refresh_directory(services: Services, wildcard: str) -> None:
     complete = reachable.complete and len(covered) <= MAX_LISTED
     if not complete:
         logger.warning("Too many repositories to list", extra={"repo": wildcard})
-    known_since = _searched_by_name_since(services) | {listed.id: listed.since for listed in directory.repos}
+    since = start.reached_since(covered, directory)
     repos = tuple(
         ListedRepo(
             id=repo.id,
             name=repo.full_name.partition("/")[2],
             public=not repo.private,
-            since=known_since.get(repo.id) or int(_created_since(directory, repo) or now),
+            since=since[repo.id],
         )
         for repo in covered[:MAX_LISTED]
     )
@@ -55,21 +55,6 @@ def refresh_directory(services: Services, wildcard: str) -> None:
 def _with_none_public(directory: RepoDirectory) -> RepoDirectory:
     """Once GitHub refuses the credentials, nobody would notice a repository becoming private."""
     return directory.replace(repos=tuple(listed.replace(public=False) for listed in directory.repos))
-
-
-def _searched_by_name_since(services: Services) -> dict[int, int]:
-    """Returns since when each repository with an entry of its own has had all its listings searched."""
-    return {
-        cursor.repo.id: int(max(cursor.since, cursor.reviews_since))
-        for cursor in services.store.partition(RecoveryCursor, RECOVERY_CURSORS)
-        if cursor.repo and cursor.reviews_since
-    }
-
-
-def _created_since(directory: RepoDirectory, repo: models.Repo) -> float | None:
-    """Returns when the repository was created, if that was after the last listing. No other bot had it."""
-    created_at = repo.created_at.timestamp() if repo.created_at else 0
-    return created_at if 0 < int(directory.read_at) <= created_at else None
 
 
 def due_for_search(services: Services) -> list[ServedRepo]:

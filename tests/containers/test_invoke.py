@@ -37,12 +37,13 @@ OUTCOMES = {
     "dashboard-repository": ("Response: 200", "Nothing."),
     "dashboard-run": ("Response: 200", "Nothing."),
 }
-#: A developer's shell. None of this may reach SAM CLI or a container.
+#: A developer's shell. None of this may take effect in SAM CLI or a container.
 SHELL = {
     "AWS_ACCESS_KEY_ID": "the-users-key",
     "AWS_SECRET_ACCESS_KEY": "the-users-secret",
     "AWS_SESSION_TOKEN": "the-users-token",
     "AWS_PROFILE": "the-users-profile",
+    "HTTP_PROXY": "http://127.0.0.1:9",
     "BELLPULL_PROXY": "http://the-users-proxy.invalid",
 }
 

@@ -14,11 +14,10 @@ from bellpull.github import Repository
 from bellpull_cli.standins.github import Delivery
 from bellpull_cli.standins.jenkins import Case, Stage
 from parser.webhooks import WEBHOOKS
-from poller.wildcards import refresh_directory
 from tests.interop import tools
 from tests.interop.openapi import Description, Exchange, Mismatch, decoded
 from tests.support.network import Loopback
-from tests.support.organisation import serve_everything
+from tests.support.organisation import list_repositories, serve_everything
 from tests.support.world import World
 
 FAILURE = {
@@ -188,11 +187,6 @@ def ancestry(world: World) -> None:
     assert repository.branch_contains("main", base)
 
 
-def refresh_directory_of_acme(world: World) -> None:
-    serve_everything(world)
-    refresh_directory(world.new_services(), "acme/*")
-
-
 def buttons(world: World) -> None:
     pr = world.open_pull()
     pr.run(result="FAILURE", **FAILURE)
@@ -223,7 +217,8 @@ def played(network: Loopback, identity: str) -> Recording:
             play(world)
         reactions(world)
         ancestry(world)
-        refresh_directory_of_acme(world)
+        serve_everything(world)
+        list_repositories(world)
     assert world.crashes.errors == []
     recording.deliveries += world.github.deliveries
     return recording

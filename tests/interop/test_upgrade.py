@@ -13,6 +13,7 @@ from bellpull_cli.standins.jenkins import Stage
 from tests.interop import first_release
 from tests.stack.command_line import eventually
 from tests.support.network import Loopback
+from tests.support.organisation import say_unheard
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +131,15 @@ def test_the_messages_that_it_left_in_the_queues_are_handled_once(world, under_f
     assert [pr.state for pr in (unread, unreported, undecided)] == ["failure", "success", "success"]
     assert commits_built(world) == [unread.head, unreported.head, undecided.head]
     assert world.unfinished() == []
+
+
+def test_a_command_whose_webhook_it_lost_is_found(world, under_first_release):
+    with under_first_release():
+        pr = world.open_pull()
+        world.wait(61)
+        say_unheard(pr, "/bot help")
+    world.wait(60)
+    pr.expect("Commands")
 
 
 def test_its_builds_are_killed_by_a_command_and_by_a_push(world, under_first_release):

@@ -110,7 +110,7 @@ def test_a_later_deployment_neither_wins_nor_is_passed_over_in_silence(operator,
     world.configure('label = "Build"')
     assert not may_run(world, "dana")
     assert alarm_is_raised(world, capsys)
-    assert "That change is not in force" in bellpull("config", "show").stderr
+    assert "differs, and is not in force" in bellpull("config", "show").stderr
     findings = operator.json("doctor", status=1)["findings"]
     assert [each["level"] for each in findings if each["check"] == "versions"] == ["failed"]
 

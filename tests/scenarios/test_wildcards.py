@@ -5,7 +5,13 @@ import pytest
 from bellpull.records.repo_directory import RepoDirectory
 from poller import wildcards
 from tests.support.browser import Browser
-from tests.support.organisation import add_repo, pass_minutes, say_unheard, serve_everything
+from tests.support.organisation import (
+    add_repo,
+    list_repositories,
+    pass_minutes,
+    say_unheard,
+    serve_everything,
+)
 from tests.support.world import DASHBOARD_URL, JOB
 
 as_token_and_app = pytest.mark.parametrize("is_app", [False, True], ids=["token", "App"])
@@ -90,7 +96,7 @@ def test_the_listing_has_every_page_and_only_what_bellpull_can_write_to(world):
     world.github.archive(world.github.add_repo("acme/archived"))
     world.github.add_repo("acme/read-only").grant("bellpull-bot", "read")
     world.github.add_repo("other/engine")
-    wildcards.refresh_directory(world.new_services(), "acme/*")
+    list_repositories(world)
     assert listed(world) == ["engine", *names]
 
 
@@ -143,6 +149,6 @@ def test_every_repository_has_its_turn_whenever_the_schedule_fires(world, monkey
     add_repo(world, "acme/site")
     serve_everything(world)
     services = world.new_services()
-    wildcards.refresh_directory(services, "acme/*")
+    list_repositories(world)
     within_one_minute = [*wildcards.due_for_search(services), *wildcards.due_for_search(services)]
     assert {one.repo.name for one in within_one_minute} == {"acme/engine", "acme/site"}

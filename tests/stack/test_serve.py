@@ -21,6 +21,7 @@ from bellpull_cli.demo.pipeline import Ending
 from bellpull_cli.demo.world import AUTHOR, MAINTAINER, World, standins
 from bellpull_cli.standins.github import Delivery
 from bellpull_cli.standins.github.accounts import key_pair
+from tests.operations import terminal
 from tests.stack.command_line import Running, bellpull, eventually, processes
 
 # The tests that share one stack must share a process too.
@@ -231,7 +232,10 @@ def test_without_state_a_stop_ends_the_runs(tmp_path: Path, world: World) -> Non
         talk.close()
 
 
-def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(tmp_path: Path, world: World) -> None:
+def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(
+    tmp_path: Path, world: World, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "discovery"))
     state, talk = tmp_path / "new folder" / "état #1?", Conversation(world, print)
     arguments = (world, tmp_path / "bellpull.toml", "--state-dir", state)
     # With the search for lost webhooks failing, only the store can bring a command back.
@@ -241,6 +245,9 @@ def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(tmp_path: Path, wor
         assert "Warning" not in served.command.output
         first = talk.run()
         talk.status_is("pending")
+        (tmp_path / "pushed.toml").write_text(f"retention_days = 100\n{world.config}")
+        port = served.url.rpartition(":")[2]
+        terminal.bellpull("config", "push", "--config", tmp_path / "pushed.toml", "--yes", "--serve", port)
         # The dispatcher hangs on one command, so that the next is still on the queue.
         hanging, killed = threading.Event(), threading.Event()
         world.github.faults.before("/permission", lambda: (hanging.set(), killed.wait(60)))
@@ -256,6 +263,7 @@ def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(tmp_path: Path, wor
     assert [path.stat().st_mode & 0o77 for path in (state, *state.iterdir())] == [0] * 4
 
     with started(*arguments) as served:
+        assert "the pushed version 1 of the settings is in force" in served.command.output
         talk.aborted(first)
         talk.acknowledged(second)
         talk.completed(second, "SUCCESS", "Successfully killed")

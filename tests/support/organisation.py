@@ -1,5 +1,7 @@
 """A world that serves every repository of acme through one wildcard."""
 
+from poller.search_start import SearchStart
+from poller.wildcards import refresh_directory
 from tests.support.searching import unannounced
 
 
@@ -32,3 +34,8 @@ def pass_minutes(world, minutes):
     world.losing.add("ticks")
     world.wait(60 * minutes)
     world.losing.clear()
+
+
+def list_repositories(world):
+    services = world.new_services()
+    refresh_directory(services, "acme/*", SearchStart(services))

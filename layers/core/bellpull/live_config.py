@@ -53,8 +53,8 @@ class InForce:
             )
         if self.overrides_deployment:
             warnings.append(
-                f"A deployment changed bellpull.toml after {self.name} was pushed. That change is not in"
-                " force."
+                f"A deployment changed the configuration layer after {self.name} was pushed. Its"
+                " bellpull.toml differs, and is not in force."
             )
         return warnings
 

@@ -15,7 +15,8 @@ from . import relay
 
 _ADVICE = """`make invoke` needs Docker or Podman. Start Docker, or give SAM CLI Podman's socket:
   systemctl --user start podman.socket
-  export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock"""
+  export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock
+On macOS, `podman machine start` prints the value for DOCKER_HOST."""
 
 
 @dataclass(frozen=True)

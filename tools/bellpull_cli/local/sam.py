@@ -26,11 +26,14 @@ def sealed_environment(endpoint: str) -> Iterator[dict[str, str]]:
         for name, value in os.environ.items()
         if name == "BELLPULL_BUILD_PYTHON" or not name.startswith(("AWS_", "BELLPULL_"))
     }
+    not_proxied = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "localhost", "127.0.0.1")
     with tempfile.TemporaryDirectory() as home:
         # Otherwise it asks the network whether there is a newer version.
         Path(home, "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
         yield inherited | {
             "PATH": f"{ROOT / '.venv/bin'}{os.pathsep}{os.environ['PATH']}",  # For uv.
+            # SAM CLI calls the container and AWS on loopback. The build may still need the user's proxy.
+            **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(filter(None, not_proxied))),
             "SAM_CLI_TELEMETRY": "0",
             "__SAM_CLI_APP_DIR": home,
             "AWS_ACCESS_KEY_ID": "test",

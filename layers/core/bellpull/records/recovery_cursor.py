@@ -52,8 +52,6 @@ class RecoveryCursor(Record):
     since: float = 0
     #: The command prefix since that time. Comments from before a change of prefix were for another bot.
     prefix: str = ""
-    #: When each alias's phrase was first seen. An earlier comment with that phrase was for another bot.
-    aliases_since: dict[str, float] = {}
     #: No review from before this time is taken up. It is that of the first search that read reviews.
     reviews_since: float = 0
     #: These nine are the fields of each listing's `ListingProgress`.

@@ -46,9 +46,6 @@ class RepoDirectory(Record):
     def ref(self, listed: ListedRepo) -> RepoRef:
         return RepoRef(id=listed.id, name=f"{self.owner}/{listed.name}")
 
-    def named(self, name: str) -> ListedRepo | None:
-        return next((one for one in self.repos if self.ref(one).name.lower() == name.lower()), None)
-
 
 class SearchRota(Record):
     """Counts the turns that the listed repositories take at being searched.

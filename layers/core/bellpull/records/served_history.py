@@ -1,4 +1,4 @@
-"""Which repositories the configuration has served lately, and with which command prefix.
+"""Which repositories the configuration has served lately, and which comments counted as commands.
 
 While a repository is not served, its commands are meant for another bot or for none. The search for lost
 webhooks must not take them up once it is served again: an old `skip` would turn a commit green.
@@ -24,6 +24,9 @@ class ServedEntry(Value):
     prefix: str
     id: int | None = None
     exclude: tuple[str, ...] = ()
+    #: Digests of these two settings, which can be long. Each is empty if its setting is.
+    aliases: str = ""
+    bots: str = ""
 
 
 class Period(Value):
@@ -44,10 +47,16 @@ class ServedHistory(Record):
     def key(self) -> Key:
         return "search", "served"
 
+    @property
+    def changed_at(self) -> float:
+        """When the present period began. It is 0 if no change has been seen."""
+        return self.periods[-1].since
+
     def with_present(self, entries: Mapping[str, ServedEntry], now: float) -> Self:
         if not self.periods:
-            # Nothing is known of any earlier change, so each repository's own cursor has the last word.
-            return self.replace(periods=(Period(since=0, entries=dict(entries)),))
+            # Each cursor knows when its repository was first served. The first release had no aliases.
+            earlier = {name: entry.replace(aliases="") for name, entry in entries.items()}
+            return self.replace(periods=(Period(since=0, entries=earlier),)).with_present(entries, now)
         if self.periods[-1].entries == entries:
             return self
         periods = [*self.periods, Period(since=int(now), entries=dict(entries))]
@@ -55,9 +64,22 @@ class ServedHistory(Record):
             del periods[0]
         return self.replace(periods=tuple(periods))
 
+    def at(self, time: float) -> Registry[ServedEntry]:
+        """Returns what was served at that time. If that has been forgotten, nothing was."""
+        return Registry(next((one.entries for one in reversed(self.periods) if one.since <= time), {}))
+
+    def names_after(self, time: float) -> set[str]:
+        """Returns the name of each entry that has existed at any moment after that time."""
+        names: set[str] = set()
+        for period in reversed(self.periods):
+            names.update(period.entries)
+            if period.since <= time:
+                break
+        return names
+
     def since(self, holds: Callable[[Registry[ServedEntry]], bool]) -> float:
         """Returns the time since which something that is true of the present has been true without a gap."""
-        since = self.periods[-1].since
+        since = self.changed_at
         for period in reversed(self.periods[:-1]):
             if not holds(Registry(period.entries)):
                 break
