@@ -4,17 +4,17 @@ import statistics
 import subprocess
 import tempfile
 import time
-from itertools import count
 from pathlib import Path
 
 from bellpull_cli.demo.world import AUTHOR, standins
+from bellpull_cli.stack.state_folder import FILE_NAME
 from tests.stack.command_line import eventually
 from tests.stack.test_serve import started
 
 from .figures import Figure
 
-PULLS, RUNS_PER_MINUTE, OTHER_WEBHOOKS_PER_RUN = 10, 60, 5
-WARM_UP_SECONDS, MEASURED_SECONDS = 50, 110
+PULLS, OTHER_WEBHOOKS_PER_SECOND = 10, 5
+WARM_UP_SECONDS, MEASURED_SECONDS = 60, 120
 
 
 def megabytes(command):
@@ -24,22 +24,28 @@ def megabytes(command):
     return {int(pid): int(size) / 1024 for pid, size in map(str.split, table.splitlines())}
 
 
-def under_load(served, seconds):
-    """Starts a run and ends a build at a steady rate, and yields the time and the memory after each."""
-    world = served.world
-    pulls = [world.pull.repo.open_pull(AUTHOR) for _ in range(PULLS)]
-    began = time.monotonic()
-    for number in count():
-        time.sleep(max(0, began + number * 60 / RUNS_PER_MINUTE - time.monotonic()))
-        if time.monotonic() > began + seconds:
-            break
-        pulls[number % PULLS].comment(AUTHOR, "/bot run")
-        for _ in range(OTHER_WEBHOOKS_PER_RUN):
-            pulls[number % PULLS].comment(AUTHOR, "This is no command.")
-        for build in world.jenkins.running[: -PULLS // 2]:
-            build.finish()
-        yield time.monotonic() - began, megabytes(served.command)
-    eventually(lambda: len(world.jenkins.builds) == number)
+def under_load(served, pulls, seconds, with_runs):
+    """Each second sends comments, and with runs starts one and ends another. Returns the memory by minute."""
+    jenkins, began, samples = served.world.jenkins, time.monotonic(), {}
+    builds_before = len(jenkins.builds)
+    for second in range(seconds):
+        time.sleep(max(0, began + second - time.monotonic()))
+        for _ in range(OTHER_WEBHOOKS_PER_SECOND):
+            pulls[second % PULLS].comment(AUTHOR, "This is no command.")
+        if with_runs:
+            pulls[second % PULLS].comment(AUTHOR, "/bot run")
+            for build in jenkins.running[: -PULLS // 2]:
+                build.finish()
+        samples[(time.monotonic() - began) / 60] = megabytes(served.command)
+    eventually(lambda: len(jenkins.builds) == builds_before + seconds * with_runs)
+    return samples
+
+
+def growth(samples):
+    """A busy moment starts another worker, up to a limit. That is a step, so only lasting processes count."""
+    lasting = set.intersection(*map(set, samples.values()))
+    totals = [sum(sizes[pid] for pid in lasting) for sizes in samples.values()]
+    return statistics.linear_regression(list(samples), totals).slope
 
 
 def figures():
@@ -49,16 +55,18 @@ def figures():
         limits = "[github]\nwrites_per_minute = 1000\nwrites_per_hour = 60000"
         config = Path(folder, "bellpull.toml")
         config.write_text(world.config.replace("[github]", limits))
+        pulls = [world.pull.repo.open_pull(AUTHOR) for _ in range(PULLS)]
         with started(world, config, "--state-dir", Path(folder, "state")) as served:
-            samples = list(under_load(served, WARM_UP_SECONDS + MEASURED_SECONDS))
             served.command.show_output = False
+            at_start = megabytes(served.command)
+            under_load(served, pulls, WARM_UP_SECONDS, with_runs=True)
+            with_runs = under_load(served, pulls, MEASURED_SECONDS, with_runs=True)
+            without_runs = under_load(served, pulls, MEASURED_SECONDS, with_runs=False)
+        stored = Path(folder, "state", FILE_NAME).stat().st_size
 
-    measured = {at / 60: sizes for at, sizes in samples if at > WARM_UP_SECONDS}
-    # A busy moment starts another worker, up to a limit. That is a step, and would pass for a slope.
-    lasting = set.intersection(*map(set, measured.values()))
-    totals = [sum(sizes[pid] for pid in lasting) for sizes in measured.values()]
-    growth = statistics.linear_regression(list(measured), totals).slope
-    _, last = samples[-1]
-    yield Figure(f"Growth in a minute of {RUNS_PER_MINUTE} runs, their records included", growth, "MB", 1.5)
-    yield Figure(f"All {len(last)} processes at the end", sum(last.values()), "MB")
-    yield Figure("Workers that were started while this was measured", len(last.keys() - lasting))
+    fullest = max(with_runs.values(), key=lambda sizes: sum(sizes.values()))
+    yield Figure(f"All {len(at_start)} processes at the start", sum(at_start.values()), "MB")
+    yield Figure(f"All {len(fullest)} processes at the most", sum(fullest.values()), "MB")
+    yield Figure("Growth in a minute of 300 webhooks and 60 runs", growth(with_runs), "MB", 1.5)
+    yield Figure("Growth in a minute of 300 webhooks and no new run", growth(without_runs), "MB", 0.3)
+    yield Figure("The file, for each run", stored / 1000 / len(world.jenkins.builds), "kB")

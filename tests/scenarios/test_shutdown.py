@@ -84,3 +84,12 @@ def test_a_status_that_github_does_not_take_is_named(world, pr):
     left, seconds = stop(world)
     assert f"A status of acme/engine at {pr.head[:7]} may still be pending, or out of date." in left
     assert (seconds, build.result) == (TOTAL_SECONDS, "ABORTED")
+
+
+def test_a_write_that_got_no_answer_is_not_waited_out(world, pr):
+    world.github.faults.lose_answer("POST .*/statuses/")
+    pr.start()
+    _, seconds = stop(world)
+    pr.expect("ABORTED")
+    assert pr.state == "error"
+    assert seconds < JENKINS_SECONDS + 5

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,9 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from bellpull.aws.store import Store
+from bellpull.live_config import ConfigSource
 from bellpull_cli.stack.emulator import emulator
+from bellpull_cli.stack.pushed_settings import settings_in_force
+from bellpull_cli.stack.state_file import Entry, StateFile
 from bellpull_cli.stack.state_folder import FILE_NAME, claimed
 from bellpull_cli.stack.storage import create_storage
+from tests.stack.command_line import eventually
 
 SAMPLE = Path(__file__).parents[1] / "unit" / "formats" / "state-1.sql"
 
@@ -82,3 +87,35 @@ def test_the_sample_opens_and_every_kind_of_change_to_it_is_kept(tmp_path):
         (dead,) = receive(aws, aws.CommandsDeadLetters, MessageSystemAttributeNames=["MessageGroupId"])
         assert (dead["Body"], dead["Attributes"]) == (failing["Body"], {"MessageGroupId": "1001/pull/1"})
         assert json.loads(dead["Body"])["kind"] == "push"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads Linux's table of sockets.")
+def test_the_emulator_keeps_no_connection_of_a_finished_request():
+    with emulator() as aws:
+        for _ in range(20):
+            aws.request("GET", "/_ministack/health")
+
+        def closed_by_the_client_alone():
+            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+            return [row for row in rows if row[1].endswith(f":{aws.port:04X}") and row[3] == "08"]
+
+        eventually(lambda: not closed_by_the_client_alone(), 10)
+
+
+def test_the_settings_in_force_are_read_from_the_store_before_anything_starts(tmp_path):
+    given = ConfigSource.of(
+        '[jenkins.main]\nurl = "http://127.0.0.1:9"\n[repos."acme/engine"]\njob = "engine"'
+    )
+    texts = {1: given.text.replace("main", "farm"), 2: "from_a_later_release = true"}
+    with claimed(tmp_path) as state:
+        with closing(StateFile(state.file)) as store:
+            for number, text in texts.items():
+                item = {
+                    "version": {"N": number},
+                    "format": {"N": "1"},
+                    "body": {"S": "{}"},
+                    "toml": {"S": text},
+                }
+                store.write([Entry("item", "SettingsTable", str(number), item)])
+        in_force = settings_in_force(state, given)
+    assert (in_force.number, in_force.newest, list(in_force.source.config.jenkins)) == (1, 2, ["farm"])

@@ -225,6 +225,9 @@ def test_without_state_a_stop_ends_the_runs(tmp_path: Path, world: World) -> Non
             # Like systemd by default, this signals every process.
             for process in (command.process.pid, *command.descendants()):
                 os.kill(process, signal.SIGTERM)
+            # A closed terminal brings two signals, and the second must not cut the stop short.
+            command.prints("Stopping the running builds")
+            command.process.send_signal(signal.SIGHUP)
 
         assert command.process.returncode == 0
         talk.aborted(run)
@@ -260,7 +263,7 @@ def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(
     stored = b"".join(file.read_bytes() for file in state.iterdir())
     assert not any(secret.encode() in stored for secret in (world.webhook_secret, world.github.token))
     assert world.jenkins.token.encode() not in stored
-    assert [path.stat().st_mode & 0o77 for path in (state, *state.iterdir())] == [0] * 4
+    assert {path.stat().st_mode & 0o77 for path in (state, *state.iterdir())} == {0}
 
     with started(*arguments) as served:
         assert "the pushed version 1 of the settings is in force" in served.command.output
@@ -274,7 +277,6 @@ def test_with_state_a_restart_goes_on_after_a_kill_or_a_stop(
         assert served.command.process.returncode == 0
         assert "Running builds go on" in served.command.output
     assert [build.result for build in world.jenkins.builds] == ["ABORTED", None]
-    assert [file.name for file in state.iterdir()] == ["state.sqlite3"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit another process's files.")

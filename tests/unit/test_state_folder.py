@@ -9,7 +9,7 @@ import pytest
 
 from bellpull_cli.errors import CannotRun
 from bellpull_cli.stack.state_file import Entry, StateFile
-from bellpull_cli.stack.state_folder import FILE_NAME, claimed
+from bellpull_cli.stack.state_folder import FILE_NAME, claimed, folder_named
 
 
 def item(key, text="text"):
@@ -66,15 +66,42 @@ def test_the_file_is_private_and_so_is_a_folder_that_holds_nothing_else(tmp_path
 
 
 def test_a_creation_that_was_cut_short_is_begun_again(tmp_path):
-    (tmp_path / "state.new").write_text("half")
+    (tmp_path / f"{FILE_NAME}.new").write_text("half")
     with claimed(tmp_path):
         assert list(contents(tmp_path)) == [FILE_NAME]
 
 
+def test_other_files_in_the_folder_are_left_alone(tmp_path):
+    for name in ("state.newsletter.txt", f"{FILE_NAME}.new-york", f"{FILE_NAME}.bak"):
+        (tmp_path / name).write_text(name)
+    before = contents(tmp_path)
+    for _ in ("created", "checked"):
+        with claimed(tmp_path):
+            assert contents(tmp_path).items() > before.items()
+
+
+def test_a_write_that_was_cut_off_is_undone(tmp_path, file):
+    with closing(sqlite3.connect(file)) as cut_off:
+        cut_off.execute("PRAGMA cache_size = 1")  # So the change reaches the file before its commit.
+        cut_off.execute("UPDATE entries SET value = value || value")
+        as_killed = shutil.copytree(file.parent, tmp_path / "copy")
+    assert (as_killed / FILE_NAME).read_bytes() != file.read_bytes()
+    with claimed(as_killed) as state, closing(StateFile(state.file)) as store:
+        assert list(store.entries("item")) == [item(str(number), "x" * 3000) for number in range(20)]
+
+
 def test_a_folder_has_one_user_at_a_time_under_any_name(tmp_path, file):
     (tmp_path / "link").symlink_to(file.parent)
+    (tmp_path / FILE_NAME).symlink_to(file)
     with claimed(file.parent):
-        assert "Another `bellpull serve` is using" in refusal(tmp_path / "link")
+        for folder in (tmp_path / "link", tmp_path):
+            assert "Another `bellpull serve` is using" in refusal(folder)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("", "needs the name"), ("~nobody-here/state", "unknown user")])
+def test_a_name_that_stands_for_no_folder_is_refused(name, cause):
+    with pytest.raises(CannotRun, match=cause):
+        folder_named(name)
 
 
 def test_a_file_is_no_folder(file):
@@ -104,7 +131,8 @@ DAMAGE = {
     "bytes that are no text": lambda file: file.write_bytes(file.read_bytes().replace(b"xxx", b"\xff" * 3)),
     "no table": lambda file: execute(file, "DROP TABLE entries"),
     "another program's": make_foreign,
-    "only a log": lambda file: file.rename(f"{file}-wal"),
+    "only a journal": lambda file: file.rename(f"{file}-journal"),
+    "empty, with a journal": lambda file: (shutil.copy(file, f"{file}-journal"), file.write_bytes(b"")),
 }
 
 
@@ -118,13 +146,8 @@ def test_a_damaged_store_is_refused_and_left_as_it_is(file, damage):
     assert contents(file.parent) == before
 
 
-@pytest.mark.parametrize("was_killed", [False, True])
-def test_a_newer_store_is_refused_and_left_as_it_is(tmp_path, file, was_killed):
-    with closing(sqlite3.connect(file)) as newer:
-        newer.execute("PRAGMA user_version = 2")
-        # In this copy, only the log has the new version.
-        as_killed = shutil.copytree(file.parent, tmp_path / "copy")
-    folder = as_killed if was_killed else file.parent
-    before = contents(folder)
-    assert "format 2, from a newer Bellpull" in refusal(folder)
-    assert contents(folder) == before
+def test_a_newer_store_is_refused_and_left_as_it_is(file):
+    execute(file, "PRAGMA user_version = 2")
+    before = contents(file.parent)
+    assert "format 2, from a newer Bellpull" in refusal(file.parent)
+    assert contents(file.parent) == before

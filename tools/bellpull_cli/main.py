@@ -1,6 +1,7 @@
 """The `bellpull` command. Commands import what they need when they run, so `parse` starts fast."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,7 +70,7 @@ def serve(
     port: Port = 8080,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     state_dir: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="DIR", help="Keep the records in this folder, so that a restart loses nothing."),
     ] = None,
 ) -> None:
@@ -81,8 +82,9 @@ def serve(
     """
     with _foreground(status_on_interrupt=0):
         from .serve import serve as run
+        from .stack.state_folder import folder_named
 
-        run(config, host, port, state_dir)
+        run(config, host, port, None if state_dir is None else folder_named(state_dir))
 
 
 app.command()(offline.parse)
@@ -108,11 +110,21 @@ app.add_typer(config_app, name="config", rich_help_panel="Operate a stack")
 @contextmanager
 def _foreground(status_on_interrupt: int) -> Iterator[None]:
     """Unwinds on Ctrl-C, SIGTERM and a closed terminal alike, and shows a `CannotRun` as a plain message."""
+    interrupted_at: float | None = None
+
+    def interrupt(signal_number: int, _frame: object) -> None:
+        """One event can bring several signals, so only a later Ctrl-C interrupts the unwinding."""
+        nonlocal interrupted_at
+        now = time.monotonic()
+        if interrupted_at is None or (signal_number == signal.SIGINT and now > interrupted_at + 1):
+            interrupted_at = now
+            raise KeyboardInterrupt
+
     # SIGINT needs a handler too, since a shell starts its background jobs with it ignored.
     for signal_number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(signal_number, signal.default_int_handler)
+        signal.signal(signal_number, interrupt)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` ignores it.
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, interrupt)
     try:
         yield
     except KeyboardInterrupt:

@@ -3,15 +3,14 @@
 import os
 import sys
 import time
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from bellpull.aws.settings_table import SettingsTable
-from bellpull.config import ConfigError, load
+from bellpull.config import ConfigError
 from bellpull.config_file import read_text
-from bellpull.live_config import ConfigSource, LiveConfig
+from bellpull.live_config import ConfigSource, InForce
 from bellpull_cli.operating.serve_discovery import announced
 from bellpull_cli.operating.sign_in import callback_url
 
@@ -21,6 +20,7 @@ from .stack.credentials import secrets_from, signs_people_in
 from .stack.deployment import Deployment, deployed
 from .stack.emulator import is_metric
 from .stack.gateway import Gateway, check_free
+from .stack.pushed_settings import settings_in_force
 from .stack.state_folder import claimed
 from .wind_down import TOTAL_SECONDS, WindDown
 
@@ -33,27 +33,28 @@ _NO_STATE_WARNING = (
 def serve(config_file: Path, host: str, port: int, state_dir: Path | None = None) -> None:
     """Runs until it is interrupted. With `state_dir`, it goes on from where the last one there ended."""
     try:
-        config = load(config_file)
+        given = ConfigSource.of(read_text(config_file), str(config_file))
     except ConfigError as error:
         raise CannotRun(str(error)) from error
+    config = given.config
     secrets = secrets_from(os.environ, config.jenkins, signs_people_in(config))
     check_free(host, port)
-    if not state_dir:
-        _say(_NO_STATE_WARNING)
     gateway = Gateway()
-    with (
-        claimed(state_dir) if state_dir else nullcontext() as state,
-        hosted(gateway.app, host, port) as url,
-        deployed(
-            config_file.read_bytes(),
-            secrets,
-            log=_log,
-            progress=_say,
-            dashboard_url=_origin(url),
-            state=state,
-        ) as deployment,
-        ExitStack() as cleanup,
-    ):
+    with ExitStack() as cleanup:
+        state = cleanup.enter_context(claimed(state_dir)) if state_dir else None
+        if state:
+            in_force = settings_in_force(state, given)
+            _warn_of_pushed_settings(in_force, given, config_file)
+            servers = config.jenkins | in_force.source.config.jenkins
+            secrets = secrets_from(os.environ, servers, signs_people_in(config))
+        else:
+            _say(_NO_STATE_WARNING)
+        url = cleanup.enter_context(hosted(gateway.app, host, port))
+        deployment = cleanup.enter_context(
+            deployed(
+                given.text.encode(), secrets, log=_log, progress=_say, dashboard_url=_origin(url), state=state
+            )
+        )
         port = int(url.rpartition(":")[2])
         try:
             cleanup.enter_context(announced(port, deployment.aws.port))
@@ -66,8 +67,6 @@ def serve(config_file: Path, host: str, port: int, state_dir: Path | None = None
             _say(f"The dashboard is at {config.dashboard.url or _origin(url)}/ui/.")
         if signs_people_in(config):
             _say(f"The App's settings must list the callback URL {callback_url(config, _origin(url))}.")
-        if state:
-            _say_if_overridden(deployment, config_file)
         try:
             _say(f"Ready. Send GitHub's webhooks to {url}/github. Stop this with Ctrl-C.")
             while deployment.aws.running:
@@ -79,16 +78,17 @@ def serve(config_file: Path, host: str, port: int, state_dir: Path | None = None
             else:
                 _end_all_runs(deployment)
             raise
-        advice = (
-            " All that it had acknowledged is stored. Start again once that is put right." if state else ""
+        consequence = (
+            "All that it had acknowledged is stored. Start again once that is put right."
+            if state
+            else "Builds may still be running, with their statuses pending."
         )
-        raise CannotRun(f"Embedded AWS stopped unexpectedly.{advice}")
+        raise CannotRun(f"Embedded AWS stopped unexpectedly. {consequence}")
 
 
-def _say_if_overridden(deployment: Deployment, config_file: Path) -> None:
-    table = SettingsTable(deployment.aws.client("dynamodb"), deployment.physical_ids["SettingsTable"])
-    given = ConfigSource.of(read_text(config_file))
-    in_force = LiveConfig(table, given, layer="").in_force()
+def _warn_of_pushed_settings(in_force: InForce, given: ConfigSource, config_file: Path) -> None:
+    if in_force.unreadable:
+        _say(f"Warning: the pushed version {in_force.newest} cannot be read.\n{in_force.unreadable}")
     if in_force.source.digest != given.digest:
         _say(
             f"Warning: the pushed {in_force.name} of the settings is in force, and {config_file} differs"
@@ -106,6 +106,8 @@ def _end_all_runs(deployment: Deployment) -> None:
         wind_down = WindDown.of(deployment)
         with suppress(KeyboardInterrupt):
             wind_down.run()
+    except KeyboardInterrupt:
+        raise CannotRun("Stopped early. Builds may still be running, with their statuses pending.") from None
     except (BotoCoreError, ClientError) as error:
         raise CannotRun(f"Builds may still be running, since embedded AWS failed: {error}") from None
     if left := wind_down.left_undone:

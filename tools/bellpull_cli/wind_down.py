@@ -20,8 +20,8 @@ from .stack.deployment import Deployment
 
 #: Jenkins has this long to show that the builds have ended.
 JENKINS_SECONDS = 20
-#: The whole stop ends by then, which is before systemd would kill it.
-TOTAL_SECONDS = 80
+#: GitHub has until then. That leaves time to end the emulator within the 90 seconds that systemd allows.
+TOTAL_SECONDS = 70
 _ROUND_SECONDS = 0.5
 
 
@@ -55,14 +55,18 @@ class WindDown:
         while (now := clock()) < began + TOTAL_SECONDS:
             # The commands that were accepted are decided as usual. After them the pause keeps out any that
             # the search for lost webhooks may yet find.
-            is_paused = not self._count_commands()
-            if is_paused:
+            is_drained = not self._count_commands()
+            if is_drained:
                 pause(self._store, "Bellpull is stopping. Ask again once it is back.")
             commands, records = self._count_commands(), list(self._store.unfinished())
             self.left_undone = _left_undone(commands, records)
 
             is_late = now >= began + JENKINS_SECONDS
-            if is_paused and not commands and not any(_is_worth_waiting_for(one, is_late) for one in records):
+            if (
+                is_drained
+                and not commands
+                and not any(_is_worth_waiting_for(one, is_late) for one in records)
+            ):
                 return
             for record in records:
                 if isinstance(record, Request):
@@ -82,9 +86,16 @@ def _with_runs_ending(request: Request, now: float, give_up: bool) -> Request:
 
 def _is_worth_waiting_for(record: Request | Commit, is_late: bool) -> bool:
     if isinstance(record, Commit):
-        return True
+        return not (is_late and _is_only_in_doubt(record))
     has_children_to_stop = not is_late and any(run.orphans or run.stopping for run in record.runs)
     return has_children_to_stop or record.has_unreported_progress or not _is_answered(record)
+
+
+def _is_only_in_doubt(commit: Commit) -> bool:
+    """Whether GitHub shows the final statuses, but a write that got no response could still land on top."""
+    published = commit.published.values()
+    is_final = all(one.state == "shown" and one.status.state != "pending" for one in published)
+    return is_final and any(one.doubt_until for one in published)
 
 
 def _is_answered(request: Request) -> bool:

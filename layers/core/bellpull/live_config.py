@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from bellpull import config_file
-from bellpull.aws.settings_table import DEPLOYED, SettingsTable, SettingsVersion
+from bellpull.aws.settings_table import DEPLOYED, SettingsVersion
 from bellpull.config import Config, ConfigError, from_document
 
 
@@ -59,10 +60,15 @@ class InForce:
         return warnings
 
 
+class Versions(Protocol):
+    def newest_first(self, after: int = DEPLOYED) -> Iterator[SettingsVersion]:
+        """Yields the pushed versions above that number."""
+
+
 class LiveConfig:
     """Follows the table of pushed versions. While nothing is pushed, a look costs one empty query."""
 
-    def __init__(self, table: SettingsTable, deployed: ConfigSource, layer: str) -> None:
+    def __init__(self, table: Versions, deployed: ConfigSource, layer: str) -> None:
         """`layer` is the ARN of the layer that holds the deployed file. Each new file gets a new one."""
         self._table = table
         self._deployed = deployed

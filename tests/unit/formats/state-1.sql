@@ -1,7 +1,6 @@
 -- A store of `serve --state-dir` in format 1.
 PRAGMA application_id = 1113943148;
 PRAGMA user_version = 1;
-PRAGMA journal_mode = WAL;
 BEGIN TRANSACTION;
 CREATE TABLE entries (
     position INTEGER PRIMARY KEY,

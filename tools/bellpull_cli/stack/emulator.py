@@ -72,7 +72,8 @@ class Emulator:
     ) -> tuple[int, bytes]:
         """Sends plain HTTP, ignoring any proxy setting, and returns the response's status and body."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
-            connection.request(method, path, body, dict(headers or {}))
+            # Otherwise the server would keep its end open, and use up its file descriptors.
+            connection.request(method, path, body, {**(headers or {}), "Connection": "close"})
             response = connection.getresponse()
             return response.status, response.read()
 
@@ -92,7 +93,7 @@ def emulator(
 ) -> Iterator[Emulator]:
     """Yields an empty AWS on a free loopback port. `log` gets each line that it or a function writes.
 
-    It shares the lock on `state`, so that no other `serve` begins there while one of its workers is alive.
+    It shares the lock on `state`, so that no other `serve` begins there until it has ended its workers.
     """
     state_files, state_locks = ([str(state.file)], [state.lock]) if state else ([], [])
     with ExitStack() as cleanup:

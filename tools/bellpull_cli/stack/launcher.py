@@ -44,7 +44,8 @@ def _serve(listener: int, state_file: str | None) -> None:
         app = tuned_app(Journal(Path(state_file), _stop) if state_file else None)
         config = Config()
         config.bind = [f"fd://{listener}"]
-        config.keep_alive_timeout = 3600
+        # It holds a connection for this long even after the client has gone.
+        config.keep_alive_timeout = 300
         config.loglevel = "WARNING"
         # Given a trigger, hypercorn leaves the signals to the main thread.
         asyncio.run(serve(app, config, shutdown_trigger=asyncio.Event().wait))

@@ -16,10 +16,10 @@ Each change replaces a private name, which is why ministack is pinned to one ver
 7. It keeps four metrics of each invocation for ever, and a copy of each transaction for ten minutes.
    Here it keeps no metric, and a transaction only for as long as a client may send it again.
 8. It ends all but one of a function's idle workers. Here the spare ones stay through a quiet night.
-   It ends a worker with SIGTERM, which the launcher's processes ignore. Here it kills the worker.
-9. It changes a queue or a table from several threads without a lock, and can lose a message that way.
-   Here each change is made under a lock.
-10. With a journal, each such change is saved before its lock is given back, and `POST /_bellpull/restore`
+9. It ends a worker with SIGTERM, which the launcher's processes ignore. Here it kills the worker.
+10. It changes a queue or a table from several threads without a lock, and can lose a message that way.
+    Here each change is made under a lock.
+11. With a journal, each such change is saved before its lock is given back, and `POST /_bellpull/restore`
     brings back what was saved before.
 """
 

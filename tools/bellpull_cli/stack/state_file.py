@@ -1,10 +1,15 @@
 """The SQLite file in which `serve --state-dir` keeps the tables' items and the queues' messages.
 
 Tables and queues go by their logical ids, since the emulator makes up new names at every start.
+
+It has a rollback journal and no write-ahead log. SQLite silently drops the end of a damaged log, whereas
+this way all that was acknowledged is in the one file that `check` reads.
 """
 
 import json
+import shutil
 import sqlite3
+import tempfile
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
@@ -15,6 +20,8 @@ from typing import Any, Literal, NamedTuple
 #: The format that this release writes, which is also the newest that it can read.
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"Bell")
+#: A write waits this long for a backup that is reading the file.
+_BUSY_SECONDS = 60
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
@@ -27,7 +34,6 @@ CREATE TABLE entries (
     checksum INTEGER NOT NULL,
     UNIQUE (kind, resource, key)
 );
-PRAGMA journal_mode = WAL;
 """
 
 Kind = Literal["item", "message"]
@@ -56,15 +62,20 @@ class StateFile:
     """An open store, which threads may share."""
 
     def __init__(self, path: Path) -> None:
-        self._connection = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, check_same_thread=False)
-        self._connection.execute("PRAGMA synchronous = FULL")
+        self._connection = sqlite3.connect(
+            f"{path.as_uri()}?mode=rw", uri=True, timeout=_BUSY_SECONDS, check_same_thread=False
+        )
+        self._connection.execute("PRAGMA synchronous = EXTRA")
         self._lock = threading.Lock()
 
-    def entries(self, kind: Kind) -> Iterator[Entry]:
-        """Yields the entries in the order in which they were last written."""
-        query = "SELECT resource, key, value FROM entries WHERE kind = ? ORDER BY position"
-        for resource, key, value in self._connection.execute(query, (kind,)):
-            yield Entry(kind, resource, key, json.loads(value))
+    def entries(self, kind: Kind, resource: str | None = None) -> Iterator[Entry]:
+        """Yields the entries, or those of one table or queue, in the order of their last writes."""
+        query = (
+            "SELECT resource, key, value FROM entries"
+            " WHERE kind = ? AND resource = coalesce(?, resource) ORDER BY position"
+        )
+        for found_resource, key, value in self._connection.execute(query, (kind, resource)):
+            yield Entry(kind, found_resource, key, json.loads(value))
 
     def write(self, entries: Iterable[Entry]) -> None:
         """Returns once all the entries are on the disk. If it raises `sqlite3.Error`, none of them is."""
@@ -80,33 +91,39 @@ class StateFile:
                     )
 
     def close(self) -> None:
-        """Moves the write-ahead log into the file, and removes it."""
         self._connection.close()
+
+
+def journal_of(path: Path) -> Path:
+    """Returns the file in which a write that was cut off has left what undoes it."""
+    return path.with_name(f"{path.name}-journal")
 
 
 def create(path: Path) -> None:
     """Creates an empty store. It gets its name only once it is whole, so an empty file is always damage."""
-    draft = path.with_suffix(".new")
-    for left_over in path.parent.glob(f"{draft.name}*"):
-        left_over.unlink()
-    draft.touch(mode=0o600)  # SQLite gives its other files the same mode.
+    draft = path.with_name(f"{path.name}.new")
+    for left_over in (draft, journal_of(draft)):
+        left_over.unlink(missing_ok=True)
+    draft.touch(mode=0o600)  # SQLite gives the journal the same mode.
     with closing(sqlite3.connect(draft)) as connection:
         connection.executescript(_SCHEMA)
     draft.replace(path)
 
 
 def check(path: Path) -> None:
-    """Reads the whole store and changes no byte of it. Raises `Damaged` or `Newer`."""
-    # Even a read-only connection creates a log and its index. It does neither if it takes no locks and
-    # believes itself alone, and it still reads the log that a killed process has left.
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&vfs=unix-none", uri=True)) as connection:
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-            _check_format(connection)
-            _check_entries(connection)
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        # SQLite quotes text that it cannot decode, which may be anything.
-        raise Damaged(str(error).partition(" with text ")[0]) from None
+    """Raises `Damaged` or `Newer`. It reads a copy, since SQLite changes a file that has a journal."""
+    if not path.is_file():
+        raise Damaged("the file is missing")
+    with tempfile.TemporaryDirectory(prefix="bellpull-") as folder:
+        for part in filter(Path.exists, (path, journal_of(path))):
+            shutil.copyfile(part, Path(folder, part.name))
+        try:
+            with closing(sqlite3.connect(Path(folder, path.name))) as connection:
+                _check_format(connection)
+                _check_entries(connection)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            # SQLite quotes text that it cannot decode, which may be anything.
+            raise Damaged(str(error).partition(" with text ")[0]) from None
 
 
 def _check_format(connection: sqlite3.Connection) -> None:

@@ -26,25 +26,35 @@ class StateFolder:
     lock: int
 
 
+def folder_named(name: str) -> Path:
+    if not name:
+        # An unset shell variable must not stand for the current folder.
+        raise CannotRun("--state-dir needs the name of a folder.")
+    try:
+        return Path(name).expanduser()
+    except RuntimeError:
+        raise CannotRun(f"--state-dir {name} begins with the home of an unknown user.") from None
+
+
 @contextmanager
 def claimed(folder: Path, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[StateFolder]:
     """Locks the folder, and creates it and its store if need be. A store that is refused is not touched."""
-    folder = folder.expanduser().absolute()
-    file = folder / FILE_NAME
+    folder = folder.absolute()
+    # If the store is a link, SQLite keeps its journal beside the target, so that folder is the one to lock.
+    file = Path(os.path.realpath(folder / FILE_NAME))
     with ExitStack() as cleanup:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = os.open(folder, os.O_RDONLY)
+            lock = os.open(file.parent, os.O_RDONLY)
             cleanup.callback(os.close, lock)
-            _take_lock(lock, folder, wait_seconds)
-            _check_or_create(file)
+            _take_lock(lock, file.parent, wait_seconds)
+            _check_or_create(file, is_linked=(folder / FILE_NAME).is_symlink())
             os.fsync(lock)  # A new store's name must outlast a power cut too.
         except FileExistsError:
             raise CannotRun(f"--state-dir needs a folder, but {folder} is not one.") from None
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise CannotRun(f"Cannot keep state in {folder}: {cause}.") from None
-        cleanup.callback(_leave_as_one_file, file)
         yield StateFolder(file, lock)
 
 
@@ -60,13 +70,13 @@ def _take_lock(descriptor: int, folder: Path, wait_seconds: float) -> None:
         time.sleep(0.05)
 
 
-def _check_or_create(file: Path) -> None:
+def _check_or_create(file: Path, is_linked: bool) -> None:
     folder = file.parent
-    parts = sorted(folder.glob(f"{FILE_NAME}*"))
+    parts = [part for part in (file, state_file.journal_of(file)) if part.exists()]
     if not all(os.access(path, os.R_OK | os.W_OK) for path in (folder, *parts)):
         raise CannotRun(f"Cannot keep state in {folder}: you may not write to it, or to its files.")
-    # A link to a disk that is not mounted, or a log without its file, must not pass for a first start.
-    if file.is_symlink() or file.exists() or file.with_name(f"{FILE_NAME}-wal").exists():
+    # A link to a disk that is not mounted, or a journal without its file, is no first start.
+    if parts or is_linked:
         _check(file)
         for part in parts:
             part.chmod(0o600)
@@ -91,9 +101,3 @@ def _check(file: Path) -> None:
             f"{file} is damaged, or is not Bellpull's: {cause}."
             " Restore the folder from a backup, or choose another --state-dir. Nothing was changed."
         ) from None
-
-
-def _leave_as_one_file(file: Path) -> None:
-    """The emulator is never given the time to close the store. If this fails too, the log stays."""
-    with suppress(sqlite3.Error):
-        state_file.StateFile(file).close()

@@ -94,13 +94,13 @@ class SettingsTable:
                 ConsistentRead=True,
                 **options,
             )
-            yield from map(_parse_version, page["Items"])
+            yield from map(parse_version, page["Items"])
             if "LastEvaluatedKey" not in page:
                 return
             options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
 
-def _parse_version(item: dict[str, Any]) -> SettingsVersion:
+def parse_version(item: dict[str, Any]) -> SettingsVersion:
     number = int(item["version"]["N"])
     try:
         if int(item["format"]["N"]) > FORMAT:

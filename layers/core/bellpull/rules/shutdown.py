@@ -6,7 +6,7 @@ from bellpull.rules import step
 
 
 def cancelled(run: Run, now: float) -> Run:
-    """Returns the run cancelled, unless it is already, or has its verdict. `step` then stops its build."""
+    """Returns the run cancelled, unless it has been, or has its verdict. `step` then stops its build."""
     if run.verdict or run.cancel:
         return run
     return run.replace(cancel=Cancel(cause="shutdown", at=now))
