@@ -99,7 +99,9 @@ def test_only_loopback_listens_and_the_container_has_dummy_credentials_until_ctr
         output, _ = process.communicate()
     assert "AWS_SECRET_ACCESS_KEY=test" in variables
     assert "the-users" not in variables
-    assert {line.split()[4].rpartition(":")[0] for line in sockets.splitlines()} == {"127.0.0.1"}
+    listening = [line.split()[4].rpartition(":") for line in sockets.splitlines()]
+    # Podman itself answers DNS on the private network's bridge.
+    assert {address for address, _, port in listening if port != "53"} == {"127.0.0.1"}
     assert "Traceback" not in output
     assert podman.ask("ps", "--all", "--quiet") == ""
 
