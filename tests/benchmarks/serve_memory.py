@@ -14,7 +14,8 @@ from tests.stack.test_serve import started
 from .figures import Figure
 
 PULLS, OTHER_WEBHOOKS_PER_SECOND = 10, 5
-WARM_UP_SECONDS, MEASURED_SECONDS = 60, 120
+#: The queues remember each message for five minutes, so memory cannot level off sooner.
+WARM_UP_SECONDS, MEASURED_SECONDS = 360, 240
 
 
 def megabytes(command):

@@ -71,7 +71,7 @@ def private_podman(folder: Path) -> Iterator[Podman]:
     }
     socket = folder / "podman.sock"
     serve = f"ip link set lo up && exec podman system service --time 0 unix://{socket}"
-    with subprocess.Popen(["unshare", "--net", "sh", "-c", serve], env=environment) as service:
+    with subprocess.Popen(["unshare", "--net", "--mount", "sh", "-c", serve], env=environment) as service:
         podman = Podman(f"unix://{socket}", service.pid)
         try:
             while not socket.exists():
