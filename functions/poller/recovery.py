@@ -27,8 +27,9 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 PageReader = Callable[[Search], bool]
 
 
-def recover(services: Services, deadline: Deadline) -> None:
+def recover(services: Services, deadline: Deadline | None = None) -> None:
     """Searches each repository that is due, until its listings have been read or the time is up."""
+    deadline = deadline or Deadline.of(None, services.clock)
     start = SearchStart(services)
     names = _rotated(services.registry.names(), minute=int(services.clock() // 60))
     searches = [Search(services, name, deadline, start) for name in names]

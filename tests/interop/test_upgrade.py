@@ -157,7 +157,7 @@ def test_its_builds_are_killed_by_a_command_and_by_a_push(world, under_first_rel
     assert (killed.state, pushed.state, world.unfinished()) == ("error", None, [])
 
 
-def test_its_results_are_reused_and_can_be_looked_up(world, under_first_release):
+def test_its_pass_is_reused_but_not_its_stages_whose_age_is_unknown(world, under_first_release):
     with under_first_release():
         passed, failed = world.open_pull(), world.open_pull()
         passed.run()
@@ -168,7 +168,7 @@ def test_its_results_are_reused_and_can_be_looked_up(world, under_first_release)
     passed.expect_both("reuse-pipeline", f"Reusing PR_Github #1 for commit `{passed.head[:7]}`")
     assert (passed.state, len(world.jenkins.builds)) == ("success", 2)
     failed.start()
-    assert world.options["reuse_stage_list"] == "Build"
+    assert "reuse_stage_list" not in world.options
     assert world.store.request_by_number(world.repo.id, 2).result == "failed"
 
 
