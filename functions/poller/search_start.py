@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from bellpull.commands.grammar import Command
 from bellpull.config import Repo
 from bellpull.engine.served import ServedRepo
 from bellpull.github import Repository, models
@@ -75,23 +76,31 @@ class SearchStart:
     def was_command(self, comment: Commented, cursor: RecoveryCursor) -> bool:
         """Returns whether the comment holds a command now, and held that same one when it was written."""
         settings = self._services.registry.named(cursor.configured_name)
-        if command_in(comment, settings) is None:
+        command = command_in(comment, settings)
+        if command is None:
             return False
         then, now = self._entry(self._history.at(comment.at), cursor), _as_entry(settings)
         if not then or (comment.by_bot and then.bots != now.bots):
             return False
-        without_aliases = replace(settings.grammar, aliases=())
-        return then.aliases == now.aliases or command_in(comment, settings, without_aliases) is not None
+        if then.aliases == now.aliases:
+            return True
+        # An alias can begin with the prefix, so a comment that was a mistake then may be a command now.
+        without_aliases = command_in(comment, settings, replace(settings.grammar, aliases=()))
+        return without_aliases == command if isinstance(command, Command) else without_aliases is not None
 
     def reached_since(self, repos: Iterable[models.Repo], directory: RepoDirectory) -> dict[int, int]:
-        """Returns since when the App or token is known to reach each repository, by id."""
+        """Returns since when the App or token has reached each repository, by id, where that is known."""
         recent_names = self._history.names_after(self._now - _CURSOR_TRUSTED_SECONDS)
         known = {
             cursor.repo.id: int(max(cursor.since, cursor.reviews_since))
             for cursor in self._cursors
             if cursor.repo and cursor.reviews_since and cursor.configured_name in recent_names
         } | {listed.id: listed.since for listed in directory.repos}
-        return {repo.id: known.get(repo.id) or _created_since(directory, repo) or self._now for repo in repos}
+        return {
+            repo.id: since
+            for repo in repos
+            if (since := known.get(repo.id) or _created_since(directory, repo))
+        }
 
     def _first_for_name(self, cursor: RecoveryCursor) -> RecoveryCursor:
         """The repository may have been served before, by a wildcard or under another name."""
@@ -100,7 +109,8 @@ class SearchStart:
         name = cursor.configured_name
         found = Repository(self._services.github, name).description()
         directory = self._services.store.load(RepoDirectory(wildcard=wildcard_over(name)))
-        since = self.reached_since([found], directory)[found.id]
+        added_at = self._history.since(lambda then: then.has(name)) or self._now
+        since = self.reached_since([found], directory).get(found.id, added_at)
         return cursor.replace(repo=RepoRef(id=found.id, name=found.full_name), since=since)
 
     def _entry(self, then: Registry[ServedEntry], cursor: RecoveryCursor) -> ServedEntry | None:

@@ -42,7 +42,7 @@ def refresh_directory(services: Services, wildcard: str, start: SearchStart) -> 
             id=repo.id,
             name=repo.full_name.partition("/")[2],
             public=not repo.private,
-            since=since[repo.id],
+            since=since.get(repo.id, int(now)),
         )
         for repo in covered[:MAX_LISTED]
     )

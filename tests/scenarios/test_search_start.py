@@ -77,6 +77,16 @@ def test_what_was_no_command_under_one_entry_is_none_under_the_next(
     assert (site.state, site.replies) == (None, [])
 
 
+def test_a_new_alias_does_not_turn_an_old_mistake_into_a_skip(world, site, serve):
+    serve(OWN_TABLE)
+    say_unheard(site, "/bot override")
+    say_unheard(site, "/bot help")
+    world.clock.now += 1
+    serve(OWN_TABLE + '\naliases."/bot override" = "skip --comment Overridden"')
+    site.expect("Commands")
+    assert site.state is None
+
+
 @pytest.mark.parametrize("after", ["", RENAMED_TABLE], ids=["wildcard", "renamed table"])
 def test_a_renamed_repository_had_the_prefix_of_its_own_table(world, site, serve, after):
     serve(WILDCARD + OWN_TABLE + '\nprefix = "/bellpull"')
@@ -130,6 +140,17 @@ def test_a_lost_command_outlasts_the_renaming_of_its_table(world, site, serve):
     site.repo.rename("acme/web")
     say_unheard(site, "/bot help")
     serve(RENAMED_TABLE)
+    site.expect("Commands")
+
+
+def test_a_new_table_is_searched_from_when_it_was_added_even_if_github_was_down(world, site, serve):
+    serve("")
+    world.github.faults.refuse("GET")
+    serve(OWN_TABLE)
+    say_unheard(site, "/bot help")
+    pass_minutes(world, 1)
+    world.github.faults.clear()
+    pass_minutes(world, 1)
     site.expect("Commands")
 
 
