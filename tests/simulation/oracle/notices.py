@@ -27,6 +27,9 @@ def _is_deserved(seen, id, notice):
     closing = "".join(comment.body for kind, comment in seen.replies[id] if kind == "closing")
     if re.search("completed with state `FAILURE`|status: 'NOT|⚠️.*(No result|Not built)", closing):
         return True
+    if "Aborted in Jenkins" in notice.body:
+        told = (build for url in re.findall(r"\]\((\S+?)\)", notice.body) for build in _linked(seen, url))
+        return any(build.result == "ABORTED" and not build.signals and build.ended_at <= at for build in told)
     link = r"\]\((\S+?)\)"
     urls = re.findall(
         link
