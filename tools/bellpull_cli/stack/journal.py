@@ -73,12 +73,15 @@ class Journal:
         """Saves how the queues differ from the store, in one transaction. The caller holds their lock."""
         changes = []
         for logical_id, queue in self._queues.items():
-            stored = self._stored_messages[logical_id]
-            present = self._stored_messages[logical_id] = {message["id"] for message in queue["messages"]}
+            stored, messages = self._stored_messages[logical_id], queue["messages"]
+            # A new message goes to the end, so a long queue that has not changed need not be read through.
+            if len(messages) == len(stored) and (not messages or messages[-1]["id"] in stored):
+                continue
+            present = self._stored_messages[logical_id] = {message["id"] for message in messages}
             changes += [Entry("message", logical_id, gone, None) for gone in stored - present]
             changes += [
                 Entry("message", logical_id, message["id"], _arguments_to_send(message))
-                for message in queue["messages"]
+                for message in messages
                 if message["id"] not in stored
             ]
         self._write(changes)
