@@ -29,7 +29,8 @@ def _is_deserved(seen, id, notice):
         return True
     if "Aborted in Jenkins" in notice.body:
         told = (build for url in re.findall(r"\]\((\S+?)\)", notice.body) for build in _linked(seen, url))
-        return any(build.result == "ABORTED" and not build.signals and build.ended_at <= at for build in told)
+        if any(build.result == "ABORTED" and not build.signals and build.ended_at <= at for build in told):
+            return True
     link = r"\]\((\S+?)\)"
     urls = re.findall(
         link

@@ -76,10 +76,10 @@ def _pull_states(seen, pull, pipeline, sha):
     # An automatic run came last, unless a command or a further change got in first.
     automatic = _unasked_states(seen, run) if seen.may_start_unasked(run) else set()
     # A label that is there at the end must have started the pipeline, unless the commit had gone by then.
-    lacks_label = setup.needs_label and False in seen.labelled(pull, seen.now, seen.now)
-    if lacks_label or not seen.may_start_unasked(run) or (setup.needs_label and sha != pull.head):
-        automatic |= {"held"} if setup.required else states
     is_head = (pull.head, pull.state) == (sha, "open")
+    lacks_label = setup.needs_label and False in seen.labelled(pull, seen.now, seen.now)
+    if lacks_label or not seen.may_start_unasked(run) or (setup.needs_label and not is_head):
+        automatic |= {"held"} if setup.required else states
     left_alone = is_head and not any(seen.commit_of(ask) == sha[:7] for ask in accepted)
     if not left_alone:
         automatic |= states | {"error"}

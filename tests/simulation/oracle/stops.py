@@ -1,5 +1,6 @@
 """The bot stops only what is its own and unwanted, and says that it has only when that is so."""
 
+from . import scope
 from .evidence import require, run_id, top_of
 
 
@@ -15,6 +16,8 @@ def _is_unwanted(seen, build, at):
     run = seen.run_of(build)
     if seen.was_called_off(run, at) or seen.was_out_of_sight(run, at):
         return True
+    if not run.ask and not run.is_group and _raced_with_the_push(seen, run, at):
+        return True
     if not seen.is_late(build):
         return False
     # A late trigger's build is a stray if its run has another, or has ended without one.
@@ -22,6 +25,12 @@ def _is_unwanted(seen, build, at):
     if any(one is not build and seen.is_ours(one) and run_id(one) == run_id(build) for one in others):
         return True
     return seen.ran_out_of_triggers(run) or seen.was_out_of_sight(run, at, has_build=False)
+
+
+def _raced_with_the_push(seen, run, at):
+    """A `run` that arrives after a later push is for the new head, and replaces that head's automatic run."""
+    runs = (ask for ask in seen.asks if ask.pull is run.pull and ask.verb == "run" and ask.at <= at)
+    return any(seen.commit_of(ask) == run.sha[:7] and any(scope.ends(seen, ask, run)) for ask in runs)
 
 
 def check_kills(seen):
