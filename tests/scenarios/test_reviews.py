@@ -145,6 +145,7 @@ def test_what_is_no_command_in_a_comment_is_none_in_a_review(world, pr, either_w
 
 def test_a_named_bot_is_heard_under_its_full_login(world, pr, either_way):
     world.configure('bots = ["renovate[bot]"]')
+    world.wait(60)  # The search takes up a bot's commands from when it notices the setting.
     pr.review("renovate[bot]", SKIP)
     world.wait(60)
     pr.expect_both("skip")
