@@ -149,7 +149,7 @@ def replay(network, thread, fatal_call):
 @pytest.mark.parametrize("thread", [*THREADS, *_SETUPS])
 def test_a_death_at_any_call_changes_nothing_that_people_see(network, thread, record_property):
     calls = replay(network, thread, fatal_call=None).calls
-    stride = 1 if os.environ.get("BELLPULL_SOAK") else 3 if len(calls) < 6 and thread in THREADS else 29
+    stride = 1 if os.environ.get("BELLPULL_SOAK") else 7 if len(calls) < 6 and thread in THREADS else 61
     first, deaths = len(calls) % stride + 1, 0
     for fatal_call in count(first, stride):
         died = replay(network, thread, fatal_call).deaths

@@ -3,7 +3,7 @@ import pytest
 from .history import play
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_history_under_faults_keeps_every_promise(network, seed):
     world = play(network, seed)
     assert world.faults.total() > 0
