@@ -59,13 +59,9 @@ class DecisionContext:
         if not dashboard:
             return None
         # The dashboard may not have learnt of a rename yet, so the link has the name that it knows.
-        served = find_served(self.services.store, self.services.registry, repo.name) or next(
-            (
-                one
-                for one in served_repos(self.services.store, self.services.registry)
-                if one.repo.id == repo.id
-            ),
-            None,
+        store, registry = self.services.store, self.services.registry
+        served = find_served(store, registry, repo.name) or next(
+            (one for one in served_repos(store, registry) if one.repo.id == repo.id), None
         )
         if dashboard.access == "public" and not (served and self.services.clock() < served.public_until):
             return None

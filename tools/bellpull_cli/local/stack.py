@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import CannotRun
-from ..stack.deployment import STACK_NAME, create_stack
+from ..stack.deployment import create_stack, physical_ids_of
 from ..stack.emulator import Emulator, emulator
 from ..stack.package import package
 from ..stack.template import resources, template
@@ -76,8 +76,7 @@ def idle_stack(world: Setting) -> Iterator[IdleStack]:
         create_stack(cloudformation, document, {"DashboardEndpoint": "true"})
         for mapping in functions.list_event_source_mappings()["EventSourceMappings"]:
             functions.delete_event_source_mapping(UUID=mapping["UUID"])
-        listed = cloudformation.describe_stack_resources(StackName=STACK_NAME)["StackResources"]
-        ids = {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in listed}
+        ids = physical_ids_of(aws)
 
         private_key, public_key = key_pair()
         secrets = {

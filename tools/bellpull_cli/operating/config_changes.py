@@ -44,12 +44,11 @@ def _sections(config: Config) -> dict[str, object]:
 
 def check_no_build_is_stranded(stack: Stack, old: Config, new: Config) -> None:
     """Raises `CannotRun` if the change removes or moves a server that a run still needs."""
-    under_way = _under_way(stack)
     for name, server in sorted(old.jenkins.items()):
         if name in new.jenkins and new.jenkins[name].url == server.url:
             continue
         if users := [
-            f"{request.repo.name} #{request.number}" for request, run in under_way if _uses(run, name)
+            f"{request.repo.name} #{request.number}" for request, run in _under_way(stack) if _uses(run, name)
         ]:
             change = "changes the address of" if name in new.jenkins else "removes"
             raise CannotRun(

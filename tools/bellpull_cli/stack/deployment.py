@@ -46,7 +46,7 @@ class Deployment:
     @property
     def physical_ids(self) -> dict[str, str]:
         """The name or address of each resource, by its logical id."""
-        return _physical_ids(self.aws)
+        return physical_ids_of(self.aws)
 
     @property
     def table(self) -> str:
@@ -108,13 +108,13 @@ def _turn_on_expiry(aws: Emulator, document: dict[str, Any]) -> None:
     """The emulator's CloudFormation overlooks a table's time to live."""
     for logical_id, table in resources(document, "AWS::DynamoDB::Table").items():
         if expiry := table.get("TimeToLiveSpecification"):
-            name = _physical_ids(aws)[logical_id]
+            name = physical_ids_of(aws)[logical_id]
             aws.client("dynamodb").update_time_to_live(TableName=name, TimeToLiveSpecification=expiry)
 
 
 def _restore(aws: Emulator, document: dict[str, Any]) -> None:
     """Has the emulator fill its tables and queues from the store, and journal them from now on."""
-    ids = _physical_ids(aws)
+    ids = physical_ids_of(aws)
     tables = {name: ids[name] for name in resources(document, "AWS::DynamoDB::Table")}
     # A tick is good only for its own minute, and the schedule sends new ones at once.
     queues = {name: ids[name] for name in resources(document, "AWS::SQS::Queue") if name != "TicksQueue"}
@@ -132,14 +132,14 @@ def _set_dashboard_url(document: dict[str, Any], url: str) -> None:
             variables["BELLPULL_DASHBOARD_URL"] = url
 
 
-def _physical_ids(aws: Emulator) -> dict[str, str]:
+def physical_ids_of(aws: Emulator) -> dict[str, str]:
     listed = aws.client("cloudformation").describe_stack_resources(StackName=STACK_NAME)["StackResources"]
     return {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in listed}
 
 
 def _connect_dashboard(aws: Emulator, client: Mapping[str, str]) -> DashboardFunction:
     """Adds the App's client id and secret to the dashboard's secret, and returns its function."""
-    ids = _physical_ids(aws)
+    ids = physical_ids_of(aws)
     manager = aws.client("secretsmanager")
     generated = json.loads(manager.get_secret_value(SecretId=ids["DashboardSecret"])["SecretString"])
     manager.put_secret_value(
